@@ -5,7 +5,7 @@ import pytest
 from collect.kit import delta
 from onrecord.base.jsonio import sha256
 from onrecord.dialects.apis import DIALECTS
-from onrecord.dialects.replies import carried, format_of, read_reply
+from onrecord.dialects.replies import carried, read_reply
 from onrecord.dialects.streams import Stream
 from onrecord.publish.masking import masked_event
 from support.server import completion
@@ -27,24 +27,21 @@ def streamed(api, *events):
 
 
 @pytest.mark.parametrize(
-    ("content", "record_format"),
+    "content",
     [
-        ("<think>Hm.</think>Yes.", 1),
-        ("Hm.\n</think>\n\nYes.", 1),
-        ("Hm. </think> Yes.", 1),
-        ("<thinking>\nHm.\n</thinking>\nYes.", 2),
-        ("<thought>Hm.</thought>Yes.", 2),
-        ("[THINK]Hm.[/THINK]Yes.", 2),
-        ("<|channel>thought\nHm.<channel|>Yes.", 2),
-        (
-            "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.<|return|>",
-            2,
-        ),
+        "<think>Hm.</think>Yes.",
+        "Hm.\n</think>\n\nYes.",
+        "Hm. </think> Yes.",
+        "<thinking>\nHm.\n</thinking>\nYes.",
+        "<thought>Hm.</thought>Yes.",
+        "[THINK]Hm.[/THINK]Yes.",
+        "<|channel>thought\nHm.<channel|>Yes.",
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.<|return|>",
     ],
 )
-def test_reasoning_between_markers_is_not_the_answer(content, record_format):
+def test_reasoning_between_markers_is_not_the_answer(content):
     reply = read_reply(completion(content))
-    assert (reply.answer, reply.reasoning, format_of(completion(content))) == ("Yes.", "Hm.", record_format)
+    assert (reply.answer, reply.reasoning) == ("Yes.", "Hm.")
     assert [carried(reply, send).content for send in (False, True)] == ["Yes.", content]
 
 

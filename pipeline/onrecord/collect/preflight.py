@@ -10,7 +10,7 @@ from onrecord.collect.keys import moved_to
 from onrecord.collect.play import Ending, check_functions, play, runs_python
 from onrecord.collect.rehearse import first_trials, preview, stand_in
 from onrecord.collect.replay import Past, Question, Unanswered
-from onrecord.design.manifest import format_of, scoring_changes, write_manifest
+from onrecord.design.manifest import scoring_changes, write_manifest
 from onrecord.design.schema import Design, check_url
 from onrecord.score.forks import check_forks
 from onrecord.score.gates import check_analyses, judge_gates
@@ -167,10 +167,7 @@ def opening_events(study: Study, caveats: list[tuple[str, str]], reason: str) ->
     else:
         manifest = study.manifest.sha256
     # Every run has a freeze, even of an unchanged design, to say which manifest its trials ran under.
-    freeze = FreezeEvent(manifest=manifest, code=study.code.sha256(), changes=changes, reason=reason)
-    if (record_format := format_of(study.design)) > 1:
-        freeze.format = record_format
-    events.append(freeze)
+    events.append(FreezeEvent(manifest=manifest, code=study.code.sha256(), changes=changes, reason=reason))
     noted = {(event.model, event.message) for event in study.journal.events(CaveatEvent)}
     for alias, message in caveats:
         if (alias, message) not in noted:

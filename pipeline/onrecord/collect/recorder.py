@@ -15,7 +15,7 @@ from onrecord.collect.throttle import FOREVER, Throttle, Ticket
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design
 from onrecord.dialects.errors import FATAL, Kind
-from onrecord.dialects.replies import format_of, read_reply
+from onrecord.dialects.replies import read_reply
 from onrecord.store.events import (
     AnyEvent,
     DeliveryEvent,
@@ -23,7 +23,7 @@ from onrecord.store.events import (
     ReplyEvent,
     RequestEvent,
 )
-from onrecord.store.lines import FORMAT, now
+from onrecord.store.lines import now
 from onrecord.store.writer import Writer
 
 _ALIKE = 5  # rejections with one cause, before any reply, that stop a run
@@ -88,7 +88,7 @@ class Recorder:
         try:
             for event in events:
                 event.at = now()
-                self._writer.append(event, format_of(event.raw) if isinstance(event, ReplyEvent) else FORMAT)
+                self._writer.append(event)
         except OSError as error:
             raise self._cannot_write(error) from None
 

@@ -16,7 +16,7 @@ from onrecord.base.values import text_of
 from onrecord.design.schema import Design, Panel
 from onrecord.design.yamlfile import Where
 from onrecord.store.events import FreezeEvent
-from onrecord.store.formats import design_format
+from onrecord.store.lines import FORMAT
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +48,12 @@ def encode_manifest(content: Json) -> tuple[bytes, str]:
     return (json.dumps(content, indent=1) + "\n").encode("ascii"), sha256(dumps(content))
 
 
-def format_of(design: Design) -> int:
-    return design_format(design.model_dump(exclude_defaults=True))
-
-
 def write_manifest(
     folder: Path, study: str, design: Design, sources: Mapping[str, bytes] | None = None
 ) -> str:
     """`sources` is the study's Python. With it, a result can later be scored again as it was planned."""
     content = {
-        "format": format_of(design),
+        "format": FORMAT,
         "study": study,
         "design": design.model_dump(exclude_defaults=True),
     }

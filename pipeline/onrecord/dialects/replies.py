@@ -14,8 +14,6 @@ from onrecord.dialects.reasoning import CLOSE, OPEN, SUMMARY_OPEN, split_reasoni
 from onrecord.dialects.rejections import read_rejection
 from onrecord.store.messages import Message, Origin, ProviderTurn, ToolCall
 
-_LATER_FINISHES = ("model_context_window_exceeded", "pause_turn")
-
 
 class TokenLogprob(NamedTuple):
     token: str
@@ -87,27 +85,6 @@ def read_reply(raw: Json, reasoning_field: str | None = None, prefix: Json | Non
         stored_logprobs=said.logprobs,
     )
     return reply if prefix is None else _generated_only(reply, prefix, reasoning_field)
-
-
-def format_of(raw: Json) -> int:
-    """The record format that a reply needs. It is 2 if a reader of format 1 would take it otherwise."""
-    return format_for(read_reply(raw))
-
-
-def format_for(reply: Reply) -> int:
-    if reply.turn is None or reply.turn.api == "messages" or reply.fault or reply.commentary:
-        return 2
-    if reply.blocked not in (None, "content_filter") or reply.finish in _LATER_FINISHES:
-        return 2
-    if reply.turn.api == "chat" and not reply.turn.items[0]:
-        return 2
-    # Format 1 knew one marker of reasoning, and split a reply wherever its closing tag first stood.
-    was_split = reply.answer != reply.content
-    if was_split and (reply.channel != "tags" or reply.content.lstrip().startswith("<think ")):
-        return 2
-    if was_split and OPEN not in reply.content[:100] and CLOSE not in reply.content:
-        return 2
-    return 2 if reply.content.count(CLOSE) > was_split else 1
 
 
 def reply_from(text: str) -> Json:

@@ -44,7 +44,7 @@ class Staging:
         self._study, self._scratch, self._stack = study, scratch, stack
         self._writers: dict[str, Writer] = {}
 
-    def append(self, inside: str, event: Event, needs_format: int = 1) -> None:
+    def append(self, inside: str, event: Event) -> None:
         if self._scratch is None:
             return
         if inside not in self._writers:
@@ -52,7 +52,7 @@ class Staging:
             if (seals := self._study / inside / "seals").is_dir():
                 shutil.copytree(seals, self._scratch / inside / "seals")
             self._writers[inside] = self._stack.enter_context(Writer(self._scratch / inside, hold=2**20))
-        self._writers[inside].append(event, needs_format)
+        self._writers[inside].append(event)
 
     def write(self, name: str, text: str) -> None:
         if self._scratch is not None:

@@ -161,10 +161,7 @@ def _format_of(reading: Reading, formats: list[Format]) -> Format:
     return found
 
 
-def read_all(
-    readings: Sequence[Reading], options: Options, guard: Callable[[Reading, Read], Iterator[Conversation]]
-) -> Iterator[tuple[Reading, Conversation]]:
-    """`guard` calls a file's reader."""
+def read_all(readings: Sequence[Reading], options: Options) -> Iterator[tuple[Reading, Conversation]]:
     formats = _formats(options)
     together: dict[ReadTogether, list[Reading]] = {}
     for reading in readings:
@@ -173,6 +170,6 @@ def read_all(
             together.setdefault(found.read_together, []).append(reading)
         elif found.read:
             with reading.record(None, "the file"):
-                yield from ((reading, each) for each in guard(reading, found.read))
+                yield from ((reading, each) for each in found.read(reading))
     for read, files in together.items():
         yield from read(files)

@@ -54,7 +54,6 @@ class Reading:
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     other_readings: dict[str, Options] = field(default_factory=dict)  # less likely ones, by their reason
-    is_skipped: bool = False  # the study holds an earlier version's reading of it
 
     @property
     def glance(self) -> Glance:

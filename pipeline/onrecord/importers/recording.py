@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from onrecord.base.errors import listed, plural
 from onrecord.base.files import provenance
 from onrecord.base.jsonio import Json, digest, sha256
 from onrecord.base.values import text_of
-from onrecord.dialects.replies import Reply, format_for, read_reply
+from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging
 from onrecord.importers.events import trial_events
@@ -22,16 +22,9 @@ from onrecord.importers.joining import Join, table_for
 from onrecord.importers.labelling import Labelling
 from onrecord.importers.options import Options
 from onrecord.importers.reading import Reading
-from onrecord.importers.recorded import READING, Recorded
-from onrecord.importers.stored_errors import stored_error
+from onrecord.importers.recorded import Recorded
 from onrecord.importers.summary import Summary
 from onrecord.importers.tally import FileSummary
-from onrecord.store.events import ReplyEvent
-
-READ_BEFORE = (
-    "An earlier version imported this file, and its reading stands, since records are never rewritten. "
-    "To have it read afresh, import it into a new study."
-)
 
 
 @dataclass
@@ -42,7 +35,6 @@ class Ready:
     identity: str  # of its content, and never of the file that held it
     setup: str  # of all that its repeats share
     joined: list[Score]
-    record_format: int  # that its replies need
 
 
 class Import:
@@ -84,15 +76,13 @@ class Import:
         joined = join.scores(conversation, fields, file.trials) if join else []
         file.count(conversation, replies, [*conversation.scores, *joined])
         identity = sha256(f"{content}:{self._seen[place, content]}")[:32]
-        kept = [reply for reply, turn in zip(replies, conversation.turns, strict=True) if reply and turn.raw]
-        needed = max(map(format_for, kept), default=1)
         conversation.fields, conversation.factors = {}, {}
-        return Ready(place, conversation, fields, identity, digest([condition, opening])[:16], joined, needed)
+        return Ready(place, conversation, fields, identity, digest([condition, opening])[:16], joined)
 
     def finish_reading(self) -> None:
         for file in self._files:
             reading = file.reading
-            if file.trials or reading.is_skipped:
+            if file.trials:
                 continue
             if not any(each.trials for each in self._files):
                 raise reading.error(f"the file reads as {reading.format}, but holds no conversations.")
@@ -112,23 +102,13 @@ class Import:
         self._factors.settle(recorded.factors)
         labelling = Labelling(self._folder, staging)
         added: dict[str, str] = {}
-        # Each sheet of a workbook is imported by a command of its own, so its hash does not tell.
-        read_before = {
-            place
-            for reading, place in self._places.items()
-            if not self._options.sheet
-            and recorded.has_earlier_reading(self._source_of(place), reading.values)
-        }
         for ready in trials:
             conversation, reading = ready.conversation, self._files[ready.file].reading
             trial = added.get(ready.identity) or self._known(ready, recorded)
-            if trial is None and (ready.file in read_before or self._is_superseded(ready, recorded)):
+            if trial is None and self._is_superseded(ready, recorded):
                 if ready.joined:
-                    raise reading.error(
-                        f"labels cannot be joined to this record. {READ_BEFORE}", conversation.line
-                    )
-                if ready.file in read_before:
-                    reading.note(f"some records are now read otherwise. {READ_BEFORE}")
+                    message = "labels cannot be joined to this record, since the study holds its retry."
+                    raise reading.error(message, conversation.line)
                 summary.known += 1
                 continue
             if trial:
@@ -155,9 +135,14 @@ class Import:
             known = recorded.by_sample.get(asked)
             known = known if known and known.attempt == attempt else None
         if known is None:
-            factors, _ = self._factors.split(ready.fields)
-            file, given = self._source_of(ready.file), set(self._options.values)
-            return recorded.earlier_twin(file, conversation, factors, given)
+            if recorded.has_twin(self._source_of(ready.file), conversation):
+                raise reading.error(
+                    "the study holds this conversation already, as it was read with other options or by an "
+                    "earlier version, so it would count twice. Import into a new study, or delete "
+                    f"records/{self._folder.name} first.",
+                    conversation.line,
+                )
+            return None
         failures = sum(bool(turn.failure) for turn in conversation.turns)
         if known.failures < failures:
             is_invalidated = conversation.sample and "invalidation" in conversation.extra
@@ -167,8 +152,6 @@ class Import:
                 f"rewritten. Import into a new study, or delete records/{self._folder.name} first.",
                 conversation.line,
             )
-        if known.failures > failures:
-            conversation.turns = [_as_failed(turn) for turn in conversation.turns]
         return known.trial
 
     def _is_superseded(self, ready: Ready, recorded: Recorded) -> bool:
@@ -192,27 +175,17 @@ class Import:
         if conversation.repeat is None:
             conversation.repeat = numbers[ready.setup] + 1
         numbers[ready.setup] = max(numbers[ready.setup], conversation.repeat)
-        if source["sha256"] in recorded.files:
-            reading.note(
-                "this file was imported before with other options, so its conversations now stand twice."
-            )
         factors, other = self._factors.split(ready.fields)
         about = source | {"format": reading.format, "identity": ready.identity, "setup": ready.setup}
         place = {
-            "reading": READING,
             "line": conversation.line,
             "key": conversation.key,
             "sample": conversation.sample,
             "extra": conversation.extra | other,
         }
         for event in trial_events(trial, conversation, factors, about | present(place)):
-            staging.append("", event, ready.record_format if isinstance(event, ReplyEvent) else 1)
+            staging.append("", event)
         return trial
-
-
-def _as_failed(turn: Turn) -> Turn:
-    """As an earlier import recorded it, so that new labels are tied to the text that the study holds."""
-    return replace(turn, raw=None) if turn.raw and stored_error(read_reply(turn.raw)) else turn
 
 
 def _content(turn: Turn, reply: Reply | None) -> list[Any]:

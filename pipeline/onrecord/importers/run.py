@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from onrecord.base.errors import UserError, plural
-from onrecord.base.files import Mendable, provenance
+from onrecord.base.files import Mendable
 from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
 from onrecord.base.tables import read_table
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.destination import staged, study_folder
-from onrecord.importers.detect import Read, read_all
+from onrecord.importers.detect import read_all
 from onrecord.importers.formats.helm import STATS_FILE
 from onrecord.importers.formats.inspect_log import FOLDER_FILES
 from onrecord.importers.formats.table.plain import is_plain
 from onrecord.importers.options import Options
 from onrecord.importers.reading import Reading, fit_in_memory
 from onrecord.importers.recorded import Recorded
-from onrecord.importers.recording import READ_BEFORE, Import, Ready
+from onrecord.importers.recording import Import, Ready
 from onrecord.importers.refusal import Undecided, check_command, import_command
 from onrecord.importers.spool import Spool
 from onrecord.importers.summary import Summary
@@ -34,26 +34,12 @@ def import_files(
     """A refusal also offers the commands that check any `write_ups` against the files."""
     readings = [Reading(path, options) for path in _files(paths, options)]
 
-    def guarded(reading: Reading, read: Read) -> Iterator[Conversation]:
-        try:
-            yield from read(reading)
-        except Undecided as undecided:
-            # A script that imported this file with an earlier version must still run.
-            recorded = Recorded(study_folder(project, study))
-            is_known = recorded.has_earlier_reading(provenance(reading.path), reading.values)
-            if options.labels or options.sheet or not is_known:
-                raise
-            reading.note(f"{undecided.message} {READ_BEFORE}")
-            reading.is_skipped = True
-
     def commands(files: Sequence[Path], offered: Options) -> str:
         importing = import_command(files, study, offered)
         return f"{importing}\n{check_command(write_ups, files, offered)}" if write_ups else importing
 
     try:
-        summary = import_conversations(
-            project, study, options, readings, read_all(readings, options, guarded)
-        )
+        summary = import_conversations(project, study, options, readings, read_all(readings, options))
     except Undecided as undecided:
         shape = _shape(undecided.reading)
         alike = [each.path for each in readings if each is undecided.reading or _is_alike(each, shape)]

@@ -104,9 +104,8 @@ class _Evidence:
 
     def _list_of_trials(self, study: Study, written: dict[str, bytes]) -> Iterator[Json]:
         files = self._journal.files
-        record_format = max((file.format for file in files), default=FORMAT)
         after = [file.path.stem for file in files]
-        yield OpenEvent(format=record_format, file=_LIST_OF_TRIALS, shard=[1, 1], after=after).as_stored()
+        yield OpenEvent(format=FORMAT, file=_LIST_OF_TRIALS, shard=[1, 1], after=after).as_stored()
         if study.manifest:
             # Parsers may have changed since the last run, or two copies of the study may have been merged.
             stored = study.design.model_dump(exclude_defaults=True)

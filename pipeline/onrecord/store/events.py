@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, Self
 
 from onrecord.base.jsonio import Json
-from onrecord.store.formats import rule_format
 from onrecord.store.messages import EarlierReply, Message, stored_message
 
 _OPTIONAL = {"optional": True}  # marks a field that is left out of the line when it is None
@@ -19,11 +18,6 @@ _OPTIONAL = {"optional": True}  # marks a field that is left out of the line whe
 @dataclass(slots=True, kw_only=True)
 class Event:
     type: ClassVar[str]
-
-    @property
-    def needs_format(self) -> int:
-        """The oldest record format whose readers understand this event."""
-        return 1
 
     def as_stored(self) -> Json:
         stored: Json = {"type": self.type}
@@ -64,11 +58,6 @@ class FreezeEvent(Event):
     code: str
     changes: list[str]
     reason: str
-    format: int | None = field(default=None, metadata=_OPTIONAL)  # the manifest's, if it is not 1
-
-    @property
-    def needs_format(self) -> int:
-        return self.format or 1
 
 
 @dataclass(slots=True, kw_only=True)
@@ -140,12 +129,6 @@ class RequestEvent(Event):
     tools: list[Json] | None = field(default=None, metadata=_OPTIONAL)  # as offered, in the first round
 
     @property
-    def needs_format(self) -> int:
-        if self.seat or self.model or self.round or self.tools or rule_format(self.rule or {}) > 1:
-            return 2
-        return 2 if self.answers_calls or any(each.calls for each in self.new_messages) else 1
-
-    @property
     def answers_calls(self) -> bool:
         """Whether it sends the result of a tool."""
         return any(message.call_id is not None for message in self.new_messages)
@@ -213,10 +196,6 @@ class DeliveryEvent(Event):
     tool: str | None = field(default=None, metadata=_OPTIONAL)
     error: str | None = field(default=None, metadata=_OPTIONAL)
     state: Json | None = field(default=None, metadata=_OPTIONAL)  # the tools' state, if the call changed it
-
-    @property
-    def needs_format(self) -> int:
-        return 1 if self.call is None else 2
 
 
 @dataclass(slots=True, kw_only=True)

@@ -21,7 +21,7 @@ import msgspec
 from onrecord.base.errors import Problem, RecordsError, Severity, display_path
 from onrecord.base.jsonio import Json, digest, loads
 from onrecord.store.events import Event
-from onrecord.store.lines import BODY, HASH, NEWEST_FORMAT, PREV, START, intact
+from onrecord.store.lines import BODY, FORMAT, HASH, PREV, START, intact
 from onrecord.store.seals import Seal, read_seal, seal_path
 
 E = TypeVar("E", bound=Event)
@@ -182,7 +182,7 @@ def _index(file: JournalFile, journal: Journal) -> None:
 
 
 def _checked_header(event: Json, file: JournalFile) -> Json:
-    if event.get("format") not in range(1, NEWEST_FORMAT + 1):
+    if event.get("format") not in range(1, FORMAT + 1):
         raise _Damage(1, f"the file has record format {event.get('format')}.", "Upgrade onrecord to read it.")
     if event.get("file") != file.path.stem:
         raise _Damage(

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from onrecord.base.project import write_atomically
-from onrecord.store.lines import FORMAT
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,7 @@ class Seal:
     lines: int
     sha256: str  # of the last line, which covers all before it
     recovered: bool = False  # a later run sealed the file, after its writer died
-    format: int = FORMAT
+    format: int = 1  # of the seal itself, and not of its file
 
     def encode(self) -> bytes:
         return (json.dumps(asdict(self)) + "\n").encode("ascii")

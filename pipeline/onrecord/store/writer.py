@@ -32,7 +32,6 @@ class Writer:
         stamp = now()[:19].replace("-", "").replace(":", "")
         self.name = f"{stamp}-{secrets.token_hex(4)}"
         self._part = 0
-        self._format = FORMAT
         self._descriptor: int | None = None
         self._prev = START
         self._lines = self._size = 0
@@ -44,20 +43,15 @@ class Writer:
     def _path(self) -> Path:
         return self._folder / "journal" / f"{self.name}-{self._part:04}.jsonl"
 
-    def append(self, event: Event, needs_format: int = FORMAT) -> None:
-        """Hands the line to the system at once, so it survives this process. See `durable` for power loss.
-
-        An event that needs a later format than the open file's starts a new file. Give `needs_format`
-        where the event cannot tell by itself, as with a reply in a shape that format 1 did not know.
-        """
-        needed = max(needs_format, event.needs_format)
+    def append(self, event: Event) -> None:
+        """Hands the line to the system at once, so it survives this process. See `durable` for power loss."""
         if self._broken:  # a line after a half-written one would turn a torn end into damage
             raise self._broken
         try:
-            if self._size >= self._rotate_at or needed > self._format:
+            if self._size >= self._rotate_at:
                 self._finish()
             if self._descriptor is None:
-                self._open(needed)
+                self._open()
             self._write(event)
         except OSError as error:
             self._broken = error
@@ -86,8 +80,7 @@ class Writer:
         finally:
             self._syncing = None
 
-    def _open(self, record_format: int) -> None:
-        self._format = record_format
+    def _open(self) -> None:
         self._part += 1
         self._path.parent.mkdir(parents=True, exist_ok=True)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | getattr(os, "O_BINARY", 0)
@@ -98,7 +91,7 @@ class Writer:
         # Naming the files sealed before this one shows if one is later deleted along with its seal.
         earlier = sorted(path.stem for path in (self._folder / "seals").glob("[!.]*.json"))
         name, shard = self._path.stem, list(self._shard)
-        self._write(OpenEvent(at=now(), format=record_format, file=name, shard=shard, after=earlier))
+        self._write(OpenEvent(at=now(), format=FORMAT, file=name, shard=shard, after=earlier))
 
     def _write(self, event: Event) -> None:
         assert self._descriptor is not None
