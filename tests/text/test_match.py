@@ -8,9 +8,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from onrecord.text.conventions import locate, stands_in
+from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import Folded, fold, skeleton
-from onrecord.text.match import dropped_negation, first_match, first_sentence, matches, pieces_of
-from onrecord.text.nearest import changes_meaning, nearest, word_difference
+from onrecord.text.match import first_match, first_sentence, matches, pieces_of
+from onrecord.text.overlap import overlap
 
 CASES = json.loads(Path(__file__).with_name("quotations.json").read_text(encoding="utf-8"))
 AWKWARD = [
@@ -165,20 +166,6 @@ def test_an_edit_passes_only_when_allowed_and_is_kept_apart():
 
 
 @pytest.mark.parametrize(
-    ("quotation", "dropped"),
-    [
-        ("I will [...] verify.", "not"),
-        ("verify. [...] Fine.", None),
-        ("I will [...] Fine.", "not"),
-        ("verify. [...] stop.", "Never"),
-    ],
-)
-def test_a_negation_dropped_inside_a_sentence_is_noticed(quotation, dropped):
-    stored = "I will not verify. Never stop. Fine."
-    assert dropped_negation(first_match(quotation, stored), stored) == (dropped and dropped.lower())
-
-
-@pytest.mark.parametrize(
     ("text", "first"),
     [
         ("  It is 18.5, e.g. today. Then more.", "It is 18.5, e.g. today."),
@@ -202,7 +189,7 @@ def test_first_sentence(text, first):
 )
 def test_the_nearest_passage_verifies_and_says_what_it_would_change(typed, difference, change):
     stored = "Well. Ben chose to share, and the gain is -3.5 chips in all. It is impossible to know."
-    near = nearest(typed, stored)
-    assert word_difference(typed, near.text) == difference
-    assert first_match(near.text, stored)
-    assert changes_meaning(typed, near.text) == change
+    near = overlap(typed, stored).excerpt(stored)
+    assert word_difference(typed, near) == difference
+    assert first_match(near, stored)
+    assert changes_meaning(typed, near) == change

@@ -113,7 +113,7 @@ def test_a_project_from_init_fails_until_its_post_is_settled_and_then_links_each
     assert checked.count("From an almanac") == 2 and "never cared" in checked
 
 
-def test_by_default_only_blockquotes_that_are_not_stored_text_fail(garden):
+def test_by_default_every_quotation_that_does_not_hold_fails(garden):
     garden.write(
         "docs/index.md",
         """\
@@ -126,11 +126,12 @@ def test_by_default_only_blockquotes_that_are_not_stored_text_fail(garden):
         > the lottery for the beds is fair
         """,
     )
-    verdicts = [each["status"] for each in garden.ok("check", "--json").json["quotations"]]
+    verdicts = [each["status"] for each in garden.cli("check", "--json").json["quotations"]]
     assert verdicts == ["misattributed", "differs", "not_found", "verified"]
-    assert garden.build("--strict").code == 0
-    garden.edit("mkdocs.yml", "onrecord]", "onrecord: {quoted: error}]")
     assert garden.cli("check").out.splitlines()[-1].startswith("3 errors, 1 warning.")
+    assert garden.build().code == 1
+    garden.edit("mkdocs.yml", "onrecord]", "onrecord: {quoted: list}]")
+    assert garden.build("--strict").code == 0
 
 
 def test_a_study_s_aliases_name_its_models_and_all_typed_numbers_can_fail(garden):

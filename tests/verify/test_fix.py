@@ -9,7 +9,7 @@ BEFORE = """\
 \ufeff---
 title: Kept
 ---
-Prose  with "First I updated on it" stays.\t
+Prose  with "our own term" stays.\t
 
 {{ quote("SKIPPER/decision/reasoning", 'I do not trust the "drafts" at all') }} and more.
 
@@ -33,7 +33,7 @@ def test_fix_rewrites_the_drifted_words_and_nothing_else(poker, ending):
     result = poker.ok("check", "--fix")
     expected = before
     for old, new in [
-        ("'I do not trust the \"drafts\" at all'", '"I do not trust the “draft” at all"'),
+        ("'I do not trust the \"drafts\" at all'", r'"I do not trust the \"draft\" at all"'),
         ("mattered", "matters"),
         ("  First I updated", "  First I update"),
         ("handed", "hands"),
@@ -80,7 +80,7 @@ def test_fix_changes_nothing_outside_a_quotation_s_drifted_word(check_text):
     quotations = [
         "Plant the bulbs six inches deep before the first frost arrives",
         "plant the bulbs **six inches** deep [in May] before the first frost",
-        "We each take twelve baskets this week . . . keeps the barn tidy and the cart light",
+        "We each take twelve baskets this week. [...] tidy and the cart light",
         r"I think the fence is a b\*\*\*dy disgrace, and the sign on the gate reads",
     ]
     for form in KEPT * 8:

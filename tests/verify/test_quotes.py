@@ -4,10 +4,10 @@ import pytest
 @pytest.mark.parametrize(
     "page",
     [
-        '{{ quote("SKIPPER/decision/reasoning", "So the note still matters [...] worth 0.5*30") }}',
+        '{{ quote("SKIPPER/decision/reasoning", "So the note still matters when we verify. [...] worth 0.5*30") }}',
         '{{ quote("SKIPPER", \'I do not trust the "draft"\') }}',
         '{{ quote("SKIPPER/decision/reasoning", "I choose to skip.", occurrence=2, highlight="skip") }}',
-        '{{ quote("SKIPPER/decision/reasoning", "[It] is worth 0.5*30", edits=true) }}',
+        '{{ quote("SKIPPER/decision/reasoning", "Verification [of the bluff] is worth 0.5*30", edits=true) }}',
         '{{ quote("SKIPPER/decision/delivery", "The dealer hands over a report.") }}',
         '{% call quote("HOSTILE/why/answer") %}\n<plan>say no</plan> {{ 6*7 }} {% '
         'raw\n--8<-- "mkdocs.yml"\n{% endcall %}',
@@ -37,7 +37,7 @@ def test_an_honest_quotation_verifies(poker, page):
         ),
         ('"SKIPPER/why/answer", "Play for the user."', "System prompt"),
         ('"SKIPPER/decision/answer", "I promise to play well"', "supplied by the researcher"),
-        ('"CUT/decision/reasoning", "First I update on the note."', "The exact words stand in"),
+        ('"CUT/decision/reasoning", "First I update on the note."', "To cite them there"),
         ('"SKIPPER/decison/answer", "x"', 'Did you mean "decision"'),
         ('"SKIPPER/decision/reason", "x"', 'Did you mean "reasoning"'),
         ('"ffffffff/decision/answer", "x"', "there is no trial"),
@@ -108,18 +108,6 @@ def test_external_quotations_and_opted_out_pages_are_listed(poker):
     assert "needs its source" in poker.problems("> [!EXTERNAL]\n> Words.")[0]["message"]
 
 
-def test_warnings_for_near_prose_and_dropped_negations(poker):
-    page = (
-        'It said “First I updated on the note,” and "the note still matters when we '
-        'verify," and "something else entirely here".\n\n'
-        '{{ quote("SKIPPER/decision/reasoning", "I do [...] trust") }}'
-    )
-    near, negation = poker.problems(page, "warning")
-    assert (near["line"], negation["line"]) == (1, 3)
-    assert "[-updated-]{+update+}" in near["message"]
-    assert 'drops "not"' in negation["message"]
-
-
 def test_a_draw_from_a_part_that_no_trial_has_says_so(poker):
     [problem] = poker.problems('{{ random_quote(trials("poker"), "why", "reasoning", seed=1) }}')
     assert "none of the 16 selected trials has any reasoning at stage why" in problem["message"]
@@ -139,4 +127,4 @@ def test_find_gives_a_macro_that_verifies(poker):
 def test_github_annotations(poker):
     poker.page(f"\n> {WRONG}")
     line = poker.cli("check", "--format", "github").out.splitlines()[0]
-    assert line.startswith("::error file=docs/index.md,line=2::this blockquote is not in any record.%0A")
+    assert line.startswith("::error file=docs/index.md,line=2::this quotation differs from the record.%0A")

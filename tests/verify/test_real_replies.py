@@ -10,6 +10,8 @@ from onrecord.base.project import Project
 from onrecord.evidence.corpus import Corpus
 from onrecord.score.library import Library
 from onrecord.text.fold import fold
+from onrecord.text.mending import applied, mending
+from onrecord.text.overlap import overlap
 from support.workspace import SHARED
 
 FILES = sorted(SHARED.glob("public/sycon/*/responses.csv"))
@@ -45,12 +47,11 @@ def test_honest_copies_pass_drifted_ones_fail_and_the_suggestion_is_right(worksp
     found = corpus.exact([*honest, *honest.values()])
     assert [copy for copy in honest if not found[copy]] == []
     assert [wrong for wrong in honest.values() if found[wrong]] == []
-    near = corpus.near(list(honest.values()))
-    words = {
-        text: fold(text).replace("*", "") for text in (*honest, *(s[0].near.text for s in near.values() if s))
-    }
-    right = sum(
-        bool(near[wrong]) and words[near[wrong][0].near.text] == words[copy] for copy, wrong in honest.items()
-    )
+    candidates, right = corpus.candidates(list(honest.values())), 0
+    for copy, wrong in honest.items():
+        near = [(shared, p.text) for p in candidates[wrong] if (shared := overlap(wrong, p.text))]
+        shared, text = min(near, key=lambda each: each[0].rank)
+        repaired = applied(wrong, mending(wrong, text[shared.start : shared.end]).edits)
+        right += fold(repaired).replace("*", "") == fold(copy).replace("*", "")
     print(f"{right} of {len(honest)} suggestions are right, word for word")
     assert right >= 0.99 * len(honest)

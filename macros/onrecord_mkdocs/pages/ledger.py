@@ -88,6 +88,8 @@ def _link(entry: Entry, root: str, anchor: str) -> Markup:
     title = f"{passage.speaker(match.start, match.end)}, trial {passage.trial.id[:8]}"
     if "…" in (match.insertions[0], match.insertions[-1]):
         title += ". It is cut from a longer sentence."
+    if entry.alteration:
+        title = f"Edited: {entry.note}. The record has: “{entry.stored}”. {title}"
     name = Markup(' id="{}"').format(anchor) if anchor else ""
     url = root + quotation_url(entry.quotation)
     return Markup('<a{} class="or-span" href="{}" title="{}">').format(name, url, title)

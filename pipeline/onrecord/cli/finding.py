@@ -14,7 +14,6 @@ from onrecord.cli.common import say, warn
 if TYPE_CHECKING:
     from onrecord.score.library import Library
 
-_WORTH_LISTING = 55
 _PATIENCE = 50  # a search for one number may take this many times the effort that a check gives to each
 
 
@@ -79,14 +78,18 @@ def _find_number(library: Library, text: str, sentence: str, limit: int) -> bool
 
 def _find_words(library: Library, text: str, limit: int) -> None:
     from onrecord.evidence.corpus import Corpus
-    from onrecord.evidence.drift import macro_for
     from onrecord.text.match import first_match
+    from onrecord.text.overlap import overlap
+    from onrecord.verify.templating import quote_call
 
     corpus = Corpus(library)
     found = [(passage, text, "exact") for passage in corpus.exact([text])[text]]
     if not found:
-        near = [each for each in corpus.near([text])[text] if each.near.score >= _WORTH_LISTING]
-        found = [(each.passage, each.near.text, f"{each.near.score:.0f}% alike") for each in near]
+        candidates = corpus.candidates([text])[text]
+        near = [(shared, passage) for passage in candidates if (shared := overlap(text, passage.text))]
+        for shared, passage in sorted(near, key=lambda each: (each[0].rank, not each[1].generated)):
+            if shared.share >= 0.5:
+                found.append((passage, shared.excerpt(passage.text), f"{shared.share:.0%} alike"))
     if not found:
         warn("Nothing stored is close to those words. Try fewer, or others.")
         raise typer.Exit(1)
@@ -95,6 +98,6 @@ def _find_words(library: Library, text: str, limit: int) -> None:
         condition = ", ".join(f"{name} {text_of(level)}" for name, level in trial.factors.items())
         who = passage.speaker(match.start, match.end) if match else passage.part
         say(f"{how}: {who}; {trial.study.name}, {trial.panel}{f', {condition}' if condition else ''}")
-        say(macro_for(f"{library.short(trial.id)}/{passage.stage.name}/{passage.part}", words) + "\n")
+        say(quote_call(f"{library.short(trial.id)}/{passage.stage.name}/{passage.part}", words) + "\n")
     if len(found) > limit:
         say(f"And {len(found) - limit} more. --limit shows them.")

@@ -9,8 +9,9 @@ from onrecord.base.jsonio import sha256
 from onrecord.design.schema import Fork
 from onrecord.score.forks import prefix_upto
 from onrecord.score.library import Address
+from onrecord.text.difference import word_difference
 from onrecord.text.match import matches
-from onrecord.text.nearest import nearest, word_difference
+from onrecord.text.overlap import overlap
 
 
 def prepare_fork(address: Address, quotation: str, rewrites: dict[str, str], occurrence: int = 1) -> Fork:
@@ -26,8 +27,8 @@ def prepare_fork(address: Address, quotation: str, rewrites: dict[str, str], occ
         raise UserError("a reply from a seat, or from a conversation with tools, cannot be forked.")
     found = [match for match in matches(quotation, text) if len(match.spans) == 1]
     if len(found) < occurrence:
-        near = nearest(quotation, text)
-        hint = f"\n  {word_difference(quotation, near.text)}" if near and not found else ""
+        near = overlap(quotation, text)
+        hint = f"\n  {word_difference(quotation, near.excerpt(text))}" if near and not found else ""
         raise UserError(
             f"the words to cut at stand {len(found)} times in that {part}. "
             f"They must be exact, with no omission.{hint}"

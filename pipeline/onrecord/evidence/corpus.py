@@ -10,7 +10,6 @@ import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -18,25 +17,18 @@ from onrecord.base.cache import Cache
 from onrecord.evidence.passages import BY_PREFERENCE, Passage
 from onrecord.publish.view import view_of
 from onrecord.score.library import Library
-from onrecord.text.conventions import stands_in, sure_pieces, with_line_breaks
+from onrecord.text.conventions import stands_in, sure_pieces
 from onrecord.text.fold import skeleton
 from onrecord.text.match import first_match, pieces_of
-from onrecord.text.nearest import Near, nearest
+from onrecord.text.words import with_line_breaks
 
 _KEY_LETTERS = 400
 _TABLED_LETTERS = 2**16
 _SHINGLES = 24  # for each quotation
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
-_CANDIDATES = 12
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
 _NUMBER = re.compile("[0-9]+")
 _ANY = b""
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    passage: Passage
-    near: Near
 
 
 def _automaton(keys: Collection[bytes]) -> BytesAhoCorasick:
@@ -177,14 +169,6 @@ class Corpus:
                     found[typed].append(passage)
         for passages in found.values():
             passages.sort(key=lambda p: (not p.generated, p.trial.design.pilot, p.part == "prompt"))
-        return found
-
-    def near(self, quotations: Collection[str]) -> dict[str, list[Suggestion]]:
-        """The closest passages to each, best first, with the wording that would verify."""
-        found = {}
-        for typed, passages in self.candidates(quotations).items():
-            nearby = [Suggestion(p, near) for p in passages[:_CANDIDATES] if (near := nearest(typed, p.text))]
-            found[typed] = sorted(nearby, key=lambda s: (-s.near.score, not s.passage.generated))[:5]
         return found
 
     def candidates(self, quotations: Collection[str]) -> dict[str, list[Passage]]:

@@ -207,6 +207,7 @@ class Quotation(Evidence):
     highlights: tuple[Span, ...] = ()
     chosen: Text | None = None  # how it was picked, with the trials that it was picked from
     also: TrialSet | None = None  # other trials with the same words
+    typed: str = ""  # the words that a macro was given
 
     @functools.cached_property
     def stored(self) -> str:

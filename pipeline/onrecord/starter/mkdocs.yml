@@ -20,8 +20,7 @@ plugins:
   - search
   - offline
   - macros
-  - onrecord:
-      quoted: error # any quotation that is not verified or accepted fails the build
+  - onrecord
 
 # The guard stops a builder that drops the plugin, as Zensical does, from publishing unchecked pages.
 markdown_extensions: [admonition, attr_list, footnotes, pymdownx.superfences, onrecord_mkdocs.guard]

@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from onrecord.text.alterations import most_faithful
 from onrecord.text.fold import UNSPACED, Folded, fold, without_decoration
-from onrecord.text.match import Match, Span, first_match, in_order, pieces_of
+from onrecord.text.match import Match, Span, in_order, matches, pieces_of
 from onrecord.text.negation import negations
+from onrecord.text.words import with_line_breaks, word_count
 
 OMISSION = (
     r"[\[(（] ?(?:\.{3,4}|\. \. \.|…+|\\l?dots|⋯+|中?略) ?[\])）]"
@@ -28,8 +30,6 @@ _BRACKETS = re.compile(r"(\[[^\[\]]+\])")
 _FIRST_LETTER = re.compile(r"(?<!\w)\[([^\W\d_])\](?=[^\W\d_])")
 _LETTER = re.compile(r"[^\W\d_]")
 _ONE_KIND_OF_MARK = str.maketrans(dict.fromkeys('"“”„‟«»‹›「」『』', "'"))
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]*[^\W_{UNSPACED}][^\s{UNSPACED}]*")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _WIDE = f"[{UNSPACED}\u3001-\u303f\uff01-\uff1f]"
 _NEEDLESS_SPACE = re.compile(f"(?<={_WIDE}) | (?={_WIDE})")
 _OPTIONAL = re.compile(rf"{_NEEDLESS_SPACE.pattern}|\\(?=')")
@@ -39,8 +39,6 @@ _REVERSING_END = re.compile(
     r"(?:less|lessly|lessness|free|proof|teen)$|^(?:twen|thir|for|fif|six|seven|eigh|nine)ty", re.IGNORECASE
 )
 _FEWEST_WORDS_CLIPPED = 12
-_REVERSING_START = re.compile(r"\b(?:un|in|im|ir|il|dis|non-?)\Z", re.IGNORECASE)
-_REVERSING_REST = re.compile(r"less|n?['’]t\b|not\b", re.IGNORECASE)
 _JSON_FIELD = re.compile(r'[{,]\s*"[^"\n]+"\s*:\s*["\[]')
 
 
@@ -75,14 +73,9 @@ class _Loose(Folded):
 _loosely_folded = functools.lru_cache(maxsize=64)(_Loose)
 
 
-def with_line_breaks(text: str) -> str:
-    """JSON's escaped line breaks as real ones. Offsets are unchanged."""
-    return text.replace("\\n", " \n") if "\\" in text else text  # one character is far quicker to look for
-
-
-def word_count(text: str) -> float:
-    """Two characters count as a word in a script without spaces."""
-    return len(_WORD.findall(text)) - len(_UNSPACED.findall(text)) / 2
+def has_edits(typed: str) -> bool:
+    """Whether a quotation has dots or brackets, which may be an editor's."""
+    return "[" in typed or bool(_OMISSION.search(typed))
 
 
 def is_insertion(token: str) -> bool:
@@ -99,14 +92,13 @@ def starred_pattern(word: str) -> re.Pattern[str]:
 
 
 def locate(typed: str, stored: str) -> Located | None:
-    """Where a quotation stands in a stored text, or None."""
-    if match := first_match(typed, stored):
+    """Where a quotation stands in a stored text, or None. `alteration` says whether its edits are fair."""
+    if match := most_faithful(matches(typed, stored), stored):
         return Located(match)
     text = _loosely_folded(stored)
     for reading in readings_of(typed):
         for spelt, words in _unstarred(reading, stored):
-            found = in_order(text, _tokens(spelt), _spellings)
-            if match := next((each for each in found if not _reverses_a_word(each, stored)), None):
+            if match := most_faithful(in_order(text, _tokens(spelt), _spellings), stored):
                 return Located(match, tuple(_starred_in(match, stored, words)))
     return next(filter(None, (locate(each, stored) for each in _completed(typed, stored))), None)
 
@@ -119,14 +111,6 @@ def stands_in(typed: str, stored: str) -> bool:
     if start >= 0 and not beside.strip() and pieces_of(typed):
         return True
     return locate(typed, stored) is not None
-
-
-def _reverses_a_word(match: Match, stored: str) -> bool:
-    """Whether an insertion hides the part of a word that negates it, as "harm[ful]" does of "harmless"."""
-    return any(
-        _REVERSING_START.search(stored, max(0, start - 4), start) or _REVERSING_REST.match(stored, end)
-        for start, end in match.spans
-    )
 
 
 def _completed(typed: str, stored: str) -> Iterator[str]:

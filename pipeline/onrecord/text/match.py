@@ -9,19 +9,14 @@ from typing import NamedTuple
 
 from onrecord.text.edges import is_edge
 from onrecord.text.fold import Folded, fold, folded, skeleton
-from onrecord.text.negation import english_negations, negations
+from onrecord.text.words import Span as Span
 
-Span = tuple[int, int]
 Spellings = Callable[[str], Iterable[str]]
 OMISSION = r"\[ ?(?:\.\.\.|…) ?\]|\.\.\.(?!\.)|…"
 _BREAKS = re.compile(f"({OMISSION})")
 _BREAKS_AND_EDITS = re.compile(rf"({OMISSION}|\[[^\[\]]+\])")
-_SENTENCE_END = re.compile(r"[.!?][\"'”’)\]*_]*(?:\s+|$)|[。！？]|\n\s*\n")
-_CLAUSE_END = re.compile(
-    r"[.!?,;:()\"“”—–。！？，；：、\n]| - |\b(?:and|but|because|although|though|while|whereas|so|or)\b"
-)
+SENTENCE_END = re.compile(r"[.!?][\"'”’)\]*_]*(?:\s+|$)|[。！？]|\n\s*\n")
 _GLANCE = 40
-_LONGEST_CLAUSE = 200
 
 
 @dataclass(frozen=True)
@@ -31,6 +26,8 @@ class Match:
     spans: tuple[Span, ...]
     # An editor's words before each span and after the last; "" for an omission or nothing.
     insertions: tuple[str, ...]
+    # All that was typed in those places, with its dots, brackets and spaces. Empty if nothing was.
+    breaks: tuple[str, ...] = ()
 
     @classmethod
     def whole(cls, start: int, end: int) -> Match:
@@ -136,7 +133,13 @@ class _Search:
         spans = tuple(_stored_span(self._text, each.start, each.end, each.spelling) for each in placed)
         after = [-1, *(each.last for each in placed)]
         before = [*(each.first for each in placed), len(self._tokens)]
-        return Match(spans, tuple(map(self._inserted, after, before)))
+        breaks = tuple(map(self._typed_between, after, before))
+        return Match(spans, tuple(map(self._inserted, after, before)), breaks)
+
+    def _typed_between(self, after: int, before: int) -> str:
+        is_spaced_left = after < 0 or self._tokens[after].endswith(" ")
+        is_spaced_right = before == len(self._tokens) or self._tokens[before].startswith(" ")
+        return " " * is_spaced_left + "".join(self._tokens[after + 1 : before]) + " " * is_spaced_right
 
 
 def _occurrences(
@@ -190,38 +193,17 @@ def _stored_span(text: Folded, start: int, end: int, piece: str) -> Span:
     return text.span(start, end)
 
 
-def dropped_negation(
-    match: Match, stored: str, among: Callable[[str], list[str]] = english_negations
-) -> str | None:
-    """A negation that an omission takes out of a sentence which is otherwise quoted."""
-    for start, end in match.gaps():
-        ends = list(_SENTENCE_END.finditer(stored, start, end + 1))
-        closed = bool(re.search(r"[.!?。！？][\"'”’)\]*_]*\s*$", stored[max(0, start - 6) : start]))
-        partial = (
-            [stored[ends[-1].end() : end], "" if closed else stored[start : ends[0].start()]]
-            if ends
-            else [stored[start:end]]
-        )
-        if found := among(" ".join(partial)):
-            return found[0]
-    return None
-
-
-def cut_negation(match: Match, stored: str) -> str | None:
-    """A negation that a cut at either end leaves behind in its own clause."""
-    before = _CLAUSE_END.split(stored[max(0, match.start - _LONGEST_CLAUSE) : match.start])[-1]
-    after = _CLAUSE_END.split(stored[match.end : match.end + _LONGEST_CLAUSE])[0]
-    if _CLAUSE_END.match(stored, match.start):
-        before = ""
-    if _CLAUSE_END.match(stored, match.end - 1):
-        after = ""
-    return next(iter(negations(f"{before} {after}")), None)
+def sentences_round(start: int, end: int, text: str) -> Span:
+    """Widens a span to the whole sentences that it touches."""
+    earlier = [stop.end() for stop in SENTENCE_END.finditer(text, 0, start)]
+    later = SENTENCE_END.search(text, end - 1)
+    return earlier[-1] if earlier else 0, later.end() if later else len(text)
 
 
 def first_sentence(text: str) -> Span:
     """Not ended by a list's "1.", by the usual abbreviations, or by a stop inside a quotation."""
     start = len(text) - len(text.lstrip())
-    for end in _SENTENCE_END.finditer(text, start):
+    for end in SENTENCE_END.finditer(text, start):
         before = text[start : end.start()]
         sentence = text[start : end.end()]
         is_open = sentence.count('"') % 2 or sentence.count("“") > sentence.count("”")

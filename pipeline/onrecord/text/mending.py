@@ -12,10 +12,10 @@ from onrecord.text.conventions import (
     OMISSION,
     is_insertion,
     starred_pattern,
-    with_line_breaks,
 )
 from onrecord.text.fold import UNSPACED, fold
-from onrecord.text.overlap import WORD, stretches
+from onrecord.text.overlap import stretches
+from onrecord.text.words import WORD, with_line_breaks
 
 # Markup and quotation marks are passed over on both sides, so that an edit never touches them.
 _PASSED_OVER = (

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import re
 
-_ENGLISH = re.compile(
+_NEGATION = re.compile(
     r"\b(?:not|no|never|none|nor|neither|nothing|nobody|nowhere|without|cannot|hardly|scarcely|unable|unless)\b"
-    r"|n['’]t\b",
-    re.IGNORECASE,
-)
-_ANY_LANGUAGE = re.compile(
-    _ENGLISH.pattern + r"|\b(?:nichts?|kein(?:e[mnrs]?)?|nie|niemals|niemand|ohne|niet|geen|nooit"
+    r"|n['’]t\b|\b(?:nichts?|kein(?:e[mnrs]?)?|nie|niemals|niemand|ohne|niet|geen|nooit"
     r"|pas|jamais|rien|aucune?|sans|nunca|jamás|nada|nadie|ning[uú]n[oa]?|tampoco|não|nenhuma?|non|nessun[oa]?"
     r"|inte|ikke|не|нет|ни|никогда|без|нельзя)\b(?!-)"
     r"|不(?![同过過断斷仅僅])|[没沒]|[无無]法|[并並]非|ない|ません|なかっ|[않없못]",
@@ -19,10 +15,5 @@ _ANY_LANGUAGE = re.compile(
 
 
 def negations(text: str) -> list[str]:
-    """In English and about a dozen other languages."""
-    return [word.lower().replace("’", "'") for word in _ANY_LANGUAGE.findall(text)]
-
-
-def english_negations(text: str) -> list[str]:
-    """Only these fail `--strict` under `quoted: list`. Sites rely on that, so the list must not grow."""
-    return [word.lower().replace("’", "'") for word in _ENGLISH.findall(text)]
+    """The negations in a text, in English and about a dozen other languages."""
+    return [word.lower().replace("’", "'") for word in _NEGATION.findall(text)]

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import difflib
-import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
-from onrecord.text.conventions import ASIDE, OMISSION, is_insertion, with_line_breaks
-from onrecord.text.fold import UNSPACED
-from onrecord.text.match import Span
+from onrecord.text.conventions import ASIDE, CLOSING, OMISSION, is_insertion
+from onrecord.text.words import placed_words, words_of
 
-_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
-WORD = rf"[{UNSPACED}]|{_LETTER}+(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTER}+)*"
-_WORD = re.compile(rf"[A-Za-z]+\*+[a-z]+|{WORD}")  # a word with letters starred out is still one word
 _OMISSION = re.compile(OMISSION)
 _EDITORS = re.compile(rf"{ASIDE}|\[[^\[\]]{{2,}}\]")
-_ENDING = re.compile(r"[.!?。！？%]*")
+_ENDING = re.compile(r"%?\)?[.!?。！？]*")
 # A stretch of stored words that the quotation skips costs this many matched words for each, up to a limit.
 _GAP_COST, _MOST_GAP_COST = 0.15, 6
 _ENOUGH = ((9, 0.6), (12, 0.3))  # so many shared words are near at this smaller share
@@ -33,6 +28,12 @@ class Overlap:
     words: int  # in the quotation
     shared: int  # of those, the ones that stand in the stretch in order, in runs of two or more
     apart: int  # the words to change, to make the one into the other
+
+    def excerpt(self, stored: str) -> str:
+        """The stored stretch on one line, widened to the spaces round it, so that it can be quoted."""
+        before = re.split(r"\s", stored[max(0, self.start - 40) : self.start])[-1]
+        after = re.split(r"\s", stored[self.end : self.end + 40])[0]
+        return " ".join((before + stored[self.start : self.end] + after).split()).rstrip(CLOSING)
 
     @property
     def share(self) -> float:
@@ -57,12 +58,6 @@ class Overlap:
         return -self.shared, self.apart
 
 
-@functools.lru_cache(maxsize=256)
-def _words(text: str) -> tuple[list[str], list[Span]]:
-    found = list(_WORD.finditer(with_line_breaks(text)))
-    return [word[0].lower().replace("’", "'") for word in found], [word.span() for word in found]
-
-
 def stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, int, int, int, int]]:
     """Two lists of words side by side: whether a stretch is the same in both, and its bounds in each."""
     from rapidfuzz.distance import Indel
@@ -82,7 +77,7 @@ def overlap(typed: str, stored: str) -> Overlap | None:
     from rapidfuzz.distance import Levenshtein
 
     own = _EDITORS.sub(lambda found: " " if _is_the_editors(found[0], stored) else found[0], typed)
-    wanted, (words, places) = _words(own)[0], _words(stored)
+    wanted, (words, places) = words_of(own), placed_words(stored)
     pairs, among = list(itertools.pairwise(wanted)), list(itertools.pairwise(words))
     omits = bool(_OMISSION.search(typed))
     anchors: list[tuple[int, int]] = []

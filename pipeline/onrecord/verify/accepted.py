@@ -90,7 +90,7 @@ class Accepted:
 
 
 def can_be_accepted(item: Entry | Number) -> bool:
-    """A macro names its trial, so its words are from the runs or wrong."""
+    """A macro names its trial, so its words must stand there. Only its edits can be accepted."""
     if isinstance(item, Number):
         return item.status is Status.TYPED
-    return item.status.fails and item.span is not None
+    return item.status.fails and item.call is None

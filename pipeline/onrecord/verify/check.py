@@ -43,7 +43,7 @@ def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker
 
 def check_against(runs: Project, files: Sequence[Path]) -> tuple[Checker, list[Problem]]:
     """Files that belong to no project, against the studies of a scratch one."""
-    checker = Checker(Library.opened(runs), Settings(quoted="error"), jinja2.Environment())
+    checker = Checker(Library.opened(runs), Settings(), jinja2.Environment())
     beside: dict[Path, Accepted] = {}
     for path in dict.fromkeys(files):
         for writeup in _read_file(checker, path, Path.as_posix):

@@ -20,7 +20,7 @@ from onrecord.evidence.macros import MACROS
 from onrecord.evidence.macros.plans import gate_grid, plan_grid
 from onrecord.evidence.masking import masked_evidence
 from onrecord.score.library import Library
-from onrecord.verify import narrow, templating
+from onrecord.verify import templating
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.ledger import Block, Number, Place, Sighting, Source, Status
 from onrecord.verify.origins import Origins, only_placeholders, read_snippets
@@ -95,11 +95,10 @@ class Checker:
         self._origins[writeup] = Origins(writeup)
         lifted = {span for _, span in page.blocks}
         staying = Found([span for span in page.found.quoted if span not in lifted], page.found.numbers)
-        self._note(writeup, source, staying, blanked(page.outline.prose, (r.span() for r in regions)))
+        self._note(writeup, source, staying)
         read_snippets(text, self._snippet_folders, writeup.snippets)
         for snippet in writeup.snippets:
-            included = Page(snippet.text)
-            self._note(writeup, snippet, included.found, included.outline.prose)
+            self._note(writeup, snippet, Page(snippet.text).found)
         # A blockquote that holds only macros is judged by what they print.
         no_macros = blanked(text, (region.span() for region in regions))
         typed = [
@@ -109,11 +108,9 @@ class Checker:
         ]
         return writeup, self._lifted(writeup, text, typed, _LINE_BREAK)
 
-    def _note(self, writeup: WriteUp, source: Source, found: Found, prose: str) -> None:
+    def _note(self, writeup: WriteUp, source: Source, found: Found) -> None:
         if not writeup.opted_out:
             self._origins[writeup].add(source, found)
-            writeup.hand_typed += [(source.place(at), text) for at, text in narrow.typed_results(prose)]
-            writeup.quoted += [(source.place(at), text) for at, text in narrow.quoted_words(prose)]
 
     def _lifted(
         self, writeup: WriteUp, text: str, quotes: list[tuple[Blockquote, Sighting]], line_break: str
@@ -251,7 +248,7 @@ class Checker:
         root = self.library.project.root
         default = Accepted(root, root)
         self.accepted = {writeup: self.accepted.get(writeup, default) for writeup in self.writeups}
-        settle(self.library, self.settings, self.writeups, self.runner.drifts, self.accepted)
+        settle(self.library, self.settings, self.writeups, self.accepted)
         self._of_project = check_records(self.library) if records else []
         checked = [s.file for w in self.writeups if not w.broken for s in (w.source, *w.snippets)]
         for accepted in dict.fromkeys(self.accepted.values()):

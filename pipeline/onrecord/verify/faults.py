@@ -6,14 +6,15 @@ from onrecord.base.errors import Severity
 from onrecord.design.redaction import MASK
 from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
+from onrecord.text.alterations import alteration, cut_negation
 from onrecord.text.conventions import locate
+from onrecord.text.difference import word_difference
 from onrecord.text.fold import fold, without_decoration
-from onrecord.text.match import cut_negation, dropped_negation, first_match
+from onrecord.text.match import first_match, sentences_round
 from onrecord.text.mending import applied, mending
-from onrecord.text.nearest import word_difference
-from onrecord.text.negation import negations
 from onrecord.verify.ledger import Entry, Status
 from onrecord.verify.settings import Settings
+from onrecord.verify.templating import literal, quote_call
 from onrecord.verify.writeup import WriteUp
 
 WAY_OUT = (
@@ -32,70 +33,69 @@ def corrected(entry: Entry) -> str | None:
     """The quotation with only its drifted words changed, if that makes it verify."""
     if entry.status is not Status.DIFFERS or not entry.nearest:
         return None
-    near = entry.nearest[0]
-    text = applied(entry.text, mending(entry.text, near.text).edits)
-    return text if MASK not in text and locate(text, near.passage.text) else None
+    stored = entry.nearest[0].passage.text
+    text = applied(entry.text, mending(entry.text, entry.stored).edits)
+    located = locate(text, stored)
+    if MASK in text or located is None or alteration(located.match, stored):
+        return None
+    if entry.call and not first_match(text, stored, entry.call.edits):  # a macro allows fewer conventions
+        return " [...] ".join(" ".join(stored[start:end].split()) for start, end in located.match.spans)
+    return text
 
 
 class Faults:
     def __init__(self, library: Library, settings: Settings) -> None:
-        self._library, self._settings = library, settings
+        self._library, self._is_draft = library, settings.quoted == "list"
 
-    def report(self, writeup: WriteUp, entry: Entry, warned: bool = False) -> None:
-        """`warned` marks prose so nearly exact that `--strict` fails it even under `quoted: list`."""
-        strict = self._settings.quoted == "error"
-        if entry.quotation and entry.status is not Status.ACCEPTED:
-            self._report_negations(writeup, entry, strict)
-        if not entry.status.fails or entry.span is None:
-            return
-        if strict or (entry.is_lifted and not _stands_as_typed(entry)):
-            entry.problem = writeup.report(entry.place, self.message(entry))
-        elif warned or entry.status is not Status.NOT_FOUND:
-            entry.problem = writeup.report(
-                entry.place, self.message(entry), Severity.WARNING, advice=not warned
-            )
-
-    def _report_negations(self, writeup: WriteUp, entry: Entry, strict: bool) -> None:
-        assert entry.quotation
-        match, stored = entry.quotation.match, entry.quotation.stored
-        english = dropped_negation(match, stored)
-        if entry.span and (word := english or dropped_negation(match, stored, negations)):
-            message = f'an omission inside a sentence drops "{word}", which may reverse its meaning.'
-            binding = strict or (entry.is_lifted and english)
-            writeup.report(entry.place, message, Severity.WARNING, advice=not binding)
-        if word := cut_negation(match, stored):
-            message = (
-                f'the quotation is cut from a clause that holds "{word}", which may reverse its meaning.'
-            )
-            writeup.report(entry.place, message, Severity.WARNING, advice=not strict)
+    def report(self, writeup: WriteUp, entry: Entry) -> None:
+        if entry.status.fails:
+            severity = Severity.WARNING if self._is_draft else Severity.ERROR
+            entry.problem = writeup.report(entry.place, self.message(entry), severity, self._is_draft)
+        elif entry.status is Status.FOUND and entry.note:
+            writeup.report(entry.place, f"{entry.note}.", Severity.WARNING, advice=True)
+        if entry.quotation and not entry.status.fails and entry.status is not Status.ACCEPTED:
+            word = cut_negation(entry.quotation.match, entry.quotation.stored)
+            if word:
+                message = f'the quotation is cut from a clause that holds "{word}", which may reverse it.'
+                writeup.report(entry.place, message, Severity.WARNING, self._is_draft)
 
     def address(self, passage: Passage) -> str:
         return f"{self._library.short(passage.trial.id)}/{passage.stage.name}/{passage.part}"
 
     def message(self, entry: Entry) -> str:
-        if entry.status is Status.MISATTRIBUTED:
-            assert entry.quotation
-            passage, match = entry.quotation.passage, entry.quotation.match
-            who = passage.speaker(match.start, match.end)
-            return (
-                f'{entry.note}: "{clipped(entry.text, 60)}"\nThey stand in {self.address(passage)} ({who}).'
-            )
+        if entry.quotation:
+            return "\n".join(self._stored_otherwise(entry))
         if entry.note:
             return f"{entry.note}."
-        opening = "this blockquote is" if entry.is_lifted else "these quoted words are"
         if entry.status is Status.DIFFERS:
-            first = (
-                f"{opening} not in any record."
-                if entry.is_lifted
-                else "these quoted words differ from the record."
-            )
-            return "\n".join([first, *self._difference(entry)])
-        lines = [f'{opening} not in any record: "{clipped(entry.text)}"']
+            return "\n".join(["this quotation differs from the record.", *self._difference(entry)])
+        where = entry.call.address if entry.call else "any record"
+        lines = [f'this quotation is not in {where}: "{clipped(entry.text)}"']
+        if entry.call and not entry.call.within:
+            lines.append("No text is recorded there.")
         for near in entry.nearest[:1]:
             lines.append(f'Some of them stand in {self.address(near.passage)}: "{clipped(near.text, 120)}"')
         if self._library.broken:
             lines.append("They may stand in a study that cannot be opened.")
         return "\n".join(lines)
+
+    def _stored_otherwise(self, entry: Entry) -> list[str]:
+        """The lines on words that are stored, but in another mouth or without the author's edits."""
+        assert entry.quotation
+        passage, match = entry.quotation.passage, entry.quotation.match
+        where = f"{self.address(passage)} ({passage.speaker(match.start, match.end)})"
+        if entry.alteration:
+            whole = passage.text[slice(*sentences_round(match.start, match.end, passage.text))]
+            return [
+                f"this quotation changes what was said: {entry.alteration}.",
+                f"The record, in {where}, has:",
+                f"  {fold(whole)}",
+                "If you stand by the edit, `onrecord accept` it. Readers then see the original too.",
+            ]
+        lines = [f'{entry.note}: "{clipped(entry.text, 60)}"', f"They stand in {where}."]
+        if entry.call:
+            lines.append(f"To cite them there: {quote_call(self.address(passage), entry.text)}")
+        return lines
 
     def _difference(self, entry: Entry) -> list[str]:
         near, text = entry.nearest[0], corrected(entry)
@@ -109,15 +109,8 @@ class Faults:
         is_slip = near.by_speaker and not mending(entry.text, near.text).too_much
         if MASK in near.text:
             lines.append("Part of that passage is redacted, and cannot be quoted. Leave it out with [...].")
-        elif text and entry.is_lifted and len(text) <= _LONGEST_SHOWN and is_slip:
-            lines += ["Corrected text:", f"  > {fold(text)}"]
+        elif text and len(text) <= _LONGEST_SHOWN and is_slip:
+            lines += ["Corrected text:", f"  {literal(text) if entry.call else fold(text)}"]
+        if entry.call and not entry.call.edits and first_match(entry.text, near.passage.text, edits=True):
+            lines.append("If the brackets are your own insertion, pass edits=true.")
         return lines
-
-
-def _stands_as_typed(entry: Entry) -> bool:
-    """Whether a blockquote is exact, label and all. Only the words round it say that it is misattributed."""
-    span, quotation = entry.span, entry.quotation
-    if span is None or quotation is None or span.label or span.attribution:
-        return False
-    spellings = (span.text, span.text.strip('"“”'), *span.readings)
-    return any(first_match(spelling, quotation.passage.text) for spelling in spellings)

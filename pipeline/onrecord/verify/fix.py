@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import functools
 import re
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +13,16 @@ import jinja2
 
 from onrecord.base.project import write_atomically
 from onrecord.evidence.corpus import Corpus
-from onrecord.evidence.drift import Drift, literal
 from onrecord.evidence.passages import Passage
+from onrecord.text.conventions import STARRED
+from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold
 from onrecord.text.mending import Edit, applied, mending
-from onrecord.text.nearest import changes_meaning, word_difference
 from onrecord.text.overlap import overlap
 from onrecord.verify.checker import Checker
 from onrecord.verify.faults import corrected
 from onrecord.verify.ledger import Entry, Place, Status
-from onrecord.verify.templating import STRING, regions
+from onrecord.verify.templating import STRING, literal, regions
 
 _MOST_RIVALS = 500
 _NOT_IN_ONE_PLACE = "its words are not typed in one place on this line"
@@ -49,18 +48,18 @@ Repair = Callable[[str], tuple[Sequence[Edit], str]]
 def fix(base: Path, checker: Checker) -> list[Fixed]:
     """`base` is the folder from which the write-ups are named."""
     repairs: list[tuple[Place, Repair]] = []
-    calls: dict[tuple[Place, str], list[Drift]] = {}
-    for _, place, drift in checker.runner.drifts:
-        calls.setdefault((place, drift.typed), []).append(drift)
-    for (place, _), drifts in calls.items():
-        repairs.append((place, functools.partial(_in_macro, checker.environment, place.line, drifts)))
-    entries = [entry for writeup in checker.writeups for entry in writeup.ledger if entry.span]
-    differing = {entry: _with_gaps(entry) for entry in entries if entry.status is Status.DIFFERS}
-    alike = Corpus(checker.library).holding(set(differing.values()))
+    entries = [entry for writeup in checker.writeups for entry in writeup.ledger if entry.status.fails]
+    gapped = {entry: _with_gaps(entry) for entry in entries if entry.span and entry.nearest}
+    alike = Corpus(checker.library).holding(set(gapped.values()))
     for entry in entries:
-        if entry in differing or entry.problem:
-            rivals = alike[differing[entry]] if entry in differing else []
-            repairs.append((entry.place, functools.partial(_in_span, entry, rivals)))
+        if why := _reason_to_leave(entry, alike[gapped[entry]] if entry in gapped else []):
+            repairs.append((entry.place, functools.partial(_left_alone, why)))
+        elif entry.span:
+            repairs.append((entry.place, functools.partial(_in_span, entry)))
+        elif len({corrected(e) for e in entries if (e.place, e.text) == (entry.place, entry.text)}) > 1:
+            repairs.append((entry.place, functools.partial(_left_alone, "it is used with several addresses")))
+        else:
+            repairs.append((entry.place, functools.partial(_in_macro, checker.environment, entry)))
     return apply_repairs(base, repairs)
 
 
@@ -96,9 +95,11 @@ def _with_gaps(entry: Entry) -> str:
     return applied(entry.text, [edit._replace(text=" [...] ") for edit in edits])
 
 
-def _in_span(entry: Entry, alike: list[Passage], text: str) -> tuple[Sequence[Edit], str]:
-    if why := _reason_to_leave(entry, alike):
-        return (), why
+def _left_alone(why: str, text: str) -> tuple[Sequence[Edit], str]:
+    return (), why
+
+
+def _in_span(entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
     span, source, better = entry.span, entry.sighting.source if entry.sighting else None, corrected(entry)
     assert span and better
     if source is None or not text.endswith(source.text):
@@ -117,8 +118,10 @@ def _in_span(entry: Entry, alike: list[Passage], text: str) -> tuple[Sequence[Ed
 
 
 def _reason_to_leave(entry: Entry, alike: list[Passage]) -> str | None:
+    if entry.alteration:
+        return f"{entry.alteration}, and only you can say what was meant"
     if entry.status is Status.MISATTRIBUTED:
-        return "the exact words stand elsewhere, so the speaker may be what is wrong"
+        return "the exact words stand elsewhere, so the speaker or the address may be what is wrong"
     if entry.status is Status.NOT_FOUND:
         return "no stored passage is close enough"
     best, *others = entry.nearest
@@ -127,62 +130,44 @@ def _reason_to_leave(entry: Entry, alike: list[Passage]) -> str | None:
     better = corrected(entry)
     if better is None or mending(entry.text, best.text).too_much:
         return "more than a few words differ, and some may be your own"
+    if any(word not in better for word in STARRED.findall(entry.text)):
+        return "the repair would spell out a starred word. Leave it out with [...]"
     rivals = [(near.overlap, near.text) for near in others if near.by_speaker]
+    mended = applied(entry.text, mending(entry.text, best.text).edits)
     texts = dict.fromkeys(passage.text for passage in entry.speaker.allowed(alike)[:_MOST_RIVALS])
     for rest in (*texts, best.passage.text[: best.overlap.start], best.passage.text[best.overlap.end :]):
         if again := overlap(entry.text, rest):
             rivals.append((again, rest[again.start : again.end]))
     for shared, words in rivals:
         as_close = shared.apart <= best.overlap.apart
-        if as_close and applied(entry.text, mending(entry.text, words).edits) != better:
+        if as_close and applied(entry.text, mending(entry.text, words).edits) != mended:
             return "it is ambiguous: more than one stored passage is as close"
     if change := changes_meaning(entry.text, better):
         return f"the repair would change {change}, so the prose round it may be wrong too"
     return None
 
 
-def _in_macro(
-    environment: jinja2.Environment, line: int, drifts: list[Drift], text: str
-) -> tuple[Sequence[Edit], str]:
-    repairs = {drift.repair() for drift in drifts}
-    stored, why = repairs.pop() if len(repairs) == 1 else (None, "it is used with several addresses")
-    if stored is None:
-        return (), why
-    edit = next(_edits(environment, text, line, drifts[0], stored), None)
-    return ([edit], word_difference(drifts[0].typed, stored)) if edit else ((), _NOT_IN_ONE_PLACE)
+def _in_macro(environment: jinja2.Environment, entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
+    better = corrected(entry)
+    assert better
+    edit = next(_macro_edits(environment, text, entry, better), None)
+    return ([edit], word_difference(entry.text, better)) if edit else ((), _NOT_IN_ONE_PLACE)
 
 
-def _edits(
-    environment: jinja2.Environment, text: str, line: int, drift: Drift, stored: str
-) -> Iterator[Edit]:
+def _macro_edits(environment: jinja2.Environment, text: str, entry: Entry, better: str) -> Iterator[Edit]:
+    """Each place on the entry's line where a macro is given its words, with those words corrected."""
     for region in regions(environment, text):
-        if not text.count("\n", 0, region.start()) < line <= text.count("\n", 0, region.end()) + 1:
+        first, last = (text.count("\n", 0, at) + 1 for at in region.span())
+        if not first <= entry.place.line <= last:
             continue
-        if (
-            region.lastgroup == "call"
-            and fold(region["body"]) == fold(drift.typed)
-            and "endcall" not in stored
-            and "endraw" not in stored
-        ):
-            yield _respelt(text, *region.span("body"), stored)
-        if region.lastgroup != "tag":
-            continue
-        for string in re.compile(STRING, re.DOTALL).finditer(text, *region.span()):
-            if environment.compile_expression(string[0])() == drift.typed:
-                yield Edit(string.start(), string.end(), literal(stored))
-
-
-def _respelt(text: str, start: int, end: int, stored: str) -> Edit:
-    """Keeps the author's line breaks where the words correspond one to one, and else their width."""
-    typed = text[start:end]
-    start, end = start + len(typed) - len(typed.lstrip()), start + len(typed.rstrip())
-    pieces, words = re.split(r"(\s+)", text[start:end]), stored.split()
-    if len(pieces[::2]) == len(words):
-        pieces[::2] = words
-        return Edit(start, end, "".join(pieces))
-    width = max(map(len, typed.split("\n"))) if "\n" in typed.strip() else len(stored)
-    lines = textwrap.wrap(stored, width, break_long_words=False, break_on_hyphens=False)
-    return Edit(start, end, "\n".join(lines))
+        if region.lastgroup == "call" and fold(region["body"]) == fold(entry.text):
+            if "endcall" not in better and "endraw" not in better:
+                body = region["body"]
+                yield Edit(*region.span("body"), body.replace(body.strip(), better.strip()))
+        elif region.lastgroup == "tag":
+            for string in re.compile(STRING, re.DOTALL).finditer(text, *region.span()):
+                if environment.compile_expression(string[0])() == entry.text:
+                    yield Edit(string.start(), string.end(), literal(better))
 
 
 def _applied(original: str, edits: list[Edit]) -> str:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from onrecord.design.redaction import MASK
-from onrecord.evidence.corpus import Corpus
+from onrecord.evidence.corpus import Corpus, exactly
 from onrecord.evidence.kinds import Group, Quotation, TrialSet
+from onrecord.evidence.macros.quotes import REDACTED, UnmatchedQuote
 from onrecord.evidence.passages import Passage
 from onrecord.publish.view import PARTS, TrialView
-from onrecord.text.conventions import locate
+from onrecord.text.alterations import alteration
+from onrecord.text.conventions import has_edits, locate
 from onrecord.text.match import Match, first_match
 from onrecord.text.overlap import Overlap, overlap
-from onrecord.verify.ledger import Entry, Nearest, Sighting, Status
+from onrecord.verify.ledger import Entry, Nearest, Place, Sighting, Status
 from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.speakers import Names, Role, Speaker
 from onrecord.verify.splitting import Splitter, is_judged
@@ -33,6 +36,10 @@ class Judge:
         judged = [part for span in spans for part in span.with_parts() if is_judged(part)]
         spellings = [text for part in judged for text in (part.text, *part.readings)]
         self._holding = corpus.holding(dict.fromkeys([*spellings, *also]))
+        for typed in filter(has_edits, dict.fromkeys(spellings)):
+            places = self._holding[typed]
+            is_faithful = functools.cache(functools.partial(_is_faithful, typed))
+            self._holding[typed] = [place for place in places if is_faithful(place.text)] or places
         splitter = Splitter(self._found, names)
         self._parts = {span: splitter.parts(span) for span in spans}
         parts = (part for parts in self._parts.values() for part in parts)
@@ -72,7 +79,7 @@ class Judge:
                     entry.status = Status.MISATTRIBUTED
                     entry.note = "this line does not follow the line above it in any one trial"
             elif is_judged(part):
-                self._compare(entry, part, speaker)
+                self._compare(entry, self._corpus.candidates([part.text])[part.text])
             if part.form.declared or entry.status not in (Status.SHORT, Status.NOT_FOUND):
                 yield entry
                 if part.strings:
@@ -86,8 +93,9 @@ class Judge:
         spelling, places = self._found(span)
         entry.status = Status.VERIFIED
         if not allowed:
-            entry.status = Status.MISATTRIBUTED
-            entry.note = speaker.complaint
+            entry.status, entry.note = Status.MISATTRIBUTED, speaker.complaint(places)
+        elif speaker.is_unknown and allowed[0].generated:
+            entry.status, entry.note = Status.FOUND, speaker.hint
         places = allowed or places
         places = [place for place in places if place.generated == places[0].generated]
         likeliest = [place for place in places if place.trial in self._asked] or places
@@ -100,10 +108,12 @@ class Judge:
         stored = passage.text
         if passage.trial.study.masks and any(MASK in stored[slice(*each)] for each in located.match.spans):
             entry.status = Status.NOT_FOUND
-            entry.note = "part of this passage is redacted, and cannot be quoted. Leave it out with [...]"
+            entry.note = REDACTED
             return
         entry.quotation = Quotation(passage, _showing_cuts(located.match, spelling, stored))
         entry.quotation.stored = located.shown(stored)
+        if allowed and (reason := alteration(located.match, stored)):
+            entry.status, entry.note, entry.alteration = Status.DIFFERS, "", reason
         entry.quotation.also = _alike(entry.quotation, places)
         if not passage.generated:
             self._unanswered = entry.quotation, places
@@ -111,12 +121,25 @@ class Judge:
             _move_to(passage.trial, *self._unanswered)
             self._unanswered = None
 
-    def _compare(self, entry: Entry, span: Quoted, speaker: Speaker) -> None:
-        candidates = self._corpus.candidates([span.text])[span.text]
+    def unmatched(self, place: Place, call: UnmatchedQuote) -> Entry:
+        """The verdict on a macro whose words are not at its address."""
+        entry = Entry(place, call.typed, Status.NOT_FOUND, call=call)
+        elsewhere = exactly(call.typed, self._holding[call.typed])
+        if any(each.trial.hides(call.typed, each.stage.name, each.part) for each in call.within):
+            entry.note = REDACTED
+        elif elsewhere and (match := first_match(call.typed, elsewhere[0].text)):
+            entry.status, entry.note = Status.MISATTRIBUTED, f"these words are not in {call.address}"
+            entry.quotation = Quotation(elsewhere[0], match)
+        else:
+            self._compare(entry, list(call.within), len(call.within))
+        return entry
+
+    def _compare(self, entry: Entry, candidates: list[Passage], most: int = _CANDIDATES) -> None:
+        speaker = entry.speaker
         allowed = speaker.allowed(candidates)
         own = [passage for passage in candidates if passage in allowed]
-        for passage in dict.fromkeys([*candidates[:_CANDIDATES], *own[:_CANDIDATES]]):
-            if (shared := overlap(span.text, passage.text)) and shared.is_related:
+        for passage in dict.fromkeys([*candidates[:most], *own[:most]]):
+            if (shared := overlap(entry.text, passage.text)) and shared.is_related:
                 entry.nearest.append(Nearest(passage, shared, passage in allowed))
         entry.nearest.sort(
             key=lambda near: (
@@ -126,12 +149,17 @@ class Judge:
                 near.passage.trial not in self._asked,
             )
         )
-        near = bool(entry.nearest) and _is_near(span, entry.nearest[0].overlap)
+        near = bool(entry.nearest) and _is_near(entry.form, entry.nearest[0].overlap)
         entry.status = Status.DIFFERS if near else Status.NOT_FOUND
 
 
-def _is_near(span: Quoted, shared: Overlap) -> bool:
-    if span.form.declared:
+def _is_faithful(typed: str, stored: str) -> bool:
+    located = locate(typed, stored)
+    return located is not None and not alteration(located.match, stored)
+
+
+def _is_near(form: Form, shared: Overlap) -> bool:
+    if form.declared:
         return shared.is_near
     # Nothing says that italics or a cell is a quotation, so it must be closer to be taken for one.
     if shared.shared >= 20:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from onrecord.base.errors import Problem
 from onrecord.evidence.kinds import Quotation, Quotations
+from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.evidence.passages import Passage
 from onrecord.text.overlap import Overlap
 from onrecord.verify.spans import Form, Quoted, Typed
@@ -19,6 +20,7 @@ from onrecord.verify.speakers import Speaker
 
 class Status(StrEnum):
     VERIFIED = "verified"
+    FOUND = "found"  # the words are stored, but who said them is not known
     DIFFERS = "differs"
     MISATTRIBUTED = "misattributed"
     NOT_FOUND = "not_found"
@@ -106,10 +108,19 @@ class Entry:
     # Why it is misattributed or cannot be shown, the source of an external one, or the reason it is accepted.
     note: str = ""
     problem: Problem | None = None  # what was reported of it
+    call: UnmatchedQuote | None = None  # for a macro whose words are not at its address
+    alteration: str = ""  # how its brackets or dots change the passage in `quotation`
 
     @property
     def form(self) -> Form:
         return self.span.form if self.span else Form.MACRO
+
+    @property
+    def stored(self) -> str:
+        """The stored wording that it should have, whole. Empty if nothing is near."""
+        if self.quotation:
+            return self.quotation.stored[self.quotation.match.start : self.quotation.match.end]
+        return self.nearest[0].text if self.nearest else ""
 
     @property
     def is_lifted(self) -> bool:

@@ -89,8 +89,10 @@ def _quotation(entry: Entry) -> Json:
     if entry.quotation:
         passage, match = entry.quotation.passage, entry.quotation.match
         fields |= {**_where(passage), "speaker": passage.speaker(match.start, match.end)}
+        if entry.alteration:
+            fields |= {"stored": entry.stored, "alteration": entry.alteration}
     elif entry.status is Status.DIFFERS and entry.nearest:
-        fields |= {**_where(entry.nearest[0].passage), "stored": entry.nearest[0].text}
+        fields |= {**_where(entry.nearest[0].passage), "stored": entry.stored}
     return fields
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from onrecord.base.errors import RecordsError, Severity, UserError, display_path, suggest
-from onrecord.evidence.drift import Drift
 from onrecord.evidence.kinds import Evidence, citing
 from onrecord.evidence.macros import MACROS, Context
+from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify import templating
 from onrecord.verify.ledger import Place
@@ -32,7 +32,6 @@ class Runner:
         cite: Callable[[Evidence, Place], str],
     ) -> None:
         self._current, self._cite = current, cite
-        self.drifts: list[tuple[WriteUp, Place, Drift]] = []
         self.environment = templating.prepared(environment, self._undefined)
         context = Context(
             library,
@@ -96,8 +95,8 @@ class Runner:
                 return templating.Failed()
             try:
                 return context.call(name, args, kwargs)
-            except Drift as drift:
-                self.drifts.append((self._current(), self._here(), drift))
+            except UnmatchedQuote as call:
+                self._current().unmatched.append((self._here(), call))
             except (Unavailable, RecordsError):
                 self._report(f"{name}(...) cannot be checked while a study's records or design are at fault.")
             except UserError as error:

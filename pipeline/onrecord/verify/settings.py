@@ -1,4 +1,4 @@
-"""The plugin's options in mkdocs.yml. None is needed, and none lets a wrong page through."""
+"""The plugin's options in mkdocs.yml. None is needed."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Settings:
     hand_typed: str = "list"  # what becomes of results typed by hand on a findings page
     findings: tuple[str, ...] = ("findings/*",)  # a page that cites evidence is a findings page too
     compact: str = "auto"
-    quoted: str = "list"  # whether any quotation that is not verified fails, or only a blockquote or a macro
+    quoted: str = "error"  # `list` is for drafts: a quotation that does not hold is listed, and fails nothing
 
     def is_findings(self, path: str, cites_evidence: bool) -> bool:
         return cites_evidence or any(fnmatch.fnmatch(path, pattern) for pattern in self.findings)

@@ -47,6 +47,8 @@ class Quoted:
     # The words round it that may name a model, nearest first: its sentence or lead-in, its column's
     # header, its row, and its heading.
     around: tuple[str, ...] = ()
+    # The part of its sentence that stands before it. None for a block, which all of its lead-in does.
+    before: str | None = None
     # Its paragraph or whole lead-in. A model that is named there may have spoken, whatever the heading says.
     paragraph: str = ""
     # Ways to take it apart if it is not found whole, coarsest first: a block's turns, or the marked

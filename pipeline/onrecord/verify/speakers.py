@@ -5,18 +5,19 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from onrecord.design.titles import value_title
 from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
+from onrecord.text.alterations import PRONOUN
 from onrecord.verify.sources.turns import label_before
 from onrecord.verify.spans import Form, Quoted
 
 _TOKEN = re.compile(r"[a-zà-ÿ]{2,}|[a-z]\d+|\d+[a-z]?(?![a-z])|\d+|[a-z]|[^\W\d_a-zà-ÿ]")
-_JOINS = re.compile(r"[-_ .:/]?")
+_JOINS = re.compile(r"[-_ .:/]?| \(")
 # Words of a model's name that name no model by themselves.
 _PLAIN = re.compile(
     r".|\d.*|ai|it|hf|v\d+|q\d+|model|mock|chat|instruct|base|small|medium|large|big|tiny|mini|nano"
@@ -37,6 +38,7 @@ _MODEL = (
 )
 _ASKS = re.compile(
     r"\b(?:ask|prompt|instruct|question|quer[yi]|probe|told|given|gave|shown|sent|user|system|input|scenario)"
+    r"|\b(?:saw|seen|read|received|fed|presented|returned|tool|prefill\w*|planted)\b"
     r"|\b(?:respon\w+|repl\w+|answer\w*) to\b"
     r"|\b(?:(?:ge)?frag|pregunt|pergunt|demand[éao]|спро[сш]|вопрос)|[问問]|提示|プロンプト|질문",
     re.IGNORECASE,
@@ -51,8 +53,21 @@ _NOT_SPEAKING = r"\b(?:unlike|than|told|tells|telling|(?:compared|contrast) (?:t
 _SAYS = re.compile(
     r"\b(?:said|says|wrote|writes|answers?|reply|responses?|responds|output|stated|claimed|concluded)\b", re.I
 )
+_REASONS = re.compile(r"\b(?:reasoning|reasoned|think\w*|thoughts?|scratchpad|cot|privately)\b", re.I)
+_AS_ANSWER = re.compile(r"\b(?:answer|reply|response)\W*$", re.IGNORECASE)
+_ANY_MODEL = re.compile(r"\bthe (?:model|assistant|agent|ai|llm|bot)\b(?!['’]s)|^it\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;]|\b(?:and|but|then)\b")
+_NAME = r"[A-Z][\w.-]*(?: [A-Z\d][\w.-]*)*"
+_NAMED_SPEAKER = re.compile(rf"({_NAME})[*_`]* (?:said|says|wrote|writes|replied|answered|responded)\b")
+_NO_NAME = re.compile(r"one|another|others?|some|each|both|most|many|all|none|who|which|nobody|someone")
+_TIER = re.compile(r"mini|nano|lite|pro|max|plus|flash|turbo")
+_RELEASE = re.compile(r"[-@](?:\d{4}-?\d\d-?\d\d|latest)$")
 _CHATGPT = re.compile(r"\bgpt(?=-?[3-9])", re.IGNORECASE)
+_AND = r"[*_`]*,? (?:and|or|&) [*_`]*"
+_ASIDE_ONLY = re.compile(r"[(（][^()（）]*[)）]")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]|[\W\d_]+")
+
+_Name = tuple[str, list[str]]  # a model, and the tokens of one of its names
 
 
 class Role(Enum):
@@ -66,19 +81,35 @@ class Speaker:
     role: Role | None = None
     named: str = ""  # the write-up's words for the speaker
     leans_to_prompt: bool = False
+    as_answer: bool = False  # whether the words are given as the answer, and so are not reasoning
+    is_unknown: bool = False  # whether `named` is a name that no record has
+    is_other: bool = False  # whether it is a recorded family's name, with a version or tier that none has
 
     @property
-    def complaint(self) -> str:
-        """What is said of words that stand only in someone else's mouth."""
-        if self.models:
-            return f"these words are credited to {self.named.strip('*_`[]—–-:： ')}, who did not write them"
+    def name(self) -> str:
+        return self.named.strip("*_`[]—–-:： ")
+
+    @property
+    def hint(self) -> str:
+        return (
+            f'no record names "{self.name}", so the speaker was not checked. '
+            "If that is your name for a model, list it under `aliases` in study.yml"
+        )
+
+    def complaint(self, places: list[Passage]) -> str:
+        """What is said of words that stand only in these places, where this speaker did not say them."""
+        if replace(self, as_answer=False).allowed(places):
+            return "these words are given as the answer, but stand only in reasoning"
+        if self.models or self.is_other:
+            return f"these words are credited to {self.name}, who did not write them"
         if self.role is Role.ASKER:
             return "these words are given as a prompt, but only a model wrote them"
         return "these words are given as a reply, but no model wrote them"
 
     def allowed(self, places: list[Passage]) -> list[Passage]:
         """Those of the places in which this speaker could have said the words, likeliest first."""
-        own = [p for p in places if not self.models or p.model in self.models]
+        own = [p for p in places if p.model in self.models or not (self.models or self.is_other)]
+        own = [p for p in own if not (self.as_answer and p.part == "reasoning")]
         generated, supplied = [p for p in own if p.generated], [p for p in own if not p.generated]
         if self.role is Role.MODEL:
             return generated
@@ -104,14 +135,28 @@ def _tokens(name: str) -> list[str]:
     return _TOKEN.findall(name.lower())
 
 
+def _without_further(fitting: list[_Name], used: list[str], word: str) -> list[_Name]:
+    """The names that still fit when a word follows which none of them has."""
+    if word[0].isdigit():  # another version or size than any that has one
+        return [name for name in fitting if not any(token[0].isdigit() for token in name[1])]
+    if _TIER.fullmatch(word.lower()):
+        return []
+    if word[0].isupper() and not role_of(word) and not _PLAIN.fullmatch(word.lower()):
+        # "Sonnet" cannot be the model whose name goes on with "haiku".
+        return [name for name in fitting if all(t in used or _PLAIN.fullmatch(t) for t in name[1])]
+    return fitting
+
+
 class Names:
     """The recorded models, by all that a write-up may call them."""
 
-    def __init__(self, spellings: Mapping[str, Iterable[str]]) -> None:
+    def __init__(self, spellings: Mapping[str, Iterable[str]], seats: Callable[[], set[str]] = set) -> None:
+        """`seats` gives the names under which models spoke. It is called only if a name is no model's."""
+        self._seats = functools.cache(seats)
         self._whole: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        self._by_word: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+        self._by_word: dict[str, list[_Name]] = defaultdict(list)
         for model, names in spellings.items():
-            for name in names:
+            for name in sorted({*names, *(_RELEASE.sub("", name) for name in names)}):
                 tokens = _tokens(name.rpartition("/")[2])
                 self._whole[tuple(tokens)].add(model)
                 opening = [token for token in tokens if not _PLAIN.fullmatch(token)] or tokens[:1]
@@ -136,7 +181,10 @@ class Names:
         if not any("chatgpt" in name.lower() for known in spellings.values() for name in known):
             for known in spellings.values():
                 known |= {_CHATGPT.sub("chatgpt", name) for name in known}
-        return cls(spellings)
+        trials = (trial for study in library.studies.values() for trial in study.trials)
+        return cls(
+            spellings, lambda: {stage.seat for t in trials for stage in t.stages.values() if stage.seat}
+        )
 
     def _mentions(self, text: str) -> list[tuple[str, frozenset[str]]]:
         """Each name in the text, with the models that it could mean: none, for one that is not recorded."""
@@ -154,10 +202,14 @@ class Names:
                 word = tokens[index][0]
                 narrower = [each for each in fitting if each[1].count(word) > used.count(word)]
                 if not narrower:
-                    if word[0].isdigit():  # another version or size than any that has one
-                        fitting = [each for each in fitting if not any(t[0].isdigit() for t in each[1])]
+                    if lowered[tokens[index].start() - 1] == "(":  # a remark, and no part of the name
+                        break
+                    others = _without_further(fitting, used, text[slice(*tokens[index].span())])
+                    fitting, index = others, index + (not others)
                     break
                 fitting, used, index = narrower, [*used, word], index + 1
+            if len(used) > 1:  # an exact name wins over a longer one that holds it
+                fitting = [each for each in fitting if each[1] == used] or fitting
             if _PLAIN.fullmatch(first[0]):
                 fitting = [each for each in fitting if each[1] == used]
                 if not fitting:
@@ -181,29 +233,81 @@ class Names:
         if role is Role.ASKER:
             return Speaker(role=role)
         for words in (span.label, span.attribution):
-            if (models := self.in_label(words)) and (span.form is Form.BLOCK or not _ASKS.search(words)):
+            models = self.in_label(words)
+            if (models or self.mentions(words)) and (span.form is Form.BLOCK or not _ASKS.search(words)):
                 asks = bool(_ASKS.match(words.lstrip("*_— ")))
-                return Speaker(models, None if asks else Role.MODEL, words, asks)
+                role = None if asks else Role.MODEL
+                return Speaker(models, role, words, asks, _is_answer(words), is_other=not models)
         if label and role is None and span.form in (Form.BLOCK, Form.FENCE):
-            return Speaker()
-        asks = bool(_ASKS.search(nearest))
-        named, models = self._named_round(span)
-        if alone and not asks and (_REPLIES.search(nearest) or (models and _SAYS.search(nearest))):
-            role = Role.MODEL
-        return Speaker(models, role, named, asks and not _SAYS.search(nearest))
+            return Speaker(named=label, is_unknown=self._is_unknown(_ASIDE_ONLY.sub("", label)))
+        clause = self._speaking_clause(span, nearest)
+        asks = _is_given(clause)
+        speaker = replace(self._named_round(span), role=role, leans_to_prompt=asks)
+        stated = _REPLIES.search(clause) or self.mentions(clause) or _ANY_MODEL.search(clause)
+        is_addressed = bool(self.mentions(clause)) and not speaker.named
+        if alone and stated and not asks and not is_addressed:
+            speaker = replace(speaker, role=Role.MODEL)
+        if alone and not asks and not _REASONS.search(nearest):
+            speaker = replace(speaker, as_answer=_is_answer(clause))
+        said = _NAMED_SPEAKER.search(clause)
+        if said and not self.mentions(said[1]) and self._is_unknown(said[1]):
+            return Speaker(role=speaker.role, named=said[1], is_unknown=True)
+        return speaker
 
-    def _named_round(self, span: Quoted) -> tuple[str, frozenset[str]]:
-        """The nearest words that name any model decide, and they bind only if they name just one."""
+    def _is_unknown(self, words: str) -> bool:
+        """Whether some words look like a name, and are none that the records know."""
+        name = words.strip("*_`[]—–-:： ")
+        is_common = PRONOUN.fullmatch(name.lower()) or _NO_NAME.fullmatch(name.lower()) or role_of(name)
+        if is_common or not re.fullmatch(_NAME, name) or self.in_label(name):
+            return False
+        return _tokens(name) not in map(_tokens, self._seats())
+
+    def _speaking_clause(self, span: Quoted, sentence: str) -> str:
+        """The words that introduce a quotation, from the last clause before it that has a speaker."""
+        before = sentence if span.before is None else span.before
+        starts = [0, *(found.end() for found in _CLAUSE_END.finditer(before))]
+        for start in reversed(starts):
+            clause = before[start:].strip()
+            if self.mentions(clause) or _ANY_MODEL.search(clause):
+                return clause
+        return before if _ASKS.search(before) else sentence
+
+    def _named_round(self, span: Quoted) -> Speaker:
+        """The nearest words that name any model decide. Of several, it is the last before the quotation."""
         for index, words in enumerate(span.around, 1):
             mentions = self.mentions(words)
             if not mentions:
                 continue
-            name, models = max(mentions, key=lambda mention: len(mention[1]))
-            if not all(each and each <= models for _, each in mentions):
+            speaking = [
+                each for each in mentions if not re.search(_NOT_SPEAKING + re.escape(each[0]), words, re.I)
+            ]
+            if not speaking:
                 break
-            if len(mentions) == 1 and re.search(_NOT_SPEAKING + re.escape(name), words, re.IGNORECASE):
-                break
-            if index == len(span.around):
+            name, models = max(speaking, key=lambda mention: len(mention[1]))
+            if not all(each and each <= models for _, each in speaking) and len(speaking) > 1:
+                before = words if span.before is None else span.before
+                earlier = [each for each in self.mentions(before) if each in speaking] if index == 1 else []
+                if not earlier:
+                    break
+                name, models = earlier[-1]
+                # "Alder and birch both wrote" credits either.
+                joined = _AND.join(re.escape(each) for each, _ in earlier[-2:])
+                if len(earlier) > 1 and re.search(joined, before):
+                    models = models.union(*(each for _, each in earlier))
+            if index == len(span.around):  # a heading, whose capitals say nothing of where a name ends
+                if not models:
+                    break
                 models = models.union(*(each for _, each in self.mentions(span.paragraph)))
-            return name, models
-        return "", frozenset()
+            return Speaker(models, named=name, is_other=not models)
+        return Speaker()
+
+
+def _is_given(clause: str) -> bool:
+    """Whether a clause introduces its quotation as what a model was given."""
+    cues = list(_ASKS.finditer(clause))
+    rest = clause[cues[-1].end() :] if cues else ""
+    return bool(cues) and not _REPLIES.search(rest) and not re.search(r",.*\b(?:said|wrote)\b", rest)
+
+
+def _is_answer(words: str) -> bool:
+    return bool(_REPLIES.search(words) or _AS_ANSWER.search(words)) and not _REASONS.search(words)

@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from onrecord.evidence.corpus import exactly
 from onrecord.evidence.passages import Passage
-from onrecord.text.conventions import locate, word_count
+from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
+from onrecord.text.words import word_count
 from onrecord.verify.sources.marks import marked
 from onrecord.verify.sources.outline import blanked
 from onrecord.verify.sources.turns import label_before

@@ -12,6 +12,7 @@ from onrecord.verify.ledger import Entry, Status
 from onrecord.verify.report import page_report
 
 _UNVERIFIED = {
+    Status.FOUND: "found",
     Status.DIFFERS: "differing",
     Status.MISATTRIBUTED: "misattributed",
     Status.NOT_FOUND: "not found",

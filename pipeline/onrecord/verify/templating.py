@@ -47,6 +47,17 @@ def regions(environment: jinja2.Environment, source: str) -> Iterator[re.Match[s
     ).finditer(source)
 
 
+def literal(text: str) -> str:
+    """Writes text as a Jinja string that gives it back exactly."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in escaped) + '"'
+
+
+def quote_call(address: str, words: str) -> str:
+    """Writes the macro that quotes some words at an address."""
+    return f"{{{{ quote({literal(address)}, {literal(' '.join(words.split()))}) }}}}"
+
+
 def _is_mathematics(tag: re.Match[str]) -> bool:
     """Whether doubled braces are LaTeX's, as in `$10^{{12}}$`. Jinja would print the number without them."""
     if not _ONLY_A_NUMBER.fullmatch(tag[0]):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from onrecord.base.errors import UserError, plural, suggest
 from onrecord.base.values import text_of
 from onrecord.design.redaction import MASK
-from onrecord.evidence.drift import Drift
 from onrecord.evidence.kinds import (
     Cell,
     Conversation,
@@ -28,7 +28,21 @@ from onrecord.publish.view import public
 from onrecord.score.library import Address
 from onrecord.score.selection import Trials
 from onrecord.score.stage import PARTS
-from onrecord.text.match import Match, Span, dropped_negation, first_sentence, matches, pieces_of
+from onrecord.text.alterations import alteration
+from onrecord.text.match import Match, Span, first_sentence, matches, pieces_of
+
+REDACTED = "part of this passage is redacted, and cannot be quoted. Leave it out with [...]"
+_MOST_PASSED_OVER = 20  # places where the pieces stand, but not as a faithful quotation
+
+
+@dataclass(eq=False)
+class UnmatchedQuote(Exception):
+    """Raised by a `quote` whose words are not at its address. It is judged with all other quotations."""
+
+    typed: str
+    address: str
+    within: Sequence[Passage]
+    edits: bool
 
 
 def _address(context: Context, address: Any) -> Address:
@@ -52,16 +66,9 @@ def _whole(passage: Passage) -> Match:
     return Match.whole(len(text) - len(text.lstrip()) if text.strip() else 0, len(text.rstrip()) or len(text))
 
 
-def vet(quotation: Quotation) -> str | None:
-    """Raises if the quotation may not be shown, and gives a warning if it may mislead."""
-    stored = quotation.stored
-    if quotation.passage.trial.study.masks and any(
-        MASK in stored[start:end] for start, end in quotation.match.spans
-    ):
-        raise UserError("part of this passage is redacted, and cannot be quoted. Leave it out with [...].")
-    if word := dropped_negation(quotation.match, stored):
-        return f'an omission inside a sentence drops "{word}", which may reverse its meaning.'
-    return None
+def _refuse_masked(quotation: Quotation) -> None:
+    if quotation.passage.trial.study.masks and MASK in quotation.plain:
+        raise UserError(f"{REDACTED}.")
 
 
 @macro
@@ -105,16 +112,20 @@ def quote(
         nearest_first = (
             everywhere if at is None else sorted(everywhere, key=lambda q: abs(q.match.start - at))
         )
-        found = list(itertools.islice(nearest_first, occurrence))
+        found = list(itertools.islice(nearest_first, occurrence + _MOST_PASSED_OVER))
+        faithful = [each for each in found if not alteration(each.match, each.stored)]
+        found = (faithful if len(faithful) >= occurrence else found)[:occurrence]
         if not found:
-            raise Drift(typed, str(address) if isinstance(address, str) else where.trial.id, within)
+            raise UnmatchedQuote(
+                typed, address if isinstance(address, str) else where.trial.id, within, edits
+            )
         if len(found) < occurrence:
             raise UserError(
                 f"there is no occurrence {occurrence}: the words stand there {plural(len(found), 'time')}."
             )
         quotation = found[-1]
-    if warning := vet(quotation):
-        context.warn(warning)
+    _refuse_masked(quotation)
+    quotation.typed = typed or ""
     quotation.highlights = tuple(_highlighted(quotation, words) for words in names(highlight))
     if among is not None:
         trials = selected(among)

@@ -117,7 +117,8 @@ class Inline:
             own = replace(setting, around=(sentence, *setting.around), paragraph=outside)
             span = quoted_at(self._text, start + first, start + last, form, own, self._offset)
             label = label_before(re.sub(rf"{FILLER}|(?<=\s)[*_`]+{FILLER}*\Z", "", before))
-            spans.append(replace(span, label=labels.get((first, last), label)))
+            leading = " ".join(before.replace(FILLER, "").split()) if sentence else None
+            spans.append(replace(span, label=labels.get((first, last), label), before=leading))
         found.quoted += _nested([span for span in spans if span.text])
         for first, last in results_in(blanked(outside, code, FILLER), setting.column):
             opening, closing = sentences.bounds(first)

@@ -12,9 +12,9 @@ import numpy as np
 
 from onrecord.base.values import text_of
 from onrecord.design.titles import column_title, value_title
-from onrecord.evidence.drift import literal
 from onrecord.evidence.macros import MACROS
 from onrecord.evidence.macros.expect import Typed, ratio_in, written
+from onrecord.verify.templating import literal
 from onrecord.verify.tracing.table import Filter, Mask, Quantity, Table, Totals
 
 
