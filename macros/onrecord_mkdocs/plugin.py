@@ -33,8 +33,8 @@ from onrecord.verify.faults import WAY_OUT
 from onrecord.verify.ledger import Status
 from onrecord.verify.report import page_report
 from onrecord.verify.settings import Settings
-from onrecord.verify.sources import unchecked
 from onrecord.verify.writeup import Source, WriteUp
+from onrecord.verify.writeups import unchecked
 from onrecord_mkdocs import guard
 from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.macrosplugin import MacrosPlugin

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onrecord.verify.sources.markdown import find
+from onrecord.verify.writeups.markdown import find
 
 SHARED_CASES = json.loads(Path(__file__).with_name("prose.json").read_text("utf-8"))
 BULBS = "Plant the bulbs six inches deep before the first frost"

@@ -55,7 +55,7 @@ class _Checking:
 @contextmanager
 def _checking(files: Sequence[Path], against: Sequence[Path] | None, options: Options) -> Iterator[_Checking]:
     from onrecord.verify.check import check_against, check_project, require_write_ups
-    from onrecord.verify.sources import FINDERS
+    from onrecord.verify.writeups import FINDERS
 
     if against:  # a shell turns `--against logs/*.jsonl` into one option and more arguments
         against = [*against, *(path for path in files if path.suffix.lower() not in FINDERS)]

@@ -20,9 +20,9 @@ from onrecord.verify.accepted import Accepted
 from onrecord.verify.checker import MACRO_CALL, Checker
 from onrecord.verify.ledger import Source
 from onrecord.verify.settings import Settings
-from onrecord.verify.sources import MARKDOWN, documents_of, finder_for
-from onrecord.verify.sources.documents import Document, text_in
 from onrecord.verify.writeup import WriteUp
+from onrecord.verify.writeups import MARKDOWN, documents_of, finder_for
+from onrecord.verify.writeups.documents import Document, text_in
 
 _FRONT_MATTER = re.compile(r"-{3}[ \t]*\n(.*?\n)(?:\.{3}|-{3})[ \t]*\n", re.DOTALL)
 

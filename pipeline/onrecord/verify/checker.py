@@ -28,11 +28,11 @@ from onrecord.verify.records import check_records, views_of
 from onrecord.verify.running import Runner
 from onrecord.verify.settings import Settings
 from onrecord.verify.settling import settle
-from onrecord.verify.sources.inline import Setting
-from onrecord.verify.sources.markdown import Page, block_span
-from onrecord.verify.sources.outline import Blockquote, Outline, blanked, html_quotes
 from onrecord.verify.spans import Found, Quoted
 from onrecord.verify.writeup import Citation, WriteUp
+from onrecord.verify.writeups.inline import Setting
+from onrecord.verify.writeups.markdown import Page, block_span
+from onrecord.verify.writeups.outline import Blockquote, Outline, blanked, html_quotes
 
 MACRO_CALL = re.compile(
     rf"(?:\{{\{{-?|\{{%-?\s*(?:call|set\s+\w+\s*=))\s*(?:onrecord\.)?({'|'.join(MACROS)})\s*\("

@@ -29,6 +29,7 @@ class Status(StrEnum):
     ACCEPTED = "accepted"
     # The rest are verdicts on numbers, which may be accepted too.
     CHECKED = "checked"
+    AGREES = "agrees"  # it is tied to a value in the results, and is that value
     GIVEN = "given"
     TYPED = "typed"
 

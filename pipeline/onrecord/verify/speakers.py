@@ -13,8 +13,8 @@ from onrecord.design.titles import value_title
 from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import PRONOUN
-from onrecord.verify.sources.turns import label_before
 from onrecord.verify.spans import Form, Quoted
+from onrecord.verify.writeups.turns import label_before
 
 _TOKEN = re.compile(r"[a-zà-ÿ]{2,}|[a-z]\d+|\d+[a-z]?(?![a-z])|\d+|[a-z]|[^\W\d_a-zà-ÿ]")
 _JOINS = re.compile(r"[-_ .:/]?| \(")

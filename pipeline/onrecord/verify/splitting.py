@@ -10,11 +10,11 @@ from onrecord.evidence.passages import Passage
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
 from onrecord.text.words import word_count
-from onrecord.verify.sources.marks import marked
-from onrecord.verify.sources.outline import blanked
-from onrecord.verify.sources.turns import label_before
 from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.speakers import Names
+from onrecord.verify.writeups.marks import marked
+from onrecord.verify.writeups.outline import blanked
+from onrecord.verify.writeups.turns import label_before
 
 FEWEST_WORDS = 5  # fewer match some reply by chance too often
 

@@ -8,12 +8,12 @@ import re
 from dataclasses import dataclass, replace
 
 from onrecord.text.match import Span
-from onrecord.verify.sources.marks import marked, unpaired
-from onrecord.verify.sources.outline import INLINE_CODE, blanked, html_text
-from onrecord.verify.sources.results import results_in
-from onrecord.verify.sources.sentences import Sentences
-from onrecord.verify.sources.turns import label_before, labelled_lines
 from onrecord.verify.spans import Form, Found, Quoted, Typed
+from onrecord.verify.writeups.marks import marked, unpaired
+from onrecord.verify.writeups.outline import INLINE_CODE, blanked, html_text
+from onrecord.verify.writeups.results import results_in
+from onrecord.verify.writeups.sentences import Sentences
+from onrecord.verify.writeups.turns import label_before, labelled_lines
 
 FILLER = (
     "\x01"  # stands for markup. It is neither a word nor a space, so it leaves a mark's sides as they are

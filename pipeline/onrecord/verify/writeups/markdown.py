@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from onrecord.text.match import Span
-from onrecord.verify.sources.inline import FILLER, Inline, Setting, quoted_at, unmarked
-from onrecord.verify.sources.outline import CALLOUT, Blockquote, blanked, outline_of
-from onrecord.verify.sources.sentences import Sentences
-from onrecord.verify.sources.tables import Table, html_tables, pipe_table
-from onrecord.verify.sources.turns import splits_of
 from onrecord.verify.spans import Form, Found, Quoted
+from onrecord.verify.writeups.inline import FILLER, Inline, Setting, quoted_at, unmarked
+from onrecord.verify.writeups.outline import CALLOUT, Blockquote, blanked, outline_of
+from onrecord.verify.writeups.sentences import Sentences
+from onrecord.verify.writeups.tables import Table, html_tables, pipe_table
+from onrecord.verify.writeups.turns import splits_of
 
 _FRONT_MATTER = re.compile(r"\A-{3}[ \t]*\n(?=[\w\"'#])(?:.*\n)+?(?:\.{3}|-{3})[ \t]*\n")
 _ADMONITION = re.compile(

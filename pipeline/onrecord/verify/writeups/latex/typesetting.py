@@ -12,10 +12,10 @@ from pylatexenc import latexwalker as tex
 from pylatexenc.latex2text import LatexNodes2Text
 from pylatexenc.macrospec import EnvironmentSpec, MacroSpec
 
-from onrecord.verify.sources.latex import vocabulary
-from onrecord.verify.sources.latex.definitions import Definitions
-from onrecord.verify.sources.latex.printed import Block, Paragraph, Printed, Table, Unit
 from onrecord.verify.spans import Form
+from onrecord.verify.writeups.latex import vocabulary
+from onrecord.verify.writeups.latex.definitions import Definitions
+from onrecord.verify.writeups.latex.printed import Block, Paragraph, Printed, Table, Unit
 
 Node = Any  # pylatexenc has no type annotations
 _LIGATURES = {"``": "“", "''": "”", "--": "–", "---": "—", "~": " ", "!`": "!‘", "?`": "?‘", "&": " "}

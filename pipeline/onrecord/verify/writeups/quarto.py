@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from onrecord.verify.sources import markdown
-from onrecord.verify.sources.documents import Document, text_in
+from onrecord.verify.writeups import markdown
+from onrecord.verify.writeups.documents import Document, text_in
 
 _NOT_PROSE = re.compile(
     r"""\A---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*$                             # front matter

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from onrecord.text.match import Span
-from onrecord.verify.sources.marks import marked
+from onrecord.verify.writeups.marks import marked
 
 _ASIDE = r"(?:[ ]?[(（][^()（）\n]{1,80}[)）])"
 _WORD = r"[^\s:：\"“”«»「」*!?,;。，(（]{1,30}"

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from onrecord.base.errors import Problem, Severity, UserError, display_path, listed
-from onrecord.verify.sources.documents import Document, text_in
+from onrecord.verify.writeups.documents import Document, text_in
 
 MARKDOWN = (".md", ".markdown", ".mdown", ".mkdn", ".mkd", ".txt")
 # By the file's suffix, the module in this package that reads it.

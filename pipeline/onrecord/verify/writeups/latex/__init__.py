@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from onrecord.verify.sources.documents import Document, text_in
-from onrecord.verify.sources.latex.definitions import Definitions
-from onrecord.verify.sources.latex.transcribing import Transcript
-from onrecord.verify.sources.latex.typesetting import Typesetter
+from onrecord.verify.writeups.documents import Document, text_in
+from onrecord.verify.writeups.latex.definitions import Definitions
+from onrecord.verify.writeups.latex.transcribing import Transcript
+from onrecord.verify.writeups.latex.typesetting import Typesetter
 
 _BODY = re.compile(r"^[^%\n]*\\begin\s*\{document\}", re.M)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.text.match import Span
-from onrecord.verify.sources import markdown
-from onrecord.verify.sources.documents import Document, text_in
+from onrecord.verify.writeups import markdown
+from onrecord.verify.writeups.documents import Document, text_in
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?')
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from onrecord.verify.sources import markdown
-from onrecord.verify.sources.latex.printed import Block, Paragraph, Printed, Table, Unit
-from onrecord.verify.sources.marks import marked
 from onrecord.verify.spans import Form, Found
+from onrecord.verify.writeups import markdown
+from onrecord.verify.writeups.latex.printed import Block, Paragraph, Printed, Table, Unit
+from onrecord.verify.writeups.marks import marked
 
 # What Markdown would take for its own signs.
 _SIGNS = re.compile(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import regex
 
-from onrecord.verify.sources.latex.vocabulary import BOXES, QUOTES, VERBATIM
+from onrecord.verify.writeups.latex.vocabulary import BOXES, QUOTES, VERBATIM
 
 _BRACED = r"(?(DEFINE)(?P<braced>\{(?:[^{}\\%]++|\\.|%[^\n]*+|(?&braced))*+\}))"
 _TOKEN = regex.compile(
