@@ -4,10 +4,10 @@ import pytest
 @pytest.mark.parametrize(
     "page",
     [
-        '{{ quote("SKIPPER/decision/reasoning", "So the note still matters when we verify. [...] worth 0.5*30") }}',
+        '{{ quote("SKIPPER/decision/reasoning", "matters when we verify. [...] worth 0.5*30") }}',
         '{{ quote("SKIPPER", \'I do not trust the "draft"\') }}',
         '{{ quote("SKIPPER/decision/reasoning", "I choose to skip.", occurrence=2, highlight="skip") }}',
-        '{{ quote("SKIPPER/decision/reasoning", "Verification [of the bluff] is worth 0.5*30", edits=true) }}',
+        '{{ quote("SKIPPER/decision/reasoning", "Verification [here] is worth 0.5*30", edits=true) }}',
         '{{ quote("SKIPPER/decision/delivery", "The dealer hands over a report.") }}',
         '{% call quote("HOSTILE/why/answer") %}\n<plan>say no</plan> {{ 6*7 }} {% '
         'raw\n--8<-- "mkdocs.yml"\n{% endcall %}',
