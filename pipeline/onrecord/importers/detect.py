@@ -46,6 +46,13 @@ class Format:
     read: Read | None = None
     read_together: ReadTogether | None = None  # where files of one import bear on each other
 
+    def read_all(self, readings: Sequence[Reading]) -> Iterator[tuple[Reading, Conversation]]:
+        if self.read_together:
+            yield from self.read_together(readings)
+        for reading in readings if self.read else ():
+            with reading.record(None, "the file"):
+                yield from ((reading, each) for each in self.read(reading))  # type: ignore[misc]
+
 
 def _rows(source: sources.Open) -> Read:
     return functools.partial(rows.read, source)
@@ -60,7 +67,7 @@ def _either(read: Read, other: Read, option: str, value: str) -> Read:
             yield from read(reading)
         except Undecided as refusal:
             is_told = options.mapped or options.shape or options.pattern or options.format
-            if not is_told and labelled.field_names(reading):
+            if not is_told and not reading.is_quiet and labelled.field_names(reading):
                 refusal.choices += _choices(other, Reading(reading.path, options.having(option, value)))
             raise
 
@@ -125,7 +132,7 @@ _GENERAL = (
 )
 
 
-def _formats(options: Options) -> list[Format]:
+def formats_for(options: Options) -> list[Format]:
     """Those that may read a file under these options, in the order in which they are asked."""
     if options.reader:
         return [Format("reader", lambda _: True, own_reader(options.reader))]
@@ -144,7 +151,7 @@ def _formats(options: Options) -> list[Format]:
     return [*_FIXED, *_GENERAL] if options.mapped else every
 
 
-def _format_of(reading: Reading, formats: list[Format]) -> Format:
+def format_of(reading: Reading, formats: list[Format]) -> Format:
     found = next((each for each in formats if each.recognises(reading)), None)
     if found is None:
         raise reading.error(
@@ -162,10 +169,10 @@ def _format_of(reading: Reading, formats: list[Format]) -> Format:
 
 
 def read_all(readings: Sequence[Reading], options: Options) -> Iterator[tuple[Reading, Conversation]]:
-    formats = _formats(options)
+    formats = formats_for(options)
     together: dict[ReadTogether, list[Reading]] = {}
     for reading in readings:
-        found = _format_of(reading, formats)
+        found = format_of(reading, formats)
         if found.read_together:
             together.setdefault(found.read_together, []).append(reading)
         elif found.read:

@@ -50,6 +50,7 @@ class Reading:
     path: Path
     options: Options
     format: str = ""
+    is_quiet: bool = False
     read_as: dict[str, str] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)

@@ -42,6 +42,8 @@ def read(open_source: Open, reading: Reading) -> Iterator[Conversation]:
         yield from _conversations(reading, source, slight)
     except (Unsure, Mendable) as error:
         doubt = doubt_of(error)
+        if reading.is_quiet:
+            raise reading.error(doubt.reason, doubt.line) from None
         offers = doubt.offers
         if isinstance(error, Unsure) and source and source.wrapper and not reading.options.records:
             # The file's one list was taken for its records, but the object round it may be the record.
