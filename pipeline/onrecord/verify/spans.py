@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from enum import StrEnum
 
 
@@ -67,6 +68,46 @@ class Quoted:
                 yield from part.with_parts()
 
 
+class Notation(StrEnum):
+    """How the numerals of a typed number belong together."""
+
+    SINGLE = "single"  # 69%, 282K, p < 0.05
+    FRACTION = "fraction"  # 11/16, nine of twelve: the count, then the total
+    SPREAD = "spread"  # 3.7 ± 0.2: the centre, then the spread
+    RANGE = "range"  # 31–47%, [0.2, 0.4]: the low end, then the high end
+
+
+@dataclass(frozen=True)
+class Numeral:
+    """One figure of a typed number. Its offsets cover the sign and the digits, and no unit or scale."""
+
+    start: int
+    end: int
+    text: str  # as a reader sees it, such as "− 4,46" or "nine"
+    value: Decimal  # as typed, before its scale: 282 for "282K", and 69 for "69%"
+    decimals: int = 0
+    scale: int = 0  # the power of ten that multiplies it: 3 for "282K", and -4 for "3e-4"
+    percent: bool = False  # also for the low end of "31–47%"
+
+
+@dataclass(frozen=True, eq=False)
+class TypedTable:
+    """The labels of a table in a write-up. All the numbers of one table share one such object."""
+
+    rows: tuple[str, ...]  # for each row of the body, the cells that name it, joined by " | "
+    columns: tuple[str, ...]  # each column's header
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class CellPosition:
+    """Where a number stands in a table. A cell may hold several numbers, as "9/12 (75%)" does."""
+
+    table: TypedTable
+    row: int  # an index into table.rows
+    column: int  # an index into table.columns
+
+
 @dataclass(frozen=True, eq=False)
 class Typed:
     """A result that was typed by hand, such as 69%, 11/16 or p < 0.05."""
@@ -74,11 +115,32 @@ class Typed:
     start: int
     end: int
     text: str
-    sentence: str = ""
+    sentence: str = ""  # in a table, the whole cell
     at: int = 0  # where it starts in its sentence
-    row: str = ""  # in a table, the cells that name its row
-    column: str = ""  # in a table, its column's header
+    numerals: tuple[Numeral, ...] = ()  # one for Notation.SINGLE, and otherwise two
+    notation: Notation = Notation.SINGLE
+    bound: str = ""  # "<", "≤", ">" or "≥", where the true value is said to lie on that side of it
     heading: str = ""
+    cell: CellPosition | None = None  # None outside a table's body
+
+    @property
+    def row(self) -> str:
+        """The label of its row, or "" outside a table."""
+        return self.cell.table.rows[self.cell.row] if self.cell else ""
+
+    @property
+    def column(self) -> str:
+        """The header of its column, or "" outside a table."""
+        return self.cell.table.columns[self.cell.column] if self.cell else ""
+
+    def moved(self, to_file: Callable[[int, int], tuple[int, int]]) -> Typed:
+        """The same number, with its offsets and those of its numerals passed through `to_file`."""
+        numerals = []
+        for numeral in self.numerals:
+            start, end = to_file(numeral.start, numeral.end)
+            numerals.append(replace(numeral, start=start, end=end))
+        start, end = to_file(self.start, self.end)
+        return replace(self, start=start, end=end, numerals=tuple(numerals))
 
 
 @dataclass

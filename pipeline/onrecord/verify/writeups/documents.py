@@ -37,9 +37,7 @@ class Document:
             )
 
         self.found.quoted += map(moved, found.quoted)
-        for number in found.numbers:
-            start, end = in_file(number.start, number.end)
-            self.found.numbers.append(replace(number, start=start, end=end))
+        self.found.numbers += (number.moved(in_file) for number in found.numbers)
 
 
 def text_in(path: Path) -> str:

@@ -8,10 +8,10 @@ import re
 from dataclasses import dataclass, replace
 
 from onrecord.text.match import Span
-from onrecord.verify.spans import Form, Found, Quoted, Typed
+from onrecord.verify.spans import CellPosition, Form, Found, Quoted
 from onrecord.verify.writeups.marks import marked, unpaired
+from onrecord.verify.writeups.numerals import numbers_in
 from onrecord.verify.writeups.outline import INLINE_CODE, blanked, html_text
-from onrecord.verify.writeups.results import results_in
 from onrecord.verify.writeups.sentences import Sentences
 from onrecord.verify.writeups.turns import label_before, labelled_lines
 
@@ -45,8 +45,7 @@ class Setting:
     around: tuple[str, ...] = ()  # nearest first
     heading: str = ""
     paragraph: str = ""
-    row: str = ""
-    column: str | None = None  # None outside a table's body
+    cell: CellPosition | None = None  # None outside a table's body
 
 
 def unmarked(words: str) -> str:
@@ -103,7 +102,7 @@ class Inline:
         possible += [(each.span(2), Form.ITALICS) for each in _HTML_ITALICS.finditer(tagged)]
         possible += [(span, Form.UNPAIRED) for span in unpaired(blanked(outside, code, FILLER))]
         labels = {}
-        if setting.column is None:
+        if setting.cell is None:
             lines = labelled_lines(words)
             labels = {span: label for label, span in lines if not any(a <= span[1] < b for a, b in declared)}
             possible += [(span, Form.TURN) for span in labels]
@@ -120,13 +119,16 @@ class Inline:
             leading = " ".join(before.replace(FILLER, "").split()) if sentence else None
             spans.append(replace(span, label=labels.get((first, last), label), before=leading))
         found.quoted += _nested([span for span in spans if span.text])
-        for first, last in results_in(blanked(outside, code, FILLER), setting.column):
-            opening, closing = sentences.bounds(first)
-            at = self._offset + start
-            number = " ".join(words[first:last].split())
+        header = setting.cell.table.columns[setting.cell.column] if setting.cell else None
+        for number in numbers_in(blanked(outside, code, FILLER), header, self._offset + start):
+            first = number.start - self._offset - start
+            opening, closing = (0, len(words)) if setting.cell else sentences.bounds(first)
             sentence = words[opening:closing].replace(FILLER, " ")
-            where = setting.row, setting.column or "", setting.heading
-            found.numbers.append(Typed(at + first, at + last, number, sentence, first - opening, *where))
+            found.numbers.append(
+                replace(
+                    number, sentence=sentence, at=first - opening, heading=setting.heading, cell=setting.cell
+                )
+            )
 
     def _declared(self, words: str, prose: str, tagged: str, code: list[Span]) -> list[Span]:
         """The stretches within marks. Marks inside a code span pair only with each other."""

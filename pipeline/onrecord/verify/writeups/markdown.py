@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from onrecord.text.match import Span
-from onrecord.verify.spans import Form, Found, Quoted
+from onrecord.verify.spans import CellPosition, Form, Found, Quoted, TypedTable
 from onrecord.verify.writeups.inline import FILLER, Inline, Setting, quoted_at, unmarked
 from onrecord.verify.writeups.outline import CALLOUT, Blockquote, blanked, outline_of
 from onrecord.verify.writeups.sentences import Sentences
-from onrecord.verify.writeups.tables import Table, html_tables, pipe_table
+from onrecord.verify.writeups.tables import Table, html_tables, pipe_table, row_label
 from onrecord.verify.writeups.turns import splits_of
 
 _FRONT_MATTER = re.compile(r"\A-{3}[ \t]*\n(?=[\w\"'#])(?:.*\n)+?(?:\.{3}|-{3})[ \t]*\n")
@@ -145,16 +145,19 @@ class Page:
         def words(cell: Span) -> str:
             return unmarked(self._cells.visible[slice(*cell)])
 
-        header = [words(cell) for cell in table.rows[0]]
-        for number, row in enumerate(table.rows):
-            cells = [words(cell) for cell in row]
-            naming = [each if len(each.split()) <= 6 else "" for each in cells]
-            for index, cell in enumerate(row):
-                column = header[index] if number and index < len(header) else ""
-                others = " | ".join(each for at, each in enumerate(naming) if at != index and each)
-                keys = " | ".join(each for each in cells[:index] if re.search(r"[^\W\d_]{2}", each))
-                setting = Setting((column, others), self._heading, row=keys or cells[0], column=column)
-                self._cells.read(*cell, setting if number else Setting((), self._heading), self.found)
+        header, *body = [[words(cell) for cell in row] for row in table.rows]
+        header += [""] * (max(map(len, table.rows)) - len(header))
+        labels = TypedTable(tuple(map(row_label, body)), tuple(header))
+        for cell in table.rows[0]:
+            self._cells.read(*cell, Setting((), self._heading), self.found)
+        for row, cells in enumerate(body):
+            naming = [text if len(text.split()) <= 6 else "" for text in cells]
+            for column, cell in enumerate(table.rows[row + 1]):
+                others = " | ".join(text for at, text in enumerate(naming) if at != column and text)
+                setting = Setting(
+                    (header[column], others), self._heading, cell=CellPosition(labels, row, column)
+                )
+                self._cells.read(*cell, setting, self.found)
         self._lead_in = self._above = ""
 
     def _read_code(self, start: int, end: int) -> None:

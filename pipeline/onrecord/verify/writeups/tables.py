@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from onrecord.text.match import Span
 _HEADER = re.compile(r"^.*\|.*\n(?=[ \t>]*\|?[ \t]*:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?[ \t]*$)", re.M)
 _CELL = re.compile(r"(?:\\.|`[^`\n]*`|[^|\n])+|(?<=\|)(?=\|)")
 _LINE = re.compile(r"^[ \t>]*(.*\S)", re.M)
+_FIGURE = re.compile(r"[\W_]*(?:\d|$)")
 _HTML = {
     tag: re.compile(rf"<{tag}\b[^<>]*>(.*?)</{tag}>", re.DOTALL | re.I) for tag in ("table", "tr", "t[dh]")
 }
@@ -41,3 +43,9 @@ def html_tables(text: str) -> Iterator[Table]:
         ]
         if rows:
             yield Table((table.start(1), table.end(1)), rows)
+
+
+def row_label(cells: list[str]) -> str:
+    """The cells that name a row: its first, and those in words that follow it before any figure does."""
+    naming = itertools.takewhile(lambda cell: not _FIGURE.match(cell), cells[1:])
+    return " | ".join(cell.strip("*_` ") for cell in [*cells[:1], *naming] if cell)
