@@ -31,6 +31,7 @@ class Table:
     columns: tuple[str, ...]
     rows: Iterator[tuple[int, dict[str, str]]]
     notes: list[str]  # what was passed over; complete once `rows` is used up
+    separator: str = ""  # a workbook has none
 
 
 def guard_formula(text: str) -> str:
@@ -137,7 +138,8 @@ def _table(
         hint = suggest(str(damaged), [SKIP, KEEP, *names])
         raise UserError(f'--damaged takes skip, keep or a column, and not "{damaged}". {hint}', path)
     body = itertools.chain(head[header.rows :], rows)
-    return Table(tuple(filter(None, names)), _records(path, names, body, notes, damaged, separator), notes)
+    records = _records(path, names, body, notes, damaged, separator)
+    return Table(tuple(filter(None, names)), records, notes, separator)
 
 
 def _records(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -46,14 +46,19 @@ class Style(StrEnum):
 
 
 @dataclass(frozen=True)
-class _Checking:
+class Checking:
+    """A check that is ready to run, and to run again after a repair."""
+
     run: Callable[[], tuple[Checker, list[Problem]]]
     base: Path  # the folder from which the report names files
     read: str = ""  # how the runs were read, if they were imported
 
 
-@contextmanager
-def _checking(files: Sequence[Path], against: Sequence[Path] | None, options: Options) -> Iterator[_Checking]:
+def prepare_check(
+    files: Sequence[Path], against: Sequence[Path] | None, options: Options | None = None
+) -> Checking:
+    """Prepares a check of the project in this folder, or of the files `against` some results."""
+    from onrecord.results import Results
     from onrecord.verify.check import check_against, check_project, require_write_ups
     from onrecord.verify.writeups import FINDERS
 
@@ -67,14 +72,22 @@ def _checking(files: Sequence[Path], against: Sequence[Path] | None, options: Op
         except UserError as error:
             other_way = " With no project, name the write-up and its runs: FILE --against RUNS."
             raise UserError(error.message + other_way) from None
-        yield _Checking(lambda: check_project(project, files), project.root)
-        return
+        return Checking(lambda: check_project(project, files), project.root)
     if not files:
         raise UserError("name the write-up too, as in `onrecord check post.md --against runs.jsonl`.")
+    import atexit
+    import tempfile
+
     from onrecord.importers.scratch import scratch_study
 
-    with scratch_study(against, options, write_ups=files) as scratch:
-        yield _Checking(lambda: check_against(scratch.project, files), Path.cwd(), scratch.summary.brief)
+    results, stack = Results(against), ExitStack()
+    atexit.register(stack.close)
+    try:
+        scratch = stack.enter_context(scratch_study(against, options, write_ups=files))
+        runs, read = scratch.project, scratch.summary.brief
+    except UserError:
+        runs, read = Project(Path(stack.enter_context(tempfile.TemporaryDirectory()))), ""
+    return Checking(lambda: check_against(runs, files, results), Path.cwd(), read)
 
 
 def check(
@@ -115,32 +128,32 @@ def check(
         raise UserError("--numbers goes with --fix. Without them, `check` only suggests macros.")
     tell = warn if as_json else say
     options = reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
-    with _checking(files or (), against, options) as checking:
-        if checking.read:
-            warn(checking.read)
+    checking = prepare_check(files or (), against, options)
+    if checking.read:
+        warn(checking.read)
+    checker, problems = checking.run()
+    results = repair(checking.base, checker) if fix else []
+    for result in results:
+        tell(result)
+    if any(result.changed for result in results):
         checker, problems = checking.run()
-        results = repair(checking.base, checker) if fix else []
-        for result in results:
-            tell(result)
-        if any(result.changed for result in results):
-            checker, problems = checking.run()
+    tracing = Tracing(checker)
+    results = tracing.fix(checking.base) if numbers else []
+    for result in results:
+        tell(result)
+    if any(result.changed for result in results):
+        checker, problems = checking.run()
         tracing = Tracing(checker)
-        results = tracing.fix(checking.base) if numbers else []
-        for result in results:
-            tell(result)
-        if any(result.changed for result in results):
-            checker, problems = checking.run()
-            tracing = Tracing(checker)
-        problems += tracing.disagreements()
-        if as_json:
-            print(json.dumps(report(checker, problems), indent=2))
-        elif style is Style.GITHUB:
-            for line in (*map(_annotation, problems), summary.totals(checker, problems)):
-                say(line)
-        else:
-            *findings, totals = summary.lines(checker, problems)
-            for line in (*findings, *tracing.notes(), totals):
-                say(line)
+    problems += tracing.disagreements()
+    if as_json:
+        print(json.dumps(report(checker, problems), indent=2))
+    elif style is Style.GITHUB:
+        for line in (*map(_annotation, problems), summary.totals(checker, problems)):
+            say(line)
+    else:
+        *findings, totals = summary.lines(checker, problems)
+        for line in (*findings, *tracing.notes(), totals):
+            say(line)
     if any(problem.is_error for problem in problems):
         raise typer.Exit(1)
 
@@ -196,10 +209,9 @@ def accept(
             )
         requests.append(Request(_as_printed(found[1] if found else place), int(found[2]) if found else None))
     files = list(dict.fromkeys(request.path for request in requests))
-    with _checking(
-        files, against, reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
-    ) as checking:
-        done = accept_spans(checking.run()[0], checking.base, requests, everything, words, reason.strip())
+    options = reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
+    checking = prepare_check(files, against, options)
+    done = accept_spans(checking.run()[0], checking.base, requests, everything, words, reason.strip())
     for path, items in done.items():
         for item in items:
             say(f'{item.place.file}:{item.place.line}: accepted: "{clipped(item.text)}"')

@@ -15,6 +15,7 @@ import yaml
 from onrecord.base.errors import Problem, Severity, UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
+from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.checker import MACRO_CALL, Checker
@@ -41,9 +42,9 @@ def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker
     return checker, problems + checker.problems()
 
 
-def check_against(runs: Project, files: Sequence[Path]) -> tuple[Checker, list[Problem]]:
+def check_against(runs: Project, files: Sequence[Path], results: Results) -> tuple[Checker, list[Problem]]:
     """Files that belong to no project, against the studies of a scratch one."""
-    checker = Checker(Library.opened(runs), Settings(), jinja2.Environment())
+    checker = Checker(Library.opened(runs), Settings(), jinja2.Environment(), results=results)
     beside: dict[Path, Accepted] = {}
     for path in dict.fromkeys(files):
         for writeup in _read_file(checker, path, Path.as_posix):

@@ -19,6 +19,7 @@ from onrecord.evidence.kinds import PLACEHOLDER, PLACEHOLDER_START, Evidence, Ex
 from onrecord.evidence.macros import MACROS
 from onrecord.evidence.macros.plans import gate_grid, plan_grid
 from onrecord.evidence.masking import masked_evidence
+from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify import templating
 from onrecord.verify.accepted import Accepted
@@ -53,8 +54,11 @@ class Checker:
         settings: Settings,
         environment: jinja2.Environment,
         snippet_folders: Sequence[Path] = (),
+        results: Results | None = None,
     ) -> None:
         self.library, self.settings = library, settings
+        root = library.project.root
+        self.results = results or Results([root / path for path in settings.results], root)
         self.writeups: list[WriteUp] = []
         self.citations: list[Citation] = []
         self.views = views_of(library)

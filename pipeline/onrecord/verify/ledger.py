@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from onrecord.base.errors import Problem
+from onrecord.evidence.cited import RecordQuotation
 from onrecord.evidence.kinds import Quotation, Quotations
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.evidence.passages import Passage
@@ -105,6 +106,7 @@ class Entry:
     sighting: Sighting | None = None
     speaker: Speaker = field(default_factory=Speaker)  # whom the write-up credits
     quotation: Quotation | None = None  # where the words were found, in whoever's mouth
+    cited: RecordQuotation | None = None  # the same, where they stand in a file of results and in no study
     nearest: list[Nearest] = field(default_factory=list)  # best first
     # Why it is misattributed or cannot be shown, the source of an external one, or the reason it is accepted.
     note: str = ""

@@ -91,6 +91,8 @@ def _quotation(entry: Entry) -> Json:
         fields |= {**_where(passage), "speaker": passage.speaker(match.start, match.end)}
         if entry.alteration:
             fields |= {"stored": entry.stored, "alteration": entry.alteration}
+    elif entry.cited:
+        fields |= {"source": entry.cited.passage.source, "speaker": entry.cited.passage.speaker()}
     elif entry.status is Status.DIFFERS and entry.nearest:
         fields |= {**_where(entry.nearest[0].passage), "stored": entry.stored}
     return fields

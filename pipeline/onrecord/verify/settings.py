@@ -23,6 +23,8 @@ class Settings:
     findings: tuple[str, ...] = ("findings/*",)  # a page that cites evidence is a findings page too
     compact: str = "auto"
     quoted: str = "error"  # `list` is for drafts: a quotation that does not hold is listed, and fails nothing
+    results: tuple[str, ...] = ()  # files and folders, from the folder of mkdocs.yml
+    redact: tuple[Any, ...] = ()  # rules for those files, as in a study
 
     def is_findings(self, path: str, cites_evidence: bool) -> bool:
         return cites_evidence or any(fnmatch.fnmatch(path, pattern) for pattern in self.findings)
@@ -35,8 +37,9 @@ class Settings:
                 raise UserError(
                     f'the onrecord plugin has no option "{key}". {suggest(key, known)}', "mkdocs.yml"
                 )
-            if key == "findings":
-                given[key] = tuple(map(str, value if isinstance(value, list) else [value]))
+            if key not in _CHOICES:
+                items = value if isinstance(value, list) else [value]
+                given[key] = tuple(items if key == "redact" else map(str, items))
             elif (text := text_of(value)) in _CHOICES[key]:
                 given[key] = text
             else:

@@ -1,0 +1,10 @@
+"""Reads a folder of results as it stands: any file as records, with their texts and values.
+
+It knows no roles and keeps no journal.
+"""
+
+from onrecord.results.files import ResultFile, Shape
+from onrecord.results.folders import Results
+from onrecord.results.records import Keys, Record, expression
+
+__all__ = ["Keys", "Record", "ResultFile", "Results", "Shape", "expression"]

@@ -1,0 +1,213 @@
+"""One file of results, read as records whatever its shape."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from onrecord.base.errors import UserError
+from onrecord.base.files import KEEP, MAX_LINE, open_text, provenance, read_text, readable
+from onrecord.base.jsonio import loads
+from onrecord.base.jsonstream import JsonStream
+from onrecord.base.tables import Table, read_table
+from onrecord.base.values import text_of
+from onrecord.base.workbooks import sheet_names
+from onrecord.results.records import Keys, Record, records_in
+
+MAX_FILE = 8 * 2**30
+MAX_YAML = 16 * 2**20
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,29})(\.\d*)?|(\.\d+))([eE][-+]\d{1,2})?")  # 007 is an id
+_TRUTHS = {"true": True, "false": False}
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+class Shape(StrEnum):
+    JSON = "JSON"
+    JSON_LINES = "JSON Lines"
+    YAML = "YAML"
+    TABLE = "table"
+    WORKBOOK = "workbook"
+    PARQUET = "Parquet"
+    TEXT = "text"
+    BINARY = "binary"
+
+
+_SHAPES = {
+    ".json": Shape.JSON,
+    ".jsonl": Shape.JSON_LINES,
+    ".ndjson": Shape.JSON_LINES,
+    ".yaml": Shape.YAML,
+    ".yml": Shape.YAML,
+    ".csv": Shape.TABLE,
+    ".tsv": Shape.TABLE,
+    ".xlsx": Shape.WORKBOOK,
+    ".xlsm": Shape.WORKBOOK,
+    ".parquet": Shape.PARQUET,
+    ".pdf": Shape.BINARY,
+}
+
+
+class ResultFile:
+    """A file that is read afresh, as a stream, each time that its records are asked for."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path = path
+        self.name = name  # as reports and pages show it
+        self.damage: UserError | None = None  # the first fault that reading it met
+
+    def __repr__(self) -> str:
+        return f"ResultFile({self.name!r})"
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        return provenance(self.path)["sha256"]
+
+    @functools.cached_property
+    def shape(self) -> Shape:
+        if shape := _SHAPES.get(self.path.suffix.lower()):
+            return shape
+        try:
+            with readable(self.path), self.path.open("rb") as file:
+                head = file.read(8192)
+        except UserError as error:
+            self.damage = error
+            return Shape.BINARY
+        return Shape.BINARY if b"\0" in head and not head.startswith(_WIDE_MARKS) else Shape.TEXT
+
+    def records(self) -> Iterator[Record]:
+        """Yields all records that can be read. A fault is kept in `damage`, and is never raised."""
+        try:
+            with readable(self.path):
+                if self.path.stat().st_size > MAX_FILE:
+                    raise UserError(f"the file is over the limit of {MAX_FILE >> 30} GB.", self.path)
+                for keys, line, part in self._parts():
+                    if keys:
+                        yield Record(self, keys, part, line)
+                    else:
+                        yield from records_in(self, part)
+        except UserError as error:
+            self.damage = self.damage or error
+
+    def document(self) -> Any:
+        """Loads the whole file as plain JSON, in which each record stands at its `keys`.
+
+        Rows and lines are a list, and a workbook of several sheets is an object of such lists.
+        A file that cannot be read raises UserError.
+        """
+        rows: list[Any] = []
+        sheets: dict[str | int, list[Any]] = {}
+        with readable(self.path):
+            for keys, _, part in self._parts():
+                if not keys:
+                    return part
+                (sheets.setdefault(keys[0], []) if len(keys) > 1 else rows).append(part)
+        return sheets or rows
+
+    def _parts(self) -> Iterator[tuple[Keys, int | None, Any]]:
+        """Yields each row or line with its keys and its line, or else the whole document with no keys."""
+        match self.shape:
+            case Shape.JSON:
+                yield from self._json()
+            case Shape.JSON_LINES:
+                yield from _numbered(self._json_lines())
+            case Shape.YAML:
+                yield (), None, self._yaml()
+            case Shape.TABLE:
+                yield from _numbered(_rows(read_table(self.path, None, KEEP, keeps_index=True)))
+            case Shape.WORKBOOK:
+                names = sheet_names(self.path)
+                for name in names:
+                    rows = _rows(read_table(self.path, name, KEEP, keeps_index=True))
+                    yield from _numbered(rows, (name,) if len(names) > 1 else ())
+            case Shape.PARQUET:
+                yield from _numbered((None, row) for row in self._parquet())
+            case Shape.TEXT:
+                yield from _numbered((number, line.rstrip("\n")) for number, line in self._lines())
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with open_text(self.path, lenient=True) as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+                if len(line) >= MAX_LINE:
+                    raise UserError(f"the line is over the limit of {MAX_LINE >> 20} MB.", self.path, number)
+                yield number, line
+
+    def _json(self) -> Iterator[tuple[Keys, int | None, Any]]:
+        with open_text(self.path, lenient=True) as file:
+            stream = JsonStream(file, self.path)
+            if stream.peek() == "{":
+                first = stream.value()
+                if not stream.peek():
+                    yield (), None, first
+                    return
+            file.seek(0)  # it is a list, or values one after another
+            items = JsonStream(file, self.path).records()
+            yield from _numbered((None, item) for _, item in items)
+
+    def _json_lines(self) -> Iterator[tuple[int | None, Any]]:
+        for number, line in self._lines():
+            try:
+                if not line.isspace():
+                    yield number, loads(line)
+            except (ValueError, RecursionError):
+                self.damage = self.damage or UserError("this line is not valid JSON.", self.path, number)
+
+    def _yaml(self) -> Any:
+        import yaml
+
+        text = read_text(self.path, lenient=True)
+        if len(text) > MAX_YAML:
+            raise UserError(f"the file is over the limit of {MAX_YAML >> 20} MB for YAML.", self.path)
+        try:
+            documents = list(yaml.safe_load_all(text))
+            return _plain(documents[0] if len(documents) == 1 else documents, iter(range(10 * len(text) + 9)))
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise UserError(f"this YAML cannot be read: {str(error).splitlines()[0]}", self.path) from None
+
+    def _parquet(self) -> Iterator[Any]:
+        import pyarrow
+        from pyarrow import parquet
+
+        try:
+            with parquet.ParquetFile(self.path) as file:
+                for batch in file.iter_batches(1024):
+                    yield from map(_plain, batch.to_pylist())
+        except (pyarrow.ArrowException, OSError, ValueError) as error:
+            raise UserError(f"the Parquet file is damaged or cut off ({error}).", self.path) from None
+
+
+def _numbered(
+    parts: Iterator[tuple[int | None, Any]], under: Keys = ()
+) -> Iterator[tuple[Keys, int | None, Any]]:
+    return (((*under, index), line, part) for index, (line, part) in enumerate(parts))
+
+
+def _rows(table: Table) -> Iterator[tuple[int | None, Any]]:
+    for line, row in table.rows:
+        yield line, {name: _cell(text, table.separator == ";") for name, text in row.items()}
+
+
+def _cell(text: str, has_decimal_comma: bool) -> Any:
+    """Reads a cell as the number, truth value or null that it spells, or else as text."""
+    if len(text) > 40:
+        return text
+    bare = text.strip()
+    if number := _NUMBER.fullmatch(bare.replace(",", ".") if has_decimal_comma else bare):
+        return float(number[0]) if any(number.groups()) else int(number[0])
+    return _TRUTHS.get(bare.lower(), text) if bare else None
+
+
+def _plain(value: Any, allowance: Iterator[int] | None = None) -> Any:
+    """Copies a value as plain JSON. Each of its parts uses up one item of `allowance`."""
+    if allowance is not None and next(allowance, None) is None:
+        raise ValueError("its aliases repeat too much of it.")
+    if isinstance(value, dict):
+        return {text_of(key): _plain(item, allowance) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, allowance) for item in value]
+    if isinstance(value, bytes):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)
