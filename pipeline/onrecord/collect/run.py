@@ -113,6 +113,7 @@ def _one_pass(study: Study, options: Options, outcome: Outcome, tried: set[str])
         and trial.model in (options.models or study.design.models)
         and in_shard(trial.id, options.shard)
         and trial.id not in tried
+        and not (trial.design.is_closed or trial.is_left_out)
     ]
     left = wanted if options.trying else _left_to_play(study, wanted, options, outcome)
     gates = [

@@ -10,12 +10,13 @@ from typing import Any
 from onrecord.design.schema import Design
 
 _ENTRY_MODULES = ("study", "measures")
-_KEYS_OF_FUNCTIONS = ("episode", "call", "tools")
+_KEYS_OF_FUNCTIONS = ("episode", "environment", "call", "tools")
 
 
 def functions_in(design: Design) -> Iterator[str]:
     """The names by which a design refers to its Python."""
-    panels = (panel.model_dump(include={"episode", "steps", "stages"}) for panel in design.panels.values())
+    fields = {"episode", "environment", "steps", "stages"}
+    panels = (panel.model_dump(include=fields) for panel in design.panels.values())
     yield from _functions([*panels, design.model_dump(include={"stages"})], False)
 
 

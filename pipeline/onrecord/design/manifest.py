@@ -97,6 +97,12 @@ class Changes:
         if old != new:
             self.add(locked, where, f"{name} changed", difference(old, new))
 
+    def compare_reasons(self, subject: str, state: str, old: str | None, new: str | None) -> None:
+        """Notes a change in whether, or why, something is withdrawn, stopped or excluded."""
+        if old != new:
+            words = f"was {state}: {new.rstrip('.')}" if new else f"is no longer {state}"
+            self.amendments.append(f"{subject} {words}")
+
 
 def difference(old: Any, new: Any) -> str:
     def lines(value: Any) -> list[str]:
@@ -138,6 +144,8 @@ def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> 
                 locked, (section, name), f"{kind} {name}", item.model_dump(exclude={"about"}), now
             )
         changes.amendments += [f"added {kind} {name}" for name in current if name not in frozen]
+    for trial in old.exclude | new.exclude:
+        changes.compare_reasons(f"trial {trial}", "excluded", old.exclude.get(trial), new.exclude.get(trial))
     return changes
 
 
@@ -182,6 +190,8 @@ def _compare_panels(
         old.needs,
         new.needs,
     )
+    changes.compare_reasons(f"panel {name}", "withdrawn", old.withdrawn, new.withdrawn)
+    changes.compare_reasons(f"panel {name}", "stopped", old.stopped, new.stopped)
     if old.repeats != new.repeats:
         summary = f"panel {name}: repeats went from {old.repeats} to {new.repeats}"
         changes.add(locked and new.repeats < old.repeats, (*where, "repeats"), summary)
@@ -219,9 +229,11 @@ def _sent(panel: Panel) -> dict[Where, Any]:
         found["steps", index] = f"{kind}: {value}" if isinstance(value, str) else {kind: value}
     for stage, rule in panel.stages.items():
         found["stages", stage] = rule.request_settings() or None
+        if rule.prefill:
+            found["stages", stage, "prefill"] = rule.prefill
         if rule.tools:
             found["stages", stage, "tools"] = rule.model_dump(include={"tools", "max_rounds", "by_hand"})
     found |= {("sampling", key): value for key, value in panel.sampling.items()}
     found |= {("vars", key): value for key, value in panel.vars.items() if key not in panel.hidden}
-    fields = {"episode", "fork", "seeds", "send_reasoning", "distinct", "pilot"}
+    fields = {"episode", "environment", "fork", "seeds", "send_reasoning", "distinct", "pilot"}
     return found | {(key,): value for key, value in panel.model_dump(include=fields).items()}

@@ -77,6 +77,12 @@ def _test_name(name: str) -> str:
     return name
 
 
+def _reason(given: Any) -> str:
+    if not isinstance(given, str) or not given.strip():
+        raise ValueError("this takes the reason in words, which readers are shown.")
+    return " ".join(given.split())
+
+
 def _parse_spec(spec: Any) -> Any:
     parser_for(spec)
     return spec
@@ -85,6 +91,7 @@ def _parse_spec(spec: Any) -> Any:
 Sampling = Annotated[Json, BeforeValidator(_sampling)]
 Text = Annotated[str, BeforeValidator(lambda v: text_of(v) if isinstance(v, int | float) else v)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_one_or_more)]
+Reason = Annotated[str, BeforeValidator(_reason)]
 Count = Annotated[int, Field(ge=1)]
 
 
@@ -113,6 +120,7 @@ class Price(Strict):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cached: float | None = Field(default=None, ge=0)  # for input that the server read from its cache
 
 
 class Model(Strict):
@@ -147,6 +155,7 @@ class Rule(Strict):
     tools: Names = ()
     max_rounds: Count = 10
     by_hand: bool = False
+    prefill: Text | None = None  # the start of the model's turn, which it continues
 
     @model_validator(mode="after")
     def _fits_its_tools(self) -> Self:
@@ -239,6 +248,7 @@ class Panel(Strict):
     repeats: Count = 1
     steps: tuple[Step, ...] = ()
     episode: str | None = None
+    environment: str | None = None
     fork: Fork | None = None
     stages: dict[str, Rule] = Field(default_factory=dict)
     sampling: Json = Field(default_factory=dict)
@@ -249,10 +259,22 @@ class Panel(Strict):
     otherwise: Literal["stop", "continue"] = "stop"
     pilot: bool = False
     needs: tuple[str, ...] = ()
+    withdrawn: str = ""  # the reason
+    stopped: str = ""  # the reason
     unit: tuple[str, ...] = ()  # its own, in place of the study's
     # Set by `onrecord try`: the ids of the few trials that it plays, and what each model's name then was.
     only: tuple[str, ...] = ()
     model_names: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether it says what to send. The panel of an import does not."""
+        return bool(self.steps or self.episode or self.fork)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it is withdrawn or stopped, and so is sent nothing more."""
+        return bool(self.withdrawn or self.stopped)
 
     def planned_stages(self) -> list[str]:
         return [name for name in self.stages if "*" not in name]
@@ -317,10 +339,12 @@ class Design(Strict):
     gates: dict[str, Gate] = Field(default_factory=dict)
     analyses: dict[str, Analysis] = Field(default_factory=dict)
     unit: tuple[str, ...] = ()  # the columns whose values are independent; none means each trial
+    exclude: dict[str, str] = Field(default_factory=dict)  # the reasons, by the starts of trials' ids
     titles: Titles = Field(default_factory=dict, exclude=True)
     # By model, the other names that a write-up calls it.
     aliases: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude=True)
     retries: int = Field(default=5, exclude=True)
     budget: float | None = Field(default=None, exclude=True)
     redact: tuple[str, ...] = Field(default=(), exclude=True)  # regular expressions
+    publish: tuple[str, ...] = Field(default=(), exclude=True)  # what only looks private
     redacted_from: str | None = Field(default=None, exclude=True)  # the original's fingerprint

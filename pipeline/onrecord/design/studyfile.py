@@ -26,6 +26,7 @@ from onrecord.design.schema import (
     Model,
     Names,
     Panel,
+    Reason,
     Rule,
     Sampling,
     Strict,
@@ -43,6 +44,7 @@ class _Shared(Strict):
     repeats: Count = 1
     steps: Any = None
     episode: str | None = None
+    environment: str | None = None
     stages: dict[str, Annotated[Rule, BeforeValidator(lambda rule: rule or {})]] = Field(default_factory=dict)
     sampling: Sampling = Field(default_factory=dict)
     vars: Json = Field(default_factory=dict)
@@ -66,6 +68,8 @@ class _StudyFile(_Shared):
     titles: Titles = Field(default_factory=dict)
     aliases: dict[str, Names] = Field(default_factory=dict)
     redact: tuple[Annotated[str, BeforeValidator(redaction_pattern)], ...] = ()
+    publish: Names = ()
+    exclude: dict[Text, Reason] = Field(default_factory=dict)
     redacted_from: str | None = None
 
 
@@ -82,6 +86,8 @@ class _PanelFile(_Shared):
     fork: str | None = None
     pilot: bool = False
     needs: Names = ()
+    withdrawn: Reason = ""
+    stopped: Reason = ""
 
 
 def read_design(folder: Path) -> tuple[Design, Document]:
@@ -92,8 +98,6 @@ def read_design(folder: Path) -> tuple[Design, Document]:
     document = read_yaml(path)
     study = document.parse(_StudyFile, document.data)
     raw_panels = study.panels or ({"primary": None} if study.steps or study.episode else {})
-    if raw_panels and not study.models:
-        raise document.error((), '"models" is missing. Add one, like `models: {small: {name: some-model}}`.')
     panels = {name: _panel(document, study, name, raw or {}) for name, raw in raw_panels.items()}
     own = {name: getattr(study, name) for name in Design.model_fields if name != "panels"}
     design = Design(**own, panels=panels)
@@ -104,7 +108,12 @@ def read_design(folder: Path) -> tuple[Design, Document]:
 def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel:
     where: Where = ("panels", name)
     settings = {key: value for key, value in raw.items() if key in _PanelFile.model_fields}
+    if isinstance(settings.get("environment"), list | dict):  # a factor of that name
+        del settings["environment"]
     own = document.parse(_PanelFile, settings, where)
+    is_closed = bool(own.withdrawn or own.stopped)  # its manifest may be all that still describes it
+    if not study.models and not is_closed:
+        raise document.error((), '"models" is missing. Add one, like `models: {small: {name: some-model}}`.')
     factors = {}
     for key, spec in raw.items():
         if key in settings or key == "unit":
@@ -112,7 +121,8 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
         close = difflib.get_close_matches(key, _PanelFile.model_fields, n=1, cutoff=0.8)
         # A list is usually a factor's levels. But a misspelt `needs` would silently lift a gate.
         names_gates = isinstance(spec, list) and any(str(item) in study.gates for item in spec)
-        if close and (names_gates or not isinstance(spec, list)):
+        has_levels = isinstance(spec, list) or (isinstance(spec, dict) and close == ["environment"])
+        if close and (names_gates or not has_levels):
             raise document.error((*where, key), f'unknown key "{key}". {suggest(key, close)}')
         factors[key] = read_levels(document, spec, (*where, key))
     factors |= {
@@ -141,7 +151,8 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
     source, steps_at = (
         (own, (*where, "steps")) if own.steps or own.episode or own.fork else (study, ("steps",))
     )
-    if sum(1 for given in (source.steps, source.episode, own.fork) if given) != 1:
+    scripts = sum(1 for given in (source.steps, source.episode, own.fork) if given)
+    if scripts > 1 or not (scripts or is_closed):
         raise document.error(where, f"panel {name} needs exactly one of `steps`, `episode` and `fork`.")
     declared = study.stages | own.stages
     steps, asked = read_steps(document, source.steps, steps_at) if source.steps else ((), {})
@@ -157,7 +168,7 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
         title=own.title,
         factors=factors,
         distinct=own.pairs.names if own.pairs else (),
-        models=tuple(dict.fromkeys(own.models or study.models)),
+        models=tuple(dict.fromkeys(own.models or study.models)) if scripts else (),
         steps=steps,
         episode=source.episode,
         fork=fork,
@@ -167,11 +178,14 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
         hidden=tuple(dict.fromkeys(study.hidden + own.hidden)),
         pilot=own.pilot,
         needs=own.needs,
+        withdrawn=own.withdrawn,
+        stopped=own.stopped,
         unit=unit,
-        **{key: setting(key) for key in ("repeats", "seeds", "send_reasoning", "otherwise")},
+        **{key: setting(key) for key in ("repeats", "seeds", "send_reasoning", "otherwise", "environment")},
     )
     _check_names(document, panel, where)
-    check_templates(document, name, panel, steps_at)
+    if not is_closed:
+        check_templates(document, name, panel, steps_at)
     return panel
 
 

@@ -31,6 +31,7 @@ from onrecord.score.reader import EventReader
 from onrecord.score.rounds import Call, Delivery, Round
 from onrecord.score.selection import Trials, order
 from onrecord.score.stage import BETWEEN, PARTS, Stage, TrialContext
+from onrecord.score.standing import Standing
 from onrecord.score.stats import kappa
 from onrecord.score.status import Status, Verdict
 from onrecord.score.tally import tally
@@ -50,6 +51,7 @@ __all__ = [
     "LabelView",
     "Round",
     "Stage",
+    "Standing",
     "Status",
     "StudyView",
     "TrialView",
@@ -112,7 +114,7 @@ class StudyView:
 
     @functools.cached_property
     def design(self) -> Design:
-        return self.masked(self._study.design.model_copy(update={"redact": ()}))
+        return self.masked(self._study.design.model_copy(update={"redact": (), "publish": ()}))
 
     @functools.cached_property
     def trials(self) -> list[TrialView]:
@@ -269,6 +271,27 @@ class TrialView:
     @property
     def error(self) -> str | None:
         return self.study.masked(self._trial.error)
+
+    @property
+    def state(self) -> Json:
+        return self.study.masked(self._trial.state)
+
+    @property
+    def resumed_afresh(self) -> bool:
+        return self._trial.resumed_afresh
+
+    @property
+    def standing(self) -> Standing | None:
+        standing = self._trial.standing
+        return standing and Standing(standing.kind, self.study.masked(standing.reason))
+
+    @property
+    def is_left_out(self) -> bool:
+        return self._trial.is_left_out
+
+    @property
+    def is_unplayed(self) -> bool:
+        return self._trial.is_unplayed
 
     @property
     def started(self) -> bool:

@@ -44,13 +44,18 @@ class Column:
     of_level: bool = False  # for a variable: whether levels set it, so that it differs between trials
     of_tries: bool = False  # whether only the pilots of `onrecord try` have it
 
+    @property
+    def is_outcome(self) -> bool:
+        """Whether its values come from replies, and not from the design."""
+        return self.kind not in ("id", "design", "factor", "variable")
+
     def why_missing(self, trial: Trial) -> str:
         """Why a trial has no value here."""
         if self.audit:
             return self.audit.why_missing(trial, self.name)
         if self.kind == "measure":
             spoilt = next((s for s in trial.stages.values() if s.status is not Status.VALID), None)
-            return f"{spoilt.name} {spoilt.status}" if spoilt else "no value"
+            return f"{spoilt.name} {spoilt.status}" if spoilt else "no value" if trial.started else "unsent"
         stage = trial.stages.get(self.stage or "")
         return stage.status.value if stage and stage.status is not Status.VALID else "no value"
 

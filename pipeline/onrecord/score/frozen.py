@@ -70,7 +70,7 @@ class FrozenStudy(Study):
             study.file,
             study.document,
         )
-        self.reader, self.verdicts = study.reader, None
+        self.reader, self.verdicts, self.exclusions = study.reader, None, study.exclusions
         self.design = frozen.model_copy(update={"panels": study.design.panels | frozen.panels})
         self.code: Code = load_code(study.folder, sources)
         levels = {name: _levels(panel) for name, panel in frozen.panels.items()}

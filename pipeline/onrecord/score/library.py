@@ -13,10 +13,9 @@ from onrecord.base.errors import Problem, RecordsError, UserError, listed, sugge
 from onrecord.base.project import Project
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.stage import PARTS, Stage
+from onrecord.score.study import SHORTEST_PREFIX
 from onrecord.score.trial import Trial
 from onrecord.score.verdicts import Verdicts
-
-SHORTEST_PREFIX = 6
 
 
 class Unavailable(UserError):

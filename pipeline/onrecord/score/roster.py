@@ -10,7 +10,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.design.lineage import Lineage
 from onrecord.design.locks import Answered, Locks
-from onrecord.design.manifest import Changes, Manifest
+from onrecord.design.manifest import Changes, Manifest, sends_the_same
 from onrecord.design.plan import MOST_TRIALS, Condition, Planned, Plans, condition_of, expand, size_of
 from onrecord.design.schema import Design, Level
 from onrecord.design.yamlfile import Document
@@ -20,6 +20,7 @@ from onrecord.store.reader import Journal
 _WAY_FORWARD = (
     "Recorded trials keep the design they ran under. Put it back as it was, and try the new version "
     "as a new panel, which may have its own steps, sampling and models, or as a new study. "
+    "If the old version was a mistake, also give its panel `withdrawn: REASON`. "
     "`onrecord try` shows what the new version does, and freezes nothing."
 )
 
@@ -39,7 +40,8 @@ def roster_of(name: str, design: Design, document: Document, lineage: Lineage, j
     if not lineage.manifests:
         roster = Roster(design, list(expand(name, design)))
     elif design.redacted_from:
-        own = {name: getattr(design, name) for name in ("redacted_from", "unit", "titles", "aliases")}
+        kept = ("redacted_from", "unit", "titles", "aliases", "publish")
+        own = {name: getattr(design, name) for name in kept}
         last = lineage.manifest_of(lineage.heads[-1].freezes[-1])
         roster = Roster(last.design.model_copy(update=own), [], last)
     else:
@@ -69,7 +71,7 @@ def _reconciled(name: str, design: Design, document: Document, lineage: Lineage,
     locks = Locks(lineage, journal, plans)
     if clash := locks.clash_of_requests():
         raise RecordsError([UserError(locks.clash_of_manifests() or clash, document.path).problem()])
-    design = _with_pilots(design, locks.replies)
+    design = _with_closed_panels(_with_pilots(design, locks.replies), lineage.manifests)
     refused = locks.refusals(design)
     if not refused:
         manifest, changes = locks.amendments(design)
@@ -77,7 +79,7 @@ def _reconciled(name: str, design: Design, document: Document, lineage: Lineage,
     conflicts = [_conflict(document, where, text) for where, text in refused]
     for manifest in reversed(lineage.manifests):
         if not locks.refusals(manifest.design):
-            frozen = manifest.design.model_copy(update={"redact": design.redact})
+            frozen = manifest.design.model_copy(update={"redact": design.redact, "publish": design.publish})
             return Roster(frozen, plans.of(frozen), manifest, locks.amendments(design)[1], conflicts)
     if clash := locks.clash_of_manifests():
         raise RecordsError([UserError(clash, document.path).problem()])
@@ -89,11 +91,29 @@ def _with_pilots(design: Design, replies: dict[Manifest, Answered]) -> Design:
     for manifest, answered in replies.items():
         frozen = manifest.design
         for name, panel in frozen.panels.items():
+            if name in design.panels and design.panels[name].is_closed:
+                continue
             if panel.pilot and any((name, model) in answered for model in panel.models):
                 asked = {*panel.models, *(model for each, model in answered if each == name)}
                 models = {alias: model for alias, model in frozen.models.items() if alias in asked}
                 models |= design.models
                 design = design.model_copy(update={"panels": design.panels | {name: panel}, "models": models})
+    return design
+
+
+def _with_closed_panels(design: Design, manifests: list[Manifest]) -> Design:
+    """A withdrawn or stopped panel keeps its frozen design, so that the prompts it shares can be mended."""
+    frozen = {name: panel for manifest in manifests for name, panel in manifest.design.panels.items()}
+    models = {alias: model for manifest in manifests for alias, model in manifest.design.models.items()}
+    for name, panel in design.panels.items():
+        if not panel.is_closed or name not in frozen:
+            continue
+        if not sends_the_same(frozen[name], panel):
+            panel = frozen[name].model_copy(update={"withdrawn": panel.withdrawn, "stopped": panel.stopped})
+        panel = panel.model_copy(update={"models": frozen[name].models})
+        own = {alias: models[alias] for alias in panel.models if alias not in design.models}
+        update = {"panels": design.panels | {name: panel}, "models": design.models | own}
+        design = design.model_copy(update=update)
     return design
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,6 +13,7 @@ from onrecord.base.jsonio import sha256
 from onrecord.base.values import text_of
 from onrecord.score.columns import Column
 from onrecord.score.filters import Field, describe
+from onrecord.score.standing import Standing
 from onrecord.score.study import Study
 from onrecord.score.transcript import as_html
 from onrecord.score.trial import Home, Trial
@@ -66,12 +68,17 @@ class Trials(Sequence[Trial]):
         self._trials = tuple(trials)
         self.studies = tuple(studies)
         self.steps: tuple[Step, ...] = (filters,) if filters else ()
+        self._set_aside: tuple[Trial, ...] = ()  # the trials that were left out, before any of its steps
+        self._unplayed: tuple[Trial, ...] = ()  # likewise, those that have yet to be run
 
     @classmethod
     def of(
         cls, studies: Sequence[Study], conditions: Mapping[str, Any] | None = None, pilots: bool = False
     ) -> Trials:
-        """Pilot panels and invalidated samples are left out unless asked for, or named."""
+        """Pilot panels and invalidated samples are left out unless asked for, or named.
+
+        Withdrawn and excluded trials, and those that a stopped panel did not run, are always left out.
+        """
         wanted = (conditions or {}).get("panel")
         named = wanted if isinstance(wanted, list | tuple) else [wanted]
         kept: list[Trial] = []
@@ -82,7 +89,11 @@ class Trials(Sequence[Trial]):
                 if p.pilot and not pilots and name not in named
             }
             kept += [trial for trial in study.trials if trial.panel not in hidden]
+        set_aside = tuple(trial for trial in kept if trial.is_left_out)
+        if set_aside:
+            kept = [trial for trial in kept if not trial.is_left_out]
         trials = cls(kept, studies)
+        trials._set_aside, trials._unplayed = set_aside, tuple(trial for trial in kept if trial.is_unplayed)
         if not pilots and "invalidated" not in (conditions or {}):
             sound = [trial for trial in kept if not trial.is_invalidated]
             if left_out := len(kept) - len(sound):
@@ -92,7 +103,34 @@ class Trials(Sequence[Trial]):
     @classmethod
     def together(cls, sides: Sequence[Trials]) -> Trials:
         studies = dict.fromkeys(study for side in sides for study in side.studies)
-        return cls((trial for side in sides for trial in side), list(studies))
+        joined = cls((trial for side in sides for trial in side), list(studies))
+        joined._set_aside = tuple({trial: 0 for side in sides for trial in side._matching(side._set_aside)})
+        joined._unplayed = tuple({trial: 0 for side in sides for trial in side.unplayed})
+        return joined
+
+    @property
+    def left_out(self) -> dict[Standing, int]:
+        """How many more trials it would hold, had none been withdrawn, excluded or stopped, by reason."""
+        return Counter(filter(None, (trial.standing for trial in self._matching(self._set_aside))))
+
+    def _matching(self, trials: Iterable[Trial]) -> list[Trial]:
+        """Those that pass its filters, or might once they have the outcome that a filter asks about."""
+        found = list(trials)
+        for step in self.steps if found else ():
+            for name, wanted in step.items() if isinstance(step, Mapping) else ():
+                field = Field.of(self.studies, name)
+                test, is_outcome = field.test(wanted), field.first.is_outcome
+                found = [
+                    trial
+                    for trial in found
+                    if test(field.get(trial)) or (is_outcome and _is_open(trial, field))
+                ]
+        return found
+
+    @property
+    def unplayed(self) -> tuple[Trial, ...]:
+        """The trials that have yet to be run to their end, and that it holds or might then hold."""
+        return tuple(self._matching(self._unplayed))
 
     @overload
     def __getitem__(self, index: int) -> Trial: ...
@@ -131,6 +169,7 @@ class Trials(Sequence[Trial]):
     def subset(self, trials: Iterable[Trial], how: Step = "") -> Trials:
         narrowed = Trials(trials, self.studies)
         narrowed.steps = (*self.steps, how) if how else self.steps
+        narrowed._set_aside, narrowed._unplayed = self._set_aside, self._unplayed
         return narrowed
 
     def field(self, name: str) -> Field:
@@ -234,6 +273,11 @@ class Trials(Sequence[Trial]):
             if any(isinstance(row[name], int) and abs(row[name]) > 2**53 for row in rows):
                 frame[name] = pd.Series([row[name] for row in rows], dtype=object)
         return frame
+
+
+def _is_open(trial: Trial, outcome: Field) -> bool:
+    """Whether a trial's outcome is unknown: it is unplayed, or no audit has labelled it."""
+    return trial.is_unplayed or (outcome.first.audit is not None and outcome.get(trial) is None)
 
 
 def order(value: Any, ranks: Mapping[str, int]) -> tuple[int, float, str]:

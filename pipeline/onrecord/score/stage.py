@@ -24,7 +24,7 @@ from onrecord.score.rounds import (
 from onrecord.score.status import Status, Verdict, judge
 from onrecord.score.verdicts import Verdicts
 from onrecord.store.events import DeliveryEvent, FailureEvent, RequestEvent
-from onrecord.store.messages import EarlierReply, Message, Origin
+from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
 from onrecord.store.reader import Entry
 
 __all__ = ["BETWEEN", "FREE_TEXT", "PARTS", "Delivery", "Stage", "TrialContext", "link"]
@@ -53,7 +53,7 @@ class TrialContext:
 
     @property
     def imported(self) -> bool:
-        return not (self.design.steps or self.design.episode or self.design.fork)
+        return not self.design.is_scripted
 
 
 class Stage:
@@ -103,6 +103,18 @@ class Stage:
         """Who spoke: the short name of its seat's model, or else of the trial's."""
         request = self.request if any(attempt.model for attempt in self.attempts) else None
         return request.model if request and request.model else self._trial.model
+
+    @property
+    def tools(self) -> tuple[ToolSpec, ...]:
+        """The tools on offer, each with its `name`, `description` and `parameters`."""
+        request = self.request
+        return tuple(ToolSpec(**tool) for tool in request.tools or ()) if request else ()
+
+    @property
+    def is_continued(self) -> bool:
+        """Whether the start of the model's turn was supplied, by a fork or a prefill."""
+        request = self.request
+        return bool(request and request.prefix)
 
     @property
     def reply(self) -> Reply | None:

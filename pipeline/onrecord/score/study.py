@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from onrecord.base.errors import Problem, UserError, listed
+from onrecord.base.errors import Problem, UserError, listed, plural, suggest
 from onrecord.base.names import require_portable
 from onrecord.design.code import Code, load_code
 from onrecord.design.declared import declared_modules, functions_in
@@ -21,6 +21,8 @@ from onrecord.score.roster import roster_of
 from onrecord.score.trial import Trial
 from onrecord.score.verdicts import Verdicts
 from onrecord.store.reader import Entry, Journal, read_journal
+
+SHORTEST_PREFIX = 6  # digits of an id that may stand for a trial
 
 
 class Study:
@@ -58,6 +60,29 @@ class Study:
         self.verdicts: Verdicts | None = None  # set where a project is checked
         self._listed_panel = Panel(stages=written.stages)
         self.trials = [Trial(self, each, self.journal.by_trial.get(each.id, [])) for each in roster.planned]
+        self.exclusions = self._find_exclusions()
+        self._check_closed_panels()
+
+    def _find_exclusions(self) -> dict[str, str]:
+        """The reason for each excluded trial, by its whole id."""
+        found = {}
+        for start, reason in self.design.exclude.items():
+            trials = [trial for trial in self.by_id if trial.startswith(start.lower())]
+            if len(trials) != 1 or len(start) < SHORTEST_PREFIX:
+                raise self.document.error(
+                    ("exclude", start),
+                    f'"{start}" starts the ids of {plural(len(trials), "trial")} of this study. '
+                    f"Give at least {SHORTEST_PREFIX} digits of one trial's id.",
+                )
+            found[trials[0]] = reason
+        return found
+
+    def _check_closed_panels(self) -> None:
+        for name, panel in self.design.panels.items():
+            if not panel.is_scripted and not any(trial.panel == name for trial in self.trials):
+                known = dict.fromkeys(trial.panel for trial in self.trials)
+                message = f'there is no panel "{name}" to withdraw or stop. {suggest(name, known)}'
+                raise self.document.error(("panels", name), message)
 
     def __repr__(self) -> str:
         return f"<Study {self.name}>"

@@ -16,10 +16,12 @@ from onrecord.design.schema import Design, Panel, Rule, rule_for
 from onrecord.score.reader import EventReader
 from onrecord.score.rounds import Attempt, Call, Delivery
 from onrecord.score.stage import FREE_TEXT, Stage, TrialContext
+from onrecord.score.standing import Standing
 from onrecord.score.status import Status
 from onrecord.score.transcript import as_html
 from onrecord.score.verdicts import Verdicts
-from onrecord.store.events import Event, FailureEvent, NoteEvent, RequestEvent, TrialEvent
+from onrecord.store.events import EnvironmentEvent, Event, FailureEvent, NoteEvent, RequestEvent, TrialEvent
+from onrecord.store.patches import patched
 from onrecord.store.reader import Entry
 
 E = TypeVar("E", bound=Event)
@@ -33,6 +35,7 @@ class Home(Protocol):
     written: Design
     reader: EventReader
     verdicts: Verdicts | None
+    exclusions: dict[str, str]
 
     @property
     def code(self) -> Code: ...
@@ -139,6 +142,55 @@ class Trial:
         return next((event.source for event in self.events(TrialEvent)), None)
 
     @property
+    def state(self) -> Json:
+        """The last state that its tools and its environment left in `trial.state`."""
+        state: Json = {}
+        counted = set(self._counted_entries("delivery"))
+        for entry in self.entries:
+            if entry in counted or entry.type == EnvironmentEvent.type:
+                event = entry.stored()  # not the reader's copy, which a measure must not be able to change
+                state = patched(state, event["patch"]) if "patch" in event else event.get("state", state)
+        return state
+
+    @property
+    def resumed_afresh(self) -> bool:
+        """Whether it was interrupted, and went on in a fresh environment."""
+        return any(event.resumed for event in self.events(EnvironmentEvent))
+
+    @property
+    def standing(self) -> Standing | None:
+        """What sets it apart from the ordinary trials, if anything does: its `kind` and its `reason`."""
+        panel = self.design
+        if panel.withdrawn:
+            return Standing("withdrawn", panel.withdrawn)
+        if reason := self.study.exclusions.get(self.id):
+            return Standing("excluded", reason)
+        if panel.stopped and self.is_unplayed:
+            return Standing("stopped", panel.stopped)
+        if panel.pilot:
+            return Standing("pilot")
+        if self.is_invalidated:
+            return Standing("invalidated")
+        if self.factors.get("current") is False and "branch" in self.factors and self.source:
+            return Standing("abandoned")
+        return None
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether it is in no selection: it is withdrawn, excluded, or was not run in a stopped panel."""
+        if not (self.design.is_closed or self.id in self.study.exclusions):
+            return False
+        standing = self.standing
+        return standing is not None and standing.is_left_out
+
+    @property
+    def is_unplayed(self) -> bool:
+        """Whether it has yet to be run to its end. A trial that failed has been played."""
+        if self.finished or not self.design.is_scripted or self.source:
+            return False
+        return not (self.entries and self.failed)
+
+    @property
     def is_invalidated(self) -> bool:
         """Whether it is a sample of an Inspect log that someone struck out there."""
         if self.factors.get("invalidated") is not True:
@@ -161,7 +213,7 @@ class Trial:
     @property
     def finished(self) -> bool:
         """Whether its episode ran to the end, or stopped for good at a stage that was not valid."""
-        return any(entry.type == "end" for entry in self.entries)
+        return any(entry.type == "end" for entry in reversed(self.entries))
 
     @property
     def failed(self) -> bool:
@@ -270,14 +322,17 @@ class Trial:
         return line
 
     def measure(self, name: str) -> Any:
+        """The value of one of the study's measures. A trial with no reply has none."""
         if self._measured is None:
             self._measured = {}
         if name not in self._measured:
+            if not any(entry.type == "reply" for entry in self.entries):
+                return None
             try:
                 value = self.study.code.measures[name](self)
             except Exception as error:
-                if self.design.only and self.panel not in self.study.written.panels:
-                    return None  # an earlier try, whose stages the measure need no longer fit
+                if self.is_left_out or (self.design.only and self.panel not in self.study.written.panels):
+                    return None  # the measure need not fit a withdrawn trial, or an earlier try
                 if isinstance(error, UserError) and error.file:
                     raise
                 context = (

@@ -195,7 +195,19 @@ class DeliveryEvent(Event):
     call: int | None = field(default=None, metadata=_OPTIONAL)  # its place, from 0, in the reply it follows
     tool: str | None = field(default=None, metadata=_OPTIONAL)
     error: str | None = field(default=None, metadata=_OPTIONAL)
-    state: Json | None = field(default=None, metadata=_OPTIONAL)  # the tools' state, if the call changed it
+    state: Json | None = field(default=None, metadata=_OPTIONAL)  # format 2's copy of the tools' state
+    patch: Json | None = field(default=None, metadata=_OPTIONAL)  # how the call changed the tools' state
+
+
+@dataclass(slots=True, kw_only=True)
+class EnvironmentEvent(Event):
+    """A trial's environment changed the tools' state, or was entered again after the trial had begun."""
+
+    type: ClassVar[str] = "environment"
+    trial: str
+    at: str = ""
+    resumed: bool = False
+    state: Json
 
 
 @dataclass(slots=True, kw_only=True)
@@ -227,6 +239,7 @@ AnyEvent = (
     | ReplyEvent
     | FailureEvent
     | DeliveryEvent
+    | EnvironmentEvent
     | NoteEvent
     | EndEvent
 )
