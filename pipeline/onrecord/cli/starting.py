@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import importlib.metadata
+import json
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
-import onrecord
 from onrecord.base.errors import UserError, listed
 from onrecord.cli.common import say, warn
 
 _STARTER = Path(__file__).parents[1] / "starter"
 _EXAMPLE = ("docs/", "records/")
-_REQUIREMENTS = f"""\
-# What the workflow installs. Add the packages that your studies' Python imports.
-# If your onrecord did not come from a package index, write its source: onrecord @ git+URL@COMMIT
-onrecord=={onrecord.__version__}
-"""
+_REQUIREMENTS = "# What the workflow installs. Add the packages that your studies' Python imports.\n"
+# pip cannot parse this line, so it stops and prints it. A bare name could install a stranger's package.
+_NO_SOURCE = "REPLACE THIS LINE with the address of onrecord, as in: onrecord @ git+https://HOST/PATH@COMMIT"
 # A folder may have these of its own. They are kept, and the user is told what they then need.
 _IF_KEPT = {
-    "requirements.txt": "Add onrecord to it, since the workflow installs from it.",
+    "requirements.txt": "Add onrecord to it by its address, since the workflow installs from it.",
     ".pre-commit-config.yaml": "To check each commit, add a local hook whose entry is `onrecord check`.",
 }
+_ADDED_TO = (".gitignore", ".gitattributes")
 
 
 def init(
@@ -41,29 +44,72 @@ def init(
     files = {
         name: data for name, data in _starter_files().items() if not (empty and name.startswith(_EXAMPLE))
     }
-    present = [name for name in files if (folder / name).exists()]
-    if clashes := [name for name in present if not name.startswith(".") and name not in _IF_KEPT]:
-        raise UserError(
-            f"{folder} already holds {listed(clashes)}. Choose a new folder; nothing was written."
-        )
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. Choose a folder.")
+    _require_room(folder, files)
     if not any((folder / "docs" / name).exists() for name in ("index.md", "README.md")):
         files.setdefault("docs/index.md", b"# My findings\n")
-    for name, data in files.items():
-        if name not in present:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
-        elif name in _IF_KEPT:
-            warn(f"{folder / name} was kept as it is. {_IF_KEPT[name]}")
+    _write(folder, files)
     say(f"Started a project in {folder}. Next:\n  cd {folder}\n  mkdocs serve")
 
 
 def _starter_files() -> dict[str, bytes]:
-    files = {"requirements.txt": _REQUIREMENTS.encode()}
+    files = {"requirements.txt": f"{_REQUIREMENTS}{_requirement()}\n".encode()}
     for path in sorted(_STARTER.rglob("*")):
         name = path.relative_to(_STARTER)
         if path.is_file() and "__pycache__" not in name.parts:
             # Packaging tools drop dotfiles, so the starter spells their dot out.
             files[name.as_posix().replace("dot-", ".")] = path.read_bytes()
     return files
+
+
+def _requirement() -> str:
+    """Gives the line that installs this onrecord elsewhere, from the installer's record (PEP 610)."""
+    origin = json.loads(importlib.metadata.distribution("onrecord").read_text("direct_url.json") or "{}")
+    url = urlsplit(origin.get("url", ""))
+    if url.scheme in ("", "file") or url.query:  # a query may hold a token
+        return _NO_SOURCE
+    if url.username != "git" or url.password:
+        url = url._replace(netloc=url.netloc.rpartition("@")[2])
+    address = url.geturl()
+    if vcs := origin.get("vcs_info"):
+        address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
+    if "subdirectory" in origin:
+        address += f"#subdirectory={origin['subdirectory']}"
+    return f"onrecord @ {address}"
+
+
+def _require_room(folder: Path, files: dict[str, bytes]) -> None:
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. Choose a folder.")
+    needed = (name for name in files if not name.startswith(".") and name not in _IF_KEPT)
+    if clashes := [name for name in needed if (folder / name).exists()]:
+        raise UserError(
+            f"{folder} already holds {listed(clashes)}. Choose a new folder; nothing was written."
+        )
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        path = folder / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            if _NO_SOURCE.encode() in data:
+                warn(f"Before you push, write in {path} where the workflow can install onrecord from.")
+        elif name in _ADDED_TO:
+            with path.open("ab") as file:
+                file.write(b"\n" + data)
+            warn(f"The project's rules were added to {path}.")
+        elif name in _IF_KEPT:
+            warn(f"{path} was kept as it is. {_IF_KEPT[name]}")
+    if rule := _rule_against_journals(folder):
+        warn(f"Git will not commit this project's records, because of {rule}. Remove that rule to keep them.")
+
+
+def _rule_against_journals(folder: Path) -> str:
+    """Gives the rule by which Git still ignores journals, such as one for the whole folder."""
+    if not shutil.which("git"):
+        return ""
+    command = ["git", "check-ignore", "--verbose", "records/study/journal/first.jsonl"]
+    answer = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    rule = answer.stdout.partition("\t")[0]
+    return "" if ":!" in rule else rule
