@@ -29,26 +29,48 @@ _RATIO = re.compile(r"(-?\d+)\s*(?:/|of|out of)\s*(\d+)")
 _COMMA_IN_NUMBER = re.compile(r"(?<=\d),(?=\d)")
 _SHARED_TOLERANCE = re.compile(rf"\s*{_PLUS_OR_MINUS}[^±]*$")
 _BETWEEN_ENDS = re.compile(r"\s+to\s+|,\s+|\s*–\s*")
+_MOST_PLACES = 12  # a difference beyond these decimals is rounding error
 Number = float | Fraction
 
 
 def written(value: Number, digits: int | None = None) -> str:
-    """Halves round away from zero, as people round.
+    """Writes a number with `digits` decimals. Halves round away from zero, as people round.
 
-    Without `digits`: up to two decimals, more for a small number.
+    Without `digits` it has up to two decimals, and more where it would otherwise read as 0 or 1.
     """
     exact = Fraction(str(value))
     places = digits
     if places is None:
-        places = next((n for n in range(2, 12) if abs(exact) * 10**n >= 10), 2)
-    units = int(abs(exact) * 10**places + Fraction(1, 2))
+        places = next((n for n in range(2, _MOST_PLACES) if abs(exact) * 10**n >= 10), 2)
+        places = places_for(exact, places)
+    units = _rounded(exact, places)
     text = f"{units // 10**places:,}" + (f".{units % 10**places:0{places}}" if places else "")
     text = text.rstrip("0").rstrip(".") if digits is None else text
     return "−" + text if exact < 0 and units else text
 
 
-def percentage(value: Number, digits: int | None = None) -> str:
-    return written(Fraction(str(value)) * 100, digits or 0) + "%"
+def _rounded(exact: Fraction, places: int) -> int:
+    return int(abs(exact) * 10**places + Fraction(1, 2))
+
+
+def places_for(value: Number, least: int, whole: int = 1) -> int:
+    """The fewest decimals, from `least`, at which a part of `whole` rounds to neither none nor all of it."""
+    exact = Fraction(str(value))
+    if abs(exact) >= whole:
+        return least
+    enough = (n for n in range(least, _MOST_PLACES) if 0 < _rounded(exact, n) < whole * 10**n)
+    return next(enough, least)
+
+
+def percentage(share: Number, digits: int | None = None) -> str:
+    """Writes a share as a percentage. It gains decimals until some does not read as none or all: 0.4%."""
+    exact = Fraction(str(share)) * 100
+    return written(exact, places_for(exact, digits or 0, whole=100)) + "%"
+
+
+def points(gap: Number, digits: int | None = None) -> str:
+    """Writes a difference of two shares in percentage points, by the same rule and with no unit."""
+    return percentage(round(gap, 12), digits).removesuffix("%")
 
 
 @dataclass(frozen=True)
