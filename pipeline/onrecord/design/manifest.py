@@ -97,12 +97,6 @@ class Changes:
         if old != new:
             self.add(locked, where, f"{name} changed", difference(old, new))
 
-    def compare_reasons(self, subject: str, state: str, old: str | None, new: str | None) -> None:
-        """Notes a change in whether, or why, something is withdrawn, stopped or excluded."""
-        if old != new:
-            words = f"was {state}: {new.rstrip('.')}" if new else f"is no longer {state}"
-            self.amendments.append(f"{subject} {words}")
-
 
 def difference(old: Any, new: Any) -> str:
     def lines(value: Any) -> list[str]:
@@ -144,8 +138,27 @@ def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> 
                 locked, (section, name), f"{kind} {name}", item.model_dump(exclude={"about"}), now
             )
         changes.amendments += [f"added {kind} {name}" for name in current if name not in frozen]
-    for trial in old.exclude | new.exclude:
-        changes.compare_reasons(f"trial {trial}", "excluded", old.exclude.get(trial), new.exclude.get(trial))
+    changes.amendments += omission_changes(old, new)
+    return changes
+
+
+def omission_changes(old: Design, new: Design) -> list[str]:
+    """Each change in which panels are withdrawn or stopped and which trials are excluded, or in why."""
+
+    def reasons(design: Design) -> dict[tuple[str, str], str]:
+        found = {(f"trial {trial}", "excluded"): reason for trial, reason in design.exclude.items()}
+        for name, panel in design.panels.items():
+            found[f"panel {name}", "withdrawn"] = panel.withdrawn
+            found[f"panel {name}", "stopped"] = panel.stopped
+        return {key: reason.rstrip(".") for key, reason in found.items() if reason}
+
+    before, after = reasons(old), reasons(new)
+    changes = [
+        f"{subject} is no longer {state}" for subject, state in before if (subject, state) not in after
+    ]
+    for (subject, state), reason in after.items():
+        if before.get((subject, state)) != reason:
+            changes.append(f"{subject} was {state}: {reason}")
     return changes
 
 
@@ -190,8 +203,6 @@ def _compare_panels(
         old.needs,
         new.needs,
     )
-    changes.compare_reasons(f"panel {name}", "withdrawn", old.withdrawn, new.withdrawn)
-    changes.compare_reasons(f"panel {name}", "stopped", old.stopped, new.stopped)
     if old.repeats != new.repeats:
         summary = f"panel {name}: repeats went from {old.repeats} to {new.repeats}"
         changes.add(locked and new.repeats < old.repeats, (*where, "repeats"), summary)

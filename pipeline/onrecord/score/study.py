@@ -12,6 +12,7 @@ from onrecord.base.names import require_portable
 from onrecord.design.code import Code, load_code
 from onrecord.design.declared import declared_modules, functions_in
 from onrecord.design.lineage import Lineage
+from onrecord.design.manifest import omission_changes
 from onrecord.design.schema import Design, Panel, Rule
 from onrecord.design.studyfile import read_design
 from onrecord.design.yamlfile import Document
@@ -89,6 +90,11 @@ class Study:
 
     def panel(self, name: str) -> Panel:
         return self.design.panels.get(name, self._listed_panel)
+
+    @property
+    def undated_omissions(self) -> list[str]:
+        """What is withdrawn, stopped or excluded in the study file, and no run has yet recorded."""
+        return omission_changes(self.manifest.design if self.manifest else Design(title=""), self.design)
 
     def cell(self, trial: Trial, column: str) -> Any:
         return self.columns[column].get(trial)
