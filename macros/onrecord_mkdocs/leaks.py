@@ -10,13 +10,16 @@ from pathlib import Path
 
 from onrecord.base.errors import Problem
 from onrecord.publish.leaks import LeakSearch, withdraw
+from onrecord.publish.records import MaskedRecords
 from onrecord.publish.view import StudyView
 
 _PACKED = re.compile(rb'onrecord\.receive\(("\d+ .*")\)\n', re.S)
 _MOST_REPORTED = 10
 
 
-def leaks_in_site(studies: Iterable[StudyView], folder: Path, skipped: Collection[str] = ()) -> list[Problem]:
+def leaks_in_site(
+    studies: Iterable[StudyView | MaskedRecords], folder: Path, skipped: Collection[str] = ()
+) -> list[Problem]:
     """`skipped` are the files that came from the theme. If there is a problem, the folder is left empty."""
     problems = LeakSearch(studies, unpacked).in_folder(folder, skipped)
     if problems:

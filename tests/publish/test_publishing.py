@@ -59,23 +59,6 @@ def test_a_shipped_study_exported_as_chats_imports_with_the_same_text(workspace,
     assert texts(workspace.load("again")) == texts(repo.load(study))
 
 
-def test_a_key_stops_the_check_and_personal_data_earns_a_warning(workspace, server):
-    collect(
-        workspace,
-        server,
-        f"Use\n{KEY}, mail jane@example.org, see /home/jane/x. A risk-adjusted-return-of-something-long.",
-    )
-    result = workspace.cli("check", "--json")
-    assert [(p["severity"], p["message"].split(" (")[0]) for p in result.json["problems"]] == [
-        ("error", "this line holds what looks like an API key"),
-        ("warning", "this line holds an e-mail address"),
-        ("warning", "this line holds a home folder"),
-    ]
-    assert result.json["problems"][0]["file"].startswith("records/s/journal/") and KEY not in result.text
-    workspace.write("records/s/study.yml", STUDY + "redact: [api_keys, emails, home_folders]\n")
-    assert workspace.ok("check", "--json").json["problems"] == []
-
-
 def test_redaction_masks_all_that_is_published_and_a_masked_span_cannot_be_quoted(workspace, server):
     trial = collect(workspace, server, f"Dear Jane\nRoe, the key is {KEY} today.")
     workspace.write("records/s/study.yml", STUDY + "redact: [api_keys, {text: Jane Roe}]\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, UserError
-from onrecord.base.project import Project, write_atomically
+from onrecord.base.project import Project
 from onrecord.publish.leaks import LeakSearch
 from onrecord.verify.checker import Checker
 from onrecord.verify.writeup import WriteUp
@@ -21,11 +21,11 @@ from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.markup import ASSETS
 from onrecord_mkdocs.pages.site import RecordsSite
 from onrecord_mkdocs.pages.writing import Writer
+from onrecord_mkdocs.render.output import write_rendered
 from onrecord_mkdocs.render.page import Page, RecordingRenderer
 from onrecord_mkdocs.sitemap import SiteMap
 
 _SUFFIXES = {"markdown": (".md", ".markdown"), "html": (".html", ".htm"), "latex": (".tex",)}
-_MARK = ".onrecord-rendered"  # only a folder that holds this file is ever replaced
 
 
 def render(
@@ -40,8 +40,8 @@ def render(
     writeups = _chosen(checker, site, paths)
     whole_site = to == "markdown" and any(path.resolve() == site.docs.resolve() for path in paths)
     folder, names = _destination(writeups, site, to, output, is_one=len(paths) == 1 and not has_folder)
-    if whole_site:
-        _require_replaceable(folder, project)
+    if folder.resolve().is_relative_to(project.records.resolve()):
+        raise UserError("this is among the records. Choose another place.", folder)
     checker.conclude()
     problems += checker.problems()
     _stop_at(problems)
@@ -54,8 +54,7 @@ def render(
         return [folder], problems
     if folder != output:  # the one page takes the very name that was asked for
         files[output.name] = files.pop(names[0] + _SUFFIXES[to][0])
-    for name, data in files.items():
-        write_atomically(folder / name, data)
+    write_rendered(folder, files, replaces_all=False)
     return sorted(folder / name for name in files), problems
 
 
@@ -99,13 +98,6 @@ def _destination(
     return output, [source.relative_to(shared).with_suffix("").as_posix() for source in sources]
 
 
-def _require_replaceable(folder: Path, project: Project) -> None:
-    if folder.resolve().is_relative_to(project.records.resolve()):
-        raise UserError("this is among the records. Choose another place.", folder)
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARK).is_file():
-        raise UserError("this folder holds files that `render` did not write. Choose a new one.", folder)
-
-
 def _files(
     pages: Sequence[Page],
     checker: Checker,
@@ -143,9 +135,7 @@ def _write_site(
         records.write(Writer(staged))
         _stop_at(leaks_in_site(checker.views.values(), staged))
         shutil.copytree(ASSETS, staged / "assets" / "onrecord", dirs_exist_ok=True)
-        if folder.is_dir():
-            shutil.rmtree(folder)
-        folder.mkdir(parents=True)
-        (folder / _MARK).write_text("`onrecord render` replaces this folder, so do not edit it.\n", "ascii")
-        for path in list(staged.iterdir()):
-            shutil.move(path, folder / path.name)
+        paths = (path for path in staged.rglob("*") if path.is_file())
+        write_rendered(
+            folder, {path.relative_to(staged).as_posix(): path for path in paths}, replaces_all=True
+        )

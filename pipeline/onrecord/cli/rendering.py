@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ from onrecord.base.project import Project
 from onrecord.cli.common import say, warn
 
 
-class Format(StrEnum):
+class RenderFormat(StrEnum):
     MARKDOWN = "markdown"
     HTML = "html"
     LATEX = "latex"
@@ -23,7 +22,7 @@ def render(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Pages of the site, or folders of them.")
     ],
-    to: Annotated[Format, typer.Option("--to", help="The format to write.")],
+    to: Annotated[RenderFormat, typer.Option("--to", help="The format to write.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="A file for one page, or else a folder.")
     ],
@@ -37,9 +36,9 @@ def render(
     Charts become image files beside the output. The whole docs folder, as Markdown, also gets the record
     pages, so that another site generator can publish it.
     """
-    # Found by name, because the pipeline must work without MkDocs.
-    write = importlib.import_module("onrecord_mkdocs.render.files").render
-    written, problems = write(Project.find(), files, to.value, site_url, output)
+    from onrecord_mkdocs.render.files import render as render_files
+
+    written, problems = render_files(Project.find(), files, to.value, site_url, output)
     for problem in problems:
         warn(problem)
     for path in written:

@@ -5,28 +5,44 @@ from __future__ import annotations
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onrecord.base.errors import UserError, listed
+from onrecord.base.cache import Cache
+from onrecord.base.errors import RecordsError, Severity, UserError, listed
+from onrecord.base.project import Project
 from onrecord.cli.common import StudyName, say, study_named, warn
 
+if TYPE_CHECKING:
+    from onrecord.score.opening import AuditedStudy
 
-class Format(StrEnum):
+
+class ExportFormat(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
     PARQUET = "parquet"
     CHAT = "chat"
 
 
+def warn_of_secrets(study: AuditedStudy) -> None:
+    """Says what a build would refuse to publish."""
+    from onrecord.publish.secrets import find_secrets
+
+    cache = Cache(Project(study.folder.parents[1]), f"secrets-{study.name}")
+    for problem in find_secrets(study, cache):
+        warn(replace(problem, severity=Severity.WARNING))
+    cache.save()
+
+
 def export(
     study: StudyName,
     format_: Annotated[
-        Format, typer.Option("--format", help="The format to write. `chat` is JSON Lines of messages.")
-    ] = Format.CSV,
+        ExportFormat, typer.Option("--format", help="The format to write. `chat` is JSON Lines of messages.")
+    ] = ExportFormat.CSV,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write this file instead of standard output."),
@@ -38,11 +54,14 @@ def export(
 ) -> None:
     """Write a study as a table with a row for each trial, or as chats."""
     from onrecord.publish.export import FORMATS
-    from onrecord.publish.view import StudyView
+    from onrecord.publish.view import StudyView, view_of
 
-    if format_ is Format.PARQUET and output is None and sys.stdout.isatty():
+    if format_ is ExportFormat.PARQUET and output is None and sys.stdout.isatty():
         raise UserError("Parquet is binary. Give --output FILE.")
-    view = StudyView(study_named(study), apply_rules=not unredacted)
+    opened = study_named(study)
+    view = StudyView(opened, apply_rules=False) if unredacted else view_of(opened)
+    if not unredacted:
+        warn_of_secrets(opened)
     # A measure may raise at the last row, and half a table must not pass for a whole one.
     with tempfile.TemporaryFile() as staged:
         FORMATS[format_](view, pilots, staged)
@@ -62,6 +81,7 @@ def redact(
     ],
 ) -> None:
     """Write a copy of a study with its redaction rules applied, which verifies by itself."""
+    from onrecord.publish.secrets import find_secrets
     from onrecord.publish.view import view_of
     from onrecord.score.opening import AuditedStudy
     from onrecord.score.selection import Trials
@@ -77,6 +97,8 @@ def redact(
             f"{folder} exists, or is under records/, "
             f"where the copy's ids would clash. Choose a new folder elsewhere."
         )
+    if problems := find_secrets(original):
+        raise RecordsError(problems)
     view = view_of(original)
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:

@@ -10,18 +10,21 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from onrecord.base.errors import UserError
+from onrecord.design.clues import Clues
+from onrecord.design.credentials import credentials_in
 from onrecord.design.spellings import Span, spellings, without_escapes
 from onrecord.text.fold import fold, is_word
 
 MASK = "█"
+CREDENTIALS = "(?#credentials)"  # a pattern that matches nothing, and stands for the scanner
 PRESETS = {
-    "api_keys": (
-        r"(?<![A-Za-z0-9])(?:sk-(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z0-9]{16})[\w-]{20,}"
-        r"|hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35}"
-        r"|gsk_[A-Za-z0-9]{40,}|xai-[A-Za-z0-9]{40,}|xox[abprs]-[A-Za-z0-9-]{20,})"
-    ),
+    "api_keys": CREDENTIALS,
     "emails": r"(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}",
-    "home_folders": r"(?:(?<![\w.])/(?:home|Users)/|[A-Za-z]:\\+Users\\+)[\w.-]+",
+    # Coding agents also name a folder after its path, as in -home-name-project.
+    "home_folders": (
+        r"(?:(?<![\w.])/home/|(?<![\w.])/Users/|[A-Za-z]:\\+Users\\+)[\w.-]+"
+        r"|(?:(?<![\w-])-home-|(?<![\w-])-Users-|\b[A-Z]--Users-)\w+"
+    ),
 }
 PATTERN_SECONDS = 2  # for one rule on one text, and as much again for each million characters
 _HEX = "0123456789abcdef"
@@ -78,8 +81,11 @@ class Mask:
     def __init__(
         self, patterns: Iterable[str], words: Collection[str] = (), ids: Collection[str] = ()
     ) -> None:
-        self._patterns, self._words, self._ids = tuple(patterns), words, ids
-        self._compiled = [each for pattern in self._patterns for each in _compiled(pattern)]
+        self._patterns, self.words, self._ids = tuple(patterns), words, ids
+        self.has_credentials = CREDENTIALS in self._patterns
+        own = [pattern for pattern in self._patterns if pattern != CREDENTIALS]
+        self._compiled = [compiled for pattern in own for compiled in _compiled(pattern)]
+        self._clues = Clues([*(compiled.pattern for compiled in self._compiled), *map(_literal, words)])
         self._finder = WordFinder(words) if words else None
         self._remembered = functools.lru_cache(maxsize=4096)(self._spans)
 
@@ -90,18 +96,28 @@ class Mask:
             done = end
         return "".join([*pieces, text[done:]])
 
+    def with_words(self, words: Collection[str]) -> Mask:
+        """The same rules, with these as its `words`."""
+        return Mask(self._patterns, words, self._ids)
+
     def including(self, words: Collection[str]) -> Mask:
         """A mask that hides these words as well, wherever they stand whole."""
         if not words:
             return self
         whole = [f"(?<![A-Za-z0-9])(?:{_literal(word)})(?![A-Za-z0-9])" for word in words if fold(word)]
-        return Mask([*self._patterns, *whole], self._words, self._ids)
+        return Mask([*self._patterns, *whole], self.words, self._ids)
 
     def spans(self, text: str) -> list[Span]:
         """What it hides, in order and with no overlap. Raises UserError if a rule takes too long."""
         return self._remembered(text) if len(text) <= _SHORT else self._spans(text)
 
+    def may_match(self, text: str) -> bool:
+        """A quick test, which passes every text that has something to hide, and any JSON that holds one."""
+        return self._clues.may_match(text) or (self.has_credentials and bool(credentials_in(text)))
+
     def _spans(self, text: str) -> list[Span]:
+        if not self.may_match(text):
+            return []
         found: list[Span] = []
         for spelling in spellings(text):
             spans = [spelling.back(*span) for span in self._matches(spelling.text)]
@@ -120,6 +136,8 @@ class Mask:
                     f"the redaction pattern {pattern.pattern} took over {PATTERN_SECONDS} seconds on one "
                     "text. Simplify it: a repeat inside a repeat, as in (a+)+, is the usual cause."
                 ) from None
+        if self.has_credentials and (secrets := credentials_in(text)):
+            yield from WordFinder(secrets).spans(text)
         if self._finder:
             yield from (span for span in self._finder.spans(text) if stands_whole(text, *span))
 

@@ -19,7 +19,7 @@ from onrecord.design.redaction import Mask
 from onrecord.design.schema import Design
 from onrecord.publish.files import Files, code_files
 from onrecord.publish.masking import masked_event, masked_quotation, masked_value, parts_quoted
-from onrecord.publish.matched import Matched
+from onrecord.publish.matched import StudyMatches
 from onrecord.score.audits import Audit
 from onrecord.score.labels import OWN
 from onrecord.score.opening import AuditedStudy
@@ -33,11 +33,11 @@ from onrecord.store.seals import Seal
 Shown = Callable[[str, str], Stage]  # a trial's stage, as it reads from the masked events
 
 _LIST_OF_TRIALS = "00000000-redacted-0001"  # sorts first, so that the trials keep their order
-_NOT_IN_MANIFESTS = ("title", "about", "stages", "unit", "titles", "aliases")
+_NOT_IN_MANIFESTS = ("title", "about", "stages", "unit", "titles", "aliases", "publish")
 _AS_IT_STOOD = "the study file as it stood when this copy was made"
 
 
-def redacted_files(study: AuditedStudy, matched: Matched, shown: Shown) -> Files:
+def redacted_files(study: AuditedStudy, matched: StudyMatches, shown: Shown) -> Files:
     """Each file's path in the copy, and its content. The same records always give the same bytes."""
     mask = matched.mask
     design: Design = masked_value(study.design, mask)
@@ -67,7 +67,7 @@ def _yaml(content: Json) -> bytes:
 class _Evidence:
     """The manifests, journal and seals of a study. `study` is None for an audit that asks no model."""
 
-    def __init__(self, folder: Path, journal: Journal, study: Study | None, matched: Matched) -> None:
+    def __init__(self, folder: Path, journal: Journal, study: Study | None, matched: StudyMatches) -> None:
         self._folder, self._journal, self._study, self._mask = folder, journal, study, matched.mask
         self._hashes: dict[str, str] = {}  # each old one, with that of the masked content
 
@@ -130,7 +130,7 @@ class _Evidence:
 class _AuditEvidence(_Evidence):
     """Labels are tied to a text by its hash and by their quotations, so both move to the masked text."""
 
-    def __init__(self, audit: Audit, matched: Matched, shown: Shown) -> None:
+    def __init__(self, audit: Audit, matched: StudyMatches, shown: Shown) -> None:
         super().__init__(audit.folder, audit.journal, audit.run, matched)
         self._audit = audit
         labelled = {(trial.id, None) for trial in audit.selection} | {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gzip
 import html
 import io
@@ -13,9 +14,12 @@ from pathlib import Path
 from urllib.parse import unquote_plus
 
 from onrecord.base.errors import Problem, display_path
+from onrecord.base.jsonio import digest
+from onrecord.base.project import Project
 from onrecord.design.redaction import WordFinder, stands_whole
 from onrecord.design.spellings import plainest, without_escapes
-from onrecord.publish.matched import SHORTEST_EVERYWHERE, Matched
+from onrecord.publish.matched import SHORTEST_EVERYWHERE, Matches
+from onrecord.publish.records import MaskedRecords
 from onrecord.publish.view import StudyView
 
 _UNMISTAKABLE = 8  # a match this long does not turn up by chance inside a word, or in a picture's bytes
@@ -26,9 +30,11 @@ _TAG = re.compile(r"</?[a-z][^<>]*>")
 class LeakSearch:
     """`unpack` turns a file in a packed form of the caller's own into its content, and leaves others be."""
 
-    def __init__(self, studies: Iterable[StudyView], unpack: Callable[[bytes], bytes] = bytes) -> None:
+    def __init__(
+        self, studies: Iterable[StudyView | MaskedRecords], unpack: Callable[[bytes], bytes] = bytes
+    ) -> None:
         self._unpack = unpack
-        self._searches: list[tuple[str, Matched, WordFinder]] = []
+        self._searches: list[tuple[str, Matches, WordFinder]] = []
         for study in studies:
             # A site has many short numbers of its own, such as years and counts.
             words = [
@@ -37,7 +43,8 @@ class LeakSearch:
                 if len(word) >= SHORTEST_EVERYWHERE or any(map(str.isalpha, word))
             ]
             if words:
-                self._searches.append((study.name, study.matched, WordFinder(words)))
+                name = f"study {study.name}" if isinstance(study, StudyView) else study.name
+                self._searches.append((name, study.matched, WordFinder(words)))
 
     def in_folder(self, folder: Path, skipped: Collection[str] = ()) -> list[Problem]:
         """`skipped` are paths within the folder that hold nothing of the author's, such as a theme's."""
@@ -82,7 +89,7 @@ def _readings(text: str) -> Iterator[str]:
     yield from dict.fromkeys([text, *map(plainest, dict.fromkeys(decoded))])
 
 
-def _leaks(text: str, matched: Matched, finder: WordFinder, shortest: int) -> Iterator[str]:
+def _leaks(text: str, matched: Matches, finder: WordFinder, shortest: int) -> Iterator[str]:
     """Each place that the study's mask would have hidden, masked and with the words around it."""
     for start, end in finder.spans(text):
         if end - start < shortest or (end - start < _UNMISTAKABLE and not stands_whole(text, start, end)):
@@ -97,10 +104,20 @@ def _leaks(text: str, matched: Matched, finder: WordFinder, shortest: int) -> It
 
 def _message(study: str, leak: str) -> str:
     return (
-        f"this would publish text that the redaction rules of study {study} match, here shown masked: "
+        f"this would publish text that the redaction rules of {study} match, here shown masked: "
         f"…{leak}…\nIf it is in your own words or in a name, change those. If it is in another study's "
         "records, give that study the rule too. If it is not private, make the rule narrower."
     )
+
+
+def forget_if_rules_changed(project: Project, rules: object) -> None:
+    """Deletes what builds have kept under other redaction rules, since it may hold what is now private."""
+    with contextlib.suppress(OSError):  # a read-only checkout has kept nothing
+        mark = project.scratch("rules") / digest(rules)
+        if not mark.exists():
+            for name in ("site", "cache", "rules"):
+                shutil.rmtree(project.scratch(name))
+            (project.scratch("rules") / mark.name).touch()
 
 
 def withdraw(folder: Path) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
 from onrecord.base.jsonio import Json
+from onrecord.design.credentials import credentials_in
 from onrecord.design.redaction import Mask, SlowRule
 from onrecord.design.spellings import plainest
 from onrecord.dialects.replies import Reply
@@ -19,49 +21,75 @@ from onrecord.store.reader import Entry, Journal
 SHORTEST_EVERYWHERE = 6
 
 
-class Matched:
+class Matches:
+    """The texts that some rules have matched, and the mask that hides them wherever they stand."""
+
+    def __init__(self, rules: Mask) -> None:
+        self.words: set[str] = set()  # each as it is stored, and in its plainest spelling
+        self._rules = rules
+        self._count = 0
+
+    def note(self, text: str) -> str:
+        """Takes in what the rules match in a text, which it gives back unchanged."""
+        for start, end in self._rules.spans(text):
+            self._add(text[start:end])
+        return text
+
+    def note_credentials(self, json_text: str) -> None:
+        """Takes in those that only their field's name gives away, as in {"DB_PASSWORD": "..."}."""
+        for secret in credentials_in(json_text) if self._rules.has_credentials else ():
+            self._add(secret)
+
+    def _add(self, words: str) -> None:
+        self._count += 1
+        if words not in self.words:
+            self.words |= {words, plainest(words).strip()} - {""}
+
+    @functools.cached_property
+    def mask(self) -> Mask:
+        """A rule like `(?<=Patient: )\\w+` needs its context, which a column or a later mention lacks."""
+        long = (word for word in self.words if len(word) >= SHORTEST_EVERYWHERE)
+        return self._rules.with_words({word for word in long if not self._rules.spans(word)})
+
+
+class StudyMatches(Matches):
     """Reads the whole study once. Raises UserError if a rule takes too long."""
 
     def __init__(self, study: AuditedStudy) -> None:
-        self.words: set[str] = set()  # each as it is stored, and in its plainest spelling
-        self._entries: set[Entry] = set()
-        self._count = 0
         ids = {trial.id[:length] for trial in study.trials for length in (8, 12, 20)}
-        self._rules = Mask(study.design.redact, ids=ids)
+        super().__init__(Mask(study.design.redact, ids=ids))
+        self._entries: set[Entry] = set()
         try:
             self._read(study)
         except SlowRule as error:
             raise study.document.error(("redact",), error.message) from None
-        # A rule like `(?<=Patient: )\w+` needs its context, which a column or a later mention lacks.
-        self._loose = {
-            word for word in self.words if len(word) >= SHORTEST_EVERYWHERE and not self._rules.spans(word)
-        }
-        self.mask = Mask(study.design.redact, self._loose, ids)
 
     def is_in(self, entry: Entry) -> bool:
         """Whether an event may hold something to mask."""
-        return bool(self._loose) or entry in self._entries
+        return entry in self._entries or (
+            bool(self.mask.words) and _may_hold(entry.raw().decode(), self.mask)
+        )
 
     def _read(self, study: AuditedStudy) -> None:
         for journal in (study.journal, *(audit.journal for audit in study.audits.values())):
             for entry in _entries(journal):
-                before = self._count
-                masked_event(entry.stored(), self._note)
+                line, before = entry.raw().decode(), self._count
+                if _may_hold(line, self._rules):
+                    masked_event(entry.stored(), self.note)
+                    self.note_credentials(line)
                 if self._count > before:
                     self._entries.add(entry)
         designs = [study.design.model_copy(update={"redact": ()}), *(m.design for m in study.manifests)]
-        masked_value([designs, [m.sources for m in study.manifests]], self._note)
-        masked_value([audit.book for audit in study.audits.values()], self._note)
+        masked_value([designs, [m.sources for m in study.manifests]], self.note)
+        masked_value([audit.book for audit in study.audits.values()], self.note)
         for name, data in declared_files(study).items():
             if name != study.file.name:  # which holds the rules themselves
-                self._note(data.decode(errors="replace"))
+                self.note(data.decode(errors="replace"))
 
-    def _note(self, text: str) -> str:
-        for start, end in self._rules.spans(text):
-            self._count += 1
-            if text[start:end] not in self.words:
-                self.words |= {text[start:end], plainest(text[start:end]).strip()} - {""}
-        return text
+
+def _may_hold(line: str, mask: Mask) -> bool:
+    """A reply may come in several parts, and a secret may begin in one and end in the next."""
+    return mask.may_match(line) or line.count('"text":') > 1
 
 
 def _entries(journal: Journal) -> Iterator[Entry]:
@@ -70,8 +98,11 @@ def _entries(journal: Journal) -> Iterator[Entry]:
         yield from entries
 
 
+Matched = StudyMatches
+
+
 class MaskedReader(EventReader):
-    def __init__(self, matched: Matched) -> None:
+    def __init__(self, matched: StudyMatches) -> None:
         super().__init__()
         self._matched = matched
 
