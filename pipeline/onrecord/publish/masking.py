@@ -14,6 +14,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.design.redaction import MASK, Mask
 from onrecord.dialects.apis import drop_logprobs
+from onrecord.store.patches import map_patch
 from onrecord.text.match import first_match
 
 Change = Callable[[str], str]
@@ -93,6 +94,8 @@ def masked_event(event: Json, mask: Change) -> Json:
     for key in event.keys() - _PLACE:
         if key == "raw":
             masked[key] = _masked_reply(event[key], mask)
+        elif key == "patch":
+            masked[key] = map_patch(event[key], lambda value: masked_value(value, mask))
         else:
             masked[key] = masked_value(event[key], mask, key in _DATA_OF_EVENTS)
     if masked.get("body") != event.get("body"):  # a failure may hold the part of a stream that came
