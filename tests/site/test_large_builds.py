@@ -66,10 +66,9 @@ def test_packed_data_is_an_ascii_string_that_unpacks(size):
     assert zlib.decompress(int(bits, 2).to_bytes(len(bits) // 8)[: int(count)]) == payload
 
 
-@pytest.mark.parametrize("size", [0, 10**10])
-def test_the_archive_opens_with_zlib(size):
+def test_the_archive_opens_with_zlib():
     files = {"empty": b"", "é/text": b"Some words. " * 50_000}
-    target = io.BytesIO(b"".join(zipped(files.items(), size)))
+    target = io.BytesIO(b"".join(zipped(files.items())))
     with zipfile.ZipFile(target) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == files
     assert len(target.getvalue()) < 10_000

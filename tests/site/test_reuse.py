@@ -79,14 +79,14 @@ def project(poker):
 @pytest.fixture
 def made(monkeypatch):
     """The files that are made anew, as builds go on."""
-    names, make = [], writing.Writer._make
+    names, make = [], writing.SiteWriter._make
 
     def noting(writer, group):
         hashes = make(writer, group)
         names.extend(hashes)
         return hashes
 
-    monkeypatch.setattr(writing.Writer, "_make", noting)
+    monkeypatch.setattr(writing.SiteWriter, "_make", noting)
     return names
 
 
@@ -234,7 +234,7 @@ from pathlib import Path
 from onrecord_mkdocs.pages import processes, writing
 
 processes._WORTH_SHARING, os.sched_getaffinity = 1, lambda process: {0, 1}
-make = writing.Writer._make
+make = writing.SiteWriter._make
 
 def noting(writer, group):
     early = writer.home.parent.parent.name == "early"
@@ -245,7 +245,7 @@ def noting(writer, group):
         file.writelines(f"{name} {'early' if early else 'late'}\\n" for name in hashes)
     return hashes
 
-writing.Writer._make = noting
+writing.SiteWriter._make = noting
 """
 
 

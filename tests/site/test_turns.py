@@ -18,7 +18,7 @@ def speakers(workspace, server):
     workspace.write("records/s/study.yml", STUDY)
     workspace.ok("run", "s", "--base-url", server.url)
     study = view_of(workspace.load("s").studies[0])
-    return [[block.speaker for block in turns_of(trial, {})[0].blocks] for trial in study.trials]
+    return [[shown.speaker for shown in turns_of(trial, {})[0].messages] for trial in study.trials]
 
 
 def test_a_model_has_one_name_in_conversations_tables_and_captions(workspace, server):

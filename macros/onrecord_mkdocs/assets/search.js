@@ -63,7 +63,7 @@ onrecord.search = (() => {
 
   /** A trial's texts, cut straight from its page: building a DOM for each of thousands would be slow. */
   function textsOf(html, scopes) {
-    return html.split("<div class=or-text ").slice(1).flatMap((piece) => {
+    return html.split('<div class="or-text" ').slice(1).flatMap((piece) => {
       const opened = piece.indexOf(">");
       const scope = piece.slice(0, opened).match(/data-scope="(\w+)"/) ?? piece.match(/data-part="(\w+)"/);
       return scopes.includes(scope[1]) ? piece.slice(opened + 1, piece.indexOf("</div>")).replace(/<[^>]*>|&[#\w]+;/g, (found) => ENTITIES[found] ?? "") : [];

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Iterable
-from datetime import datetime
-from typing import Any
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
 
 import deflate
 
 _LEVEL = 5  # higher levels gain one or two parts in a hundred, for up to half as much time again
-_DATE = datetime(1980, 1, 1)  # the earliest that ZIP allows
-_FITS_ZIP_32 = 3 * 10**9
+_ZIP_LEVEL = 1  # zlib is far slower than libdeflate at the higher ones
+_UNIX = 3
 
 
 def packed(payload: bytes) -> bytes:
@@ -34,21 +34,14 @@ def _seven_bits_each(data: bytes) -> bytes:
     return bytes(groups.astype(">u8"))
 
 
-class _AtOnce:
-    """libdeflate takes half of zlib's time, but compresses only what it is given whole."""
-
-    def compress(self, data: bytes) -> bytes:
-        return bytes(deflate.deflate_compress(data, _LEVEL))
-
-    def flush(self) -> bytes:
-        return b""
-
-
-def zipped(files: Iterable[tuple[str, bytes]], size: int) -> Iterable[bytes]:
-    """A ZIP archive of about `size` bytes of files. The same files always give the same bytes."""
-    from stream_zip import ZIP_32, ZIP_64, stream_zip
-
-    method = ZIP_32 if size < _FITS_ZIP_32 else ZIP_64  # which some programs cannot open
-    members = ((name, _DATE, stat.S_IFREG | 0o644, method, [data]) for name, data in files)
-    compressor: Any = _AtOnce
-    return stream_zip(members, get_compressobj=compressor, extended_timestamps=False)
+def zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    """Gives a ZIP archive in pieces. The same files always give the same bytes."""
+    with tempfile.TemporaryFile() as scratch:
+        with zipfile.ZipFile(scratch, "w") as archive:
+            for name, data in files:
+                member = zipfile.ZipInfo(name)  # dated 1980
+                member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+                archive.writestr(member, data, zipfile.ZIP_DEFLATED, _ZIP_LEVEL)
+        scratch.seek(0)
+        while piece := scratch.read(2**20):
+            yield piece

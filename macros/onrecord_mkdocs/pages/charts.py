@@ -16,10 +16,8 @@ from onrecord.base.cache import Cache
 from onrecord.base.jsonio import digest, dumps, loads
 from onrecord.evidence.kinds import Chart
 from onrecord.verify.checker import Checker
-from onrecord_mkdocs.pages.chartspecs import LINK, marks_of
-from onrecord_mkdocs.pages.chartspecs import specification as specification
 from onrecord_mkdocs.pages.escaping import clipped
-from onrecord_mkdocs.pages.markup import set_url, trial_url
+from onrecord_mkdocs.pages.markup import CHART_LINK, set_url, trial_url
 from onrecord_mkdocs.pages.processes import meanwhile
 from onrecord_mkdocs.pages.renderer import require_renderer
 
@@ -37,12 +35,15 @@ class Drawing(NamedTuple):
 
 
 def _key(chart: Chart) -> str:
-    return digest([chart.form, chart.axis, chart.by, chart.series, marks_of(chart), chart.lines, chart.spec])
+    marks = [[p.row, p.series, float(p.figure), p.figure.text, p.low, p.high] for p in chart.points]
+    return digest([chart.form, chart.axis, chart.by, chart.series, marks, chart.lines, chart.spec])
 
 
 def _drawn(chart: Chart, narrow: bool) -> str:
     require_renderer()
     import vl_convert
+
+    from onrecord_mkdocs.pages.chartspecs import specification
 
     svg = vl_convert.vegalite_to_svg(specification(chart, narrow), allowed_base_urls=[])
     # Vega numbers its ids across all that a process draws, and builds must be repeatable.
@@ -100,7 +101,7 @@ def drawings_of(chart: Chart, root: str, anchor: str, cache: Cache) -> list[Draw
     drawings = []
     for number, svg in enumerate(cache.get(_key(chart)) or ()):
         svg = re.sub(r'<a [^>]*xlink:href="(?!https?://)[^>]*>', "<a>", svg)
-        svg = re.sub(rf'<a [^>]*{re.escape(LINK)}(mark|label|trial)/(\w+)"[^>]*>', link, svg)
+        svg = re.sub(rf'<a [^>]*{re.escape(CHART_LINK)}(mark|label|trial)/(\w+)"[^>]*>', link, svg)
         width = re.search(r' width="([\d.]+)"', svg)
         assert width is not None
         html = Markup(svg.replace("or-drawn-", f"{anchor}-drawn-{number}-"))

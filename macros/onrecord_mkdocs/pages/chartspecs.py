@@ -1,6 +1,6 @@
 """A chart as Vega-Lite, laid out for a wide or a narrow screen. Its text takes the page's colour.
 
-The specifications are plain dictionaries, since loading Altair takes as long as drawing the chart.
+Altair is slow to import, so this module is imported only when a chart must be drawn.
 """
 
 from __future__ import annotations
@@ -9,20 +9,19 @@ import re
 import textwrap
 from typing import Any
 
+import altair as alt
+
 from onrecord.base.jsonio import Json, dumps, map_strings
 from onrecord.evidence.kinds import Chart
 from onrecord_mkdocs.pages.escaping import clipped, encodable
+from onrecord_mkdocs.pages.markup import CHART_LINK
 
-# vl-convert gives a relative link a foreign prefix, so links go in absolute and are swapped afterwards.
-LINK = "https://onrecord.invalid/"
 _COLOURS = ["#1f83c7", "#d9730d", "#129e77", "#c7649c", "#8a8f98", "#a68a00"]
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down"]
 _WIDE, _NARROW = 640, 336  # px, of the whole chart
 _LETTER, _LINE, _GAP = 6.6, 19, 13  # px: a letter's usual width, a mark's line, and the gap between rows
 _LONGEST_LABEL, _LONGEST_BESIDE = 48, 34
 _INK = "currentColor"
-_SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
-_POINT = {"filled": True, "size": 100, "opacity": 1}
 _TEXT = {
     "labelColor": _INK,
     "titleColor": _INK,
@@ -56,16 +55,20 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\ufffe\uffff]")
 
 
 def specification(chart: Chart, narrow: bool = False) -> Json:
+    """Gives a chart's Vega-Lite specification."""
     if chart.spec:
         spec = _own(chart.spec, narrow)
     else:
         draw = _curve if chart.form == "curve" else _rows
-        spec = {**draw(chart, _NARROW if narrow else _WIDE), "config": _CONFIG}
+        layered = draw(chart, _NARROW if narrow else _WIDE)
+        layered = layered.resolve_scale(color="independent", shape="independent")
+        # Checking it against Vega-Lite's schema takes longer than drawing it, and the tests do that.
+        spec = {**layered.to_dict(validate=False), "config": _CONFIG}
     written: Json = map_strings(spec, lambda text: _UNWRITABLE.sub(" ", encodable(text)))
     return written
 
 
-def marks_of(chart: Chart) -> list[Json]:
+def _marks(chart: Chart) -> list[Json]:
     rows = _short([point.row for point in chart.points])
     series = _short([point.series for point in chart.points])
     return [
@@ -76,15 +79,15 @@ def marks_of(chart: Chart) -> list[Json]:
             "low": point.low,
             "high": point.high,
             "text": point.figure.text,
-            "link": f"{LINK}mark/{index}",
-            "label_link": f"{LINK}label/{index}",
+            "link": f"{CHART_LINK}mark/{index}",
+            "label_link": f"{CHART_LINK}label/{index}",
         }
         for index, point in enumerate(chart.points)
     ]
 
 
 def _short(labels: list[Any]) -> dict[Any, Any]:
-    """Cut to fit, and still told apart."""
+    """Cuts labels to fit, and numbers those that would then read alike."""
     found: dict[Any, Any] = {}
     for label in dict.fromkeys(labels):
         text = clipped(label, _LONGEST_LABEL) if isinstance(label, str) else label
@@ -107,9 +110,9 @@ def _own(spec: Json, narrow: bool) -> Json:
         if narrow and isinstance(view.get("width"), int | float):
             view["width"] = min(view["width"], _NARROW - 90)
         if "mark" in view and "href" not in view.get("encoding", {}):
-            href = f"'{LINK}mark/0'"
+            href = f"'{CHART_LINK}mark/0'"
             if not summarised:
-                href = f"datum.trial ? '{LINK}trial/' + datum.trial : {href}"
+                href = f"datum.trial ? '{CHART_LINK}trial/' + datum.trial : {href}"
             view["encoding"] = {**view.get("encoding", {}), "href": {"value": {"expr": href}}}
         return view
 
@@ -125,30 +128,27 @@ def _wrapped(title: str, width: float) -> list[str]:
     return textwrap.wrap(title, int(width / _LETTER))
 
 
-def _number(field: str, **more: Any) -> Json:
-    return {"field": field, "type": "quantitative", **more}
+def _layer(rows: list[Json]) -> alt.Chart:
+    return alt.Chart(alt.InlineData(values=rows))
 
 
-def _name(field: str, **more: Any) -> Json:
-    return {"field": field, "type": "nominal", **more}
-
-
-def _layer(data: list[Json], mark: str, style: Json, **encoding: Json) -> Json:
-    return {"data": {"values": data}, "mark": {"type": mark, **style}, "encoding": encoding}
-
-
-def _layered(layers: list[Json], width: float, height: float) -> Json:
-    apart = {"scale": {"color": "independent", "shape": "independent"}}
-    return {"$schema": _SCHEMA, "layer": layers, "width": width, "height": height, "resolve": apart}
-
-
-def _key(chart: Chart, marks: list[Json], width: float) -> Json:
-    """It is given to colour and shape together, so that colour is never the only signal."""
+def _series(chart: Chart, marks: list[Json], width: float) -> Json:
+    """Gives the series' scale and legend. Colour and shape share them, so colour is never the only signal."""
     series = list(dict.fromkeys(mark["series"] for mark in marks))
     columns = max(1, int(width / (_LETTER * max(map(len, series), default=0) + 40)))
     title = _wrapped(chart.series, _NARROW - 20) or None
-    legend = {"title": title, "columns": columns} if any(series) else None
-    return _name("series", scale={"domain": series}, legend=legend)
+    legend = alt.Legend(title=title, columns=columns) if any(series) else None
+    return {"shorthand": "series:N", "scale": alt.Scale(domain=series), "legend": legend}
+
+
+def _points(marks: list[Json], series: Json) -> alt.Chart:
+    points = _layer(marks).mark_point(filled=True, size=100, opacity=1)
+    return points.encode(href="link:N", color=alt.Color(**series), shape=alt.Shape(**series))
+
+
+def _intervals(marks: list[Json], series: Json, thickness: int = 2) -> alt.Chart:
+    rules = _layer(marks).mark_rule(strokeWidth=thickness, opacity=0.55)
+    return rules.encode(color=alt.Color(**series).legend(None))
 
 
 def _stack(marks: list[Json], labels_above: bool) -> tuple[list[Json], float]:
@@ -169,9 +169,9 @@ def _stack(marks: list[Json], labels_above: bool) -> tuple[list[Json], float]:
     return labels, y
 
 
-def _rows(chart: Chart, whole: int) -> Json:
-    """A row for each group, with its label beside it where there is room, and above it where not."""
-    marks = marks_of(chart)
+def _rows(chart: Chart, whole: int) -> alt.LayerChart:
+    """Draws a row for each group, with its label beside it where there is room, and above it where not."""
+    marks = _marks(chart)
     longest = max((len(str(mark["row"])) for mark in marks), default=0)
     above = whole == _NARROW or longest > _LONGEST_BESIDE
     left = 0 if above else longest * _LETTER + 16
@@ -179,35 +179,36 @@ def _rows(chart: Chart, whole: int) -> Json:
     width = max(120, whole - left - right - 20)
     labels, height = _stack(marks, above)
     domain = {"rates": [0, 1], "forest": [-1, 1]}.get(chart.form)
-    axis = {
-        "format": "%" if domain else "~g",
-        "title": _wrapped(chart.axis, width),
-        "labelFlush": False,
-        "tickCount": 5 if width > 240 else 2,
-    }
-    x: Json = {"scale": {"domain": domain} if domain else {}, "axis": axis}
-    y, top = _number("y", scale=None, axis=None), _number("top", scale=None, axis=None)
-    key, href = _key(chart, marks, width), _name("label_link")
-    label_style = {"align": "left", "x": -left, "fontWeight": 600 if above else 400}
+    axis = alt.Axis(
+        format="%" if domain else "~g",
+        title=_wrapped(chart.axis, width),
+        labelFlush=False,
+        tickCount=5 if width > 240 else 2,
+    )
+    x: Json = {"scale": alt.Scale(domain=domain or alt.Undefined), "axis": axis}
+    y, top = (alt.Y(field, scale=None, axis=None) for field in ("y:Q", "top:Q"))
+    series, end = _series(chart, marks, width), width + right
+    names = _layer(labels).mark_text(align="left", x=-left, fontWeight=600 if above else 400)
     layers = [
-        _layer(labels, "rule", {"color": _INK, "opacity": 0.14, "x": -left, "x2": width + right}, y=top),
-        _layer(labels, "text", label_style, y=y, text=_name("row"), href=href),
-        _layer(marks, "text", {"align": "right", "x": width + right}, y=y, text=_name("text"), href=href),
+        _layer(labels).mark_rule(color=_INK, opacity=0.14, x=-left, x2=end).encode(y=top),
+        names.encode(y=y, text="row:N", href="label_link:N"),
+        _layer(marks).mark_text(align="right", x=end).encode(y=y, text="text:N", href="label_link:N"),
     ]
     if chart.form == "forest":
-        dashed = {"color": _INK, "strokeDash": [3, 3], "opacity": 0.6}
-        layers.append(_layer([{}], "rule", dashed, x={"datum": 0}))
-    spread = {"strokeWidth": 8 if chart.form == "flow" else 2, "opacity": 0.55}
-    unlisted = key | {"legend": None}
+        layers.append(
+            _layer([{}]).mark_rule(color=_INK, strokeDash=[3, 3], opacity=0.6).encode(x=alt.datum(0))
+        )
+    intervals = _intervals(marks, series, 8 if chart.form == "flow" else 2)
     layers += [
-        _layer(marks, "rule", spread, y=y, x=_number("low", **x), x2={"field": "high"}, color=unlisted),
-        _layer(marks, "point", _POINT, y=y, x=_number("at", **x), href=_name("link"), color=key, shape=key),
+        intervals.encode(y=y, x=alt.X("low:Q", **x), x2="high"),
+        _points(marks, series).encode(y=y, x=alt.X("at:Q", **x)),
     ]
-    return _layered(layers, width, height)
+    return alt.LayerChart(layer=layers, width=width, height=height)
 
 
-def _curve(chart: Chart, whole: int) -> Json:
-    marks, width = marks_of(chart), whole - 76
+def _curve(chart: Chart, whole: int) -> alt.LayerChart:
+    """Draws a rate against a numeric factor, with any predicted lines behind it."""
+    marks, width = _marks(chart), whole - 76
     xs = sorted({float(point.row) for point in chart.points})
     order = list(dict.fromkeys(point.series for point in chart.points))
     # Series are set a little apart, so that their intervals do not hide each other.
@@ -215,36 +216,24 @@ def _curve(chart: Chart, whole: int) -> Json:
     for mark, point in zip(marks, chart.points, strict=True):
         mark["x"] = float(point.row) + (order.index(point.series) - (len(order) - 1) / 2) * nudge
     ticks = xs[:: 1 + len(xs) * 45 // width]
-    x = _number(
-        "x",
-        scale={"zero": False, "nice": False, "padding": 24},
-        axis={"title": _wrapped(chart.by, width), "values": ticks, "format": "~g"},
-    )
-    y = {
-        "scale": {"domain": [0, 1], "padding": 12},
-        "axis": {"title": _wrapped(chart.axis, 260), "format": "%", "tickCount": 5},
-    }
-    low, at, high = (_number(field, **y) for field in ("low", "at", "high"))
-    key, spread = _key(chart, marks, width), {"strokeWidth": 2, "opacity": 0.55}
+    x = alt.X("x:Q").scale(zero=False, nice=False, padding=24)
+    x = x.axis(title=_wrapped(chart.by, width), values=ticks, format="~g")
+    axis = alt.Axis(title=_wrapped(chart.axis, 260), format="%", tickCount=5)
+    scale = alt.Scale(domain=[0, 1], padding=12)
+    low, at, high = (alt.Y(field, scale=scale, axis=axis) for field in ("low:Q", "at:Q", "high:Q"))
+    series = _series(chart, marks, width)
     layers = [
-        _layer(marks, "rule", spread, x=x, y=low, y2={"field": "high"}, color=key | {"legend": None}),
-        _layer(marks, "point", _POINT, x=x, y=at, href=_name("link"), color=key, shape=key),
+        _intervals(marks, series).encode(x=x, y=low, y2="high"),
+        _points(marks, series).encode(x=x, y=at),
     ]
     # Counts that would run into each other are left to the chart's table.
     if sum(len(mark["text"]) + 3 for mark in marks) * _LETTER < width:
-        counts = {"text": _name("text"), "href": _name("label_link")}
-        layers.append(_layer(marks, "text", {"dy": -9}, x=x, y=high, **counts))
+        layers.append(_layer(marks).mark_text(dy=-9).encode(x=x, y=high, text="text:N", href="label_link:N"))
     predicted = [
         {"x": place, "at": rate, "name": name} for name, line in chart.lines.items() for place, rate in line
     ]
     if predicted:
-        legend = {
-            "title": None,
-            "orient": "bottom",
-            "symbolStrokeColor": _INK,
-            "symbolSize": 500,
-            "columns": 2,
-        }
-        style = {"color": _INK, "strokeWidth": 1.5, "opacity": 0.75}
-        layers.insert(0, _layer(predicted, "line", style, x=x, y=at, strokeDash=_name("name", legend=legend)))
-    return _layered(layers, width, 260)
+        legend = alt.Legend(title=None, orient="bottom", symbolStrokeColor=_INK, symbolSize=500, columns=2)
+        lines = _layer(predicted).mark_line(color=_INK, strokeWidth=1.5, opacity=0.75)
+        layers.insert(0, lines.encode(x=x, y=at, strokeDash=alt.StrokeDash("name:N", legend=legend)))
+    return alt.LayerChart(layer=layers, width=width, height=260)

@@ -11,8 +11,7 @@ from markupsafe import Markup, escape
 from onrecord.base.values import text_of
 from onrecord.evidence.passages import model_name
 from onrecord.publish.view import StudyView, TrialView
-from onrecord_mkdocs.pages.escaping import clipped
-from onrecord_mkdocs.pages.markup import condition_words, part
+from onrecord_mkdocs.pages.markup import condition_words, macros_of
 from onrecord_mkdocs.titles import title_of, value_words
 
 Repeats = dict[int, TrialView]  # the trials of one condition and model, by their repeat
@@ -30,7 +29,9 @@ class Conditions:
         for trial in study.trials:
             self._repeats.setdefault((trial.condition, trial.model), {}).setdefault(trial.repeat, trial)
         self._models = list(dict.fromkeys(model for _, model in self._repeats))
-        self._in_full = functools.lru_cache(_RECENT)(functools.partial(part, "condition", study))
+        self._in_full = functools.lru_cache(_RECENT)(
+            functools.partial(macros_of("parts.html").condition, study)
+        )
         self._in_a_line = functools.lru_cache(_RECENT)(_line)
         self._neighbours = functools.lru_cache(_RECENT)(lambda trial: list(self._differing(trial)))
 
@@ -38,7 +39,7 @@ class Conditions:
         return next(iter(self._repeats[trial.condition, trial.model].values()))
 
     def in_full(self, trial: TrialView) -> Markup:
-        return self._in_full(self._first(trial))
+        return Markup(self._in_full(self._first(trial)))
 
     def in_a_line(self, trial: TrialView) -> Markup:
         return self._in_a_line(self._first(trial))
@@ -67,26 +68,21 @@ class Conditions:
         return found
 
     def _differing(self, trial: TrialView) -> Iterator[tuple[Markup, Repeats]]:
-        study = self._study
+        study, level_html = self._study, macros_of("parts.html").level
         for factor, key in _open_keys(trial):
             for other in self._alike[key]:
                 repeats = self._repeats.get((other.condition, trial.model))
                 if repeats and other.condition != trial.condition:
                     level = value_words(study, factor, other.factors[factor])
-                    yield _level_words(title_of(study, factor), level), repeats
+                    yield level_html(title_of(study, factor), level), repeats
         for model in self._models:
             repeats = self._repeats.get((trial.condition, model))
             if repeats and model != trial.model:
-                yield _level_words("model", value_words(study, "model", model)), repeats
+                yield level_html("model", value_words(study, "model", model)), repeats
 
 
 def _line(trial: TrialView) -> Markup:
     return escape(" · ".join(filter(None, (model_name(trial), condition_words(trial)))))
-
-
-@functools.lru_cache(_RECENT)
-def _level_words(factor: str, level: str) -> Markup:
-    return Markup("{}: <bdi>{}</bdi>").format(factor, clipped(level, 40))
 
 
 def _open_keys(trial: TrialView) -> Iterator[tuple[str, int]]:

@@ -44,11 +44,6 @@ def _stand_in(found: re.Match[str]) -> str:
     return f'<span class="or-odd" data-code="{code}" title="U+{code:04X}">{glyph}</span>'
 
 
-def escaped(text: str) -> str:
-    """For short words, in an element or an attribute. Most need no change."""
-    return text if text.isalnum() else html.escape(text)
-
-
 def exact(text: str) -> Markup:
     """For the inside of an element. Quotation marks are left as they are, so it is unfit for an attribute."""
     needs_escaping = "&" in text or "<" in text or ">" in text

@@ -13,9 +13,10 @@ from pathlib import Path
 from onrecord.base.cache import code_version
 from onrecord.publish.state import hash_of
 from onrecord_mkdocs.pages.markup import environment
-from onrecord_mkdocs.pages.writing import Group, Hashes
+from onrecord_mkdocs.pages.writing import FileGroup, Hashes
 
 _LIBRARIES = (
+    "altair",
     "deflate",
     "jinja2",
     "markupsafe",
@@ -25,7 +26,6 @@ _LIBRARIES = (
     "pydantic",
     "rapidfuzz",
     "regex",
-    "stream-zip",
     "vl-convert-python",
 )
 
@@ -47,7 +47,7 @@ class Keys:
         templates = [(name, loader.get_source(environment(), name)[0]) for name in loader.list_templates()]
         self._version = hash_of([site_code_version(), templates])
 
-    def of(self, group: Group) -> str:
+    def of(self, group: FileGroup) -> str:
         return hash_of([self._version, group.basis])
 
 

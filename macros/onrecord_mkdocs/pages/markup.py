@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import functools
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
-import jinja2.ext
-from markupsafe import Markup
 
 from onrecord.base.errors import plural
 from onrecord.base.values import text_of
@@ -25,10 +22,9 @@ from onrecord_mkdocs.titles import title_of, value_words
 
 ASSETS = Path(__file__).parents[1] / "assets"
 SETS = "records/trials-behind"
+# vl-convert gives a relative link a foreign prefix, so a chart's go in absolute and are swapped afterwards.
+CHART_LINK = "https://onrecord.invalid/"
 SCRIPTS = ("common.js", "findings.js")  # what a write-up's page loads from ASSETS
-_FOR_EVERY_TRIAL = ("shell.html", "trial.html", "parts.html", "list.html")
-_PLAIN_VALUE = re.compile(r'(?<=[a-z]=)"([\w.-]+)"(?=[ >])')
-_OPTIONAL_END = re.compile("</(?:dt|dd|li)>")
 
 
 def study_url(study: str, page: str = "index.html") -> str:
@@ -57,15 +53,6 @@ def condition_words(trial: TrialView, most: int = 6) -> str:
     return " · ".join(levels)
 
 
-class _Shortened(jinja2.ext.Extension):
-    """Leaves out quotation marks and end tags that HTML does not need, from what every trial repeats."""
-
-    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        if name not in _FOR_EVERY_TRIAL:
-            return source
-        return _OPTIONAL_END.sub("", _PLAIN_VALUE.sub(r"\1", source))
-
-
 @functools.cache
 def environment() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -75,7 +62,6 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        extensions=[_Shortened],
     )
     helpers = (
         breakable,
@@ -99,22 +85,14 @@ def render(template: str, **context: Any) -> str:
     return _template(template).render(context)
 
 
-def part(macro: str, *arguments: object) -> Markup:
-    """Calls a macro of parts.html."""
-    html: Markup = getattr(_template("parts.html").module, macro)(*arguments)
-    return html
-
-
-@functools.lru_cache(maxsize=2048)
-def recurring(macro: str, *arguments: Hashable) -> Markup:
-    """The same, for short arguments that many trials share."""
-    return part(macro, *arguments)
+def macros_of(template: str) -> Any:
+    """Gives a template's macros, as attributes that can be called."""
+    return _template(template).module
 
 
 @functools.cache
 def _template(name: str) -> jinja2.Template:
     template = environment().get_template(name)
-    template.globals = dict(
-        template.globals
-    )  # Jinja copies these for each page, and a ChainMap copies slowly
+    # Jinja copies these for each page, and a ChainMap copies slowly.
+    template.globals = dict(template.globals)
     return template

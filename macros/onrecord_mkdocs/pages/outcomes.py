@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from onrecord.publish.view import Stage, Status, StudyView, TrialView
 from onrecord_mkdocs.pages.conditions import Conditions
-from onrecord_mkdocs.pages.escaping import clipped, exact
-from onrecord_mkdocs.pages.markup import part, recurring
+from onrecord_mkdocs.pages.escaping import clipped
+from onrecord_mkdocs.pages.markup import macros_of
 from onrecord_mkdocs.pages.turns import in_order
 from onrecord_mkdocs.titles import outcome_columns, title_of, value_words
 
@@ -24,6 +24,15 @@ class Fact(NamedTuple):
     title: str
     words: str
     lacking: bool = False  # whether the words say why there is no value
+
+
+class TrialRow(NamedTuple):
+    id: str
+    reason: str  # why it has no outcome
+    facts: list[Fact]
+    label: str
+    said: str | None
+    condition: Markup
 
 
 class Outcomes:
@@ -74,8 +83,9 @@ class Outcomes:
             reason = trial.why_missing(names[0])
         stage = self.main_stage(trial, self.stage_of(columns))
         label, said = _opening(stage) if stage else ("", None)
-        head, opening = recurring("row_head", tuple(facts), reason), said and exact(clipped(said, length))
-        return part("row", head, label, opening, trial.id[:8], self._conditions.in_a_line(trial))
+        condition = self._conditions.in_a_line(trial)
+        row = TrialRow(trial.id, reason, facts, label, said and clipped(said, length), condition)
+        return Markup(macros_of("parts.html").row(row))
 
 
 def _opening(stage: Stage) -> tuple[str, str]:

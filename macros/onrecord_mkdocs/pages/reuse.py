@@ -21,7 +21,7 @@ from typing import IO, NamedTuple
 from onrecord.base.project import Project
 from onrecord_mkdocs.pages.listing import Keys, Listing, line_of
 from onrecord_mkdocs.pages.processes import in_background
-from onrecord_mkdocs.pages.writing import Group, Hashes, Writer
+from onrecord_mkdocs.pages.writing import FileGroup, Hashes, SiteWriter
 
 _LISTING = "listing.jsonl"
 
@@ -44,7 +44,7 @@ class HeadStart(NamedTuple):
     process: BaseProcess
 
 
-class _ReusingWriter(Writer):
+class _ReusingWriter(SiteWriter):
     """Every process that shares the work appends to the one new listing."""
 
     def __init__(self, site: Path, old: Listing, new: IO[bytes], early: HeadStart | None = None) -> None:
@@ -52,13 +52,13 @@ class _ReusingWriter(Writer):
         self._old, self._new, self._early = old, new, early
         self._keys, self._present = Keys(), old.names()
 
-    def write_all(self, groups: Sequence[Group], helpers: int) -> None:
+    def write_all(self, groups: Sequence[FileGroup], helpers: int) -> None:
         early = self._early
         if early is None:
             super().write_all(groups, helpers)
             return
-        begun: list[Group] = []
-        others: deque[Group] = deque()
+        begun: list[FileGroup] = []
+        others: deque[FileGroup] = deque()
         for group in groups:
             (begun if self._keys.of(group) in early.keys else others).append(group)
         # With one processor to spare, a helper beside the head start would only take more memory.
@@ -69,11 +69,11 @@ class _ReusingWriter(Writer):
             early.process.join()
             self._take(begun, early.folder)
 
-    def write(self, group: Group) -> None:
+    def write(self, group: FileGroup) -> None:
         key = self._keys.of(group)
         self._note(key, self._old.verified(key, self.home) or self._make(group))
 
-    def _take(self, groups: Sequence[Group], folder: Path) -> None:
+    def _take(self, groups: Sequence[FileGroup], folder: Path) -> None:
         listing = Listing(folder / _LISTING)
         for group in groups:
             key = self._keys.of(group)
@@ -92,14 +92,14 @@ class _ReusingWriter(Writer):
         return place
 
 
-def is_kept(project: Project, group: Group) -> bool:
+def is_kept(project: Project, group: FileGroup) -> bool:
     """Whether the last build's files should hold it."""
     kept = project.scratch("site")
     return (kept / "records").is_dir() and Keys().of(group) in Listing(kept / _LISTING)
 
 
 @contextlib.contextmanager
-def head_start(project: Project, groups: Sequence[Group]) -> Iterator[HeadStart | None]:
+def head_start(project: Project, groups: Sequence[FileGroup]) -> Iterator[HeadStart | None]:
     """Begins to make these in a folder of their own. What is not taken within the block is dropped."""
     with project.staging("early") as folder:
 
@@ -112,7 +112,7 @@ def head_start(project: Project, groups: Sequence[Group]) -> Iterator[HeadStart 
 
 
 @contextlib.contextmanager
-def reusing(project: Project, site: Path, early: HeadStart | None) -> Iterator[Writer]:
+def reusing(project: Project, site: Path, early: HeadStart | None) -> Iterator[SiteWriter]:
     """A writer that keeps what it can of the folder that `set_aside` moved."""
     with contextlib.ExitStack() as stack:
         try:
@@ -127,7 +127,7 @@ def reusing(project: Project, site: Path, early: HeadStart | None) -> Iterator[W
                 _prune(own / "records", old.names())
         except OSError:  # a read-only checkout is only slower
             stack.close()
-            yield Writer(site)
+            yield SiteWriter(site)
             return
         is_aside = (own / "records").is_dir()
         yield _ReusingWriter(own if is_aside else site, old, new, early)

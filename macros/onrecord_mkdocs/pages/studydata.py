@@ -12,7 +12,7 @@ from onrecord.publish.view import StudyView
 from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.processes import helpers_for
 from onrecord_mkdocs.pages.reuse import HeadStart, head_start, is_kept
-from onrecord_mkdocs.pages.writing import Files, Group
+from onrecord_mkdocs.pages.writing import FileGroup, Files
 
 ARCHIVE = "records.zip"
 _PROJECT = {
@@ -30,19 +30,19 @@ def search_index(study: StudyView) -> Iterator[tuple[str, bytes]]:
 def archive(study: StudyView) -> Iterable[bytes]:
     """A project of this study alone."""
     own = ((f"records/{study.name}/{name}", data) for name, data in study.download())
-    return zipped(itertools.chain(_PROJECT.items(), own), sum(file.size for file in study.journal_files))
+    return zipped(itertools.chain(_PROJECT.items(), own))
 
 
 def within(study: StudyView, files: Files) -> Files:
     return ((f"{study.name}/{name}", content) for name, content in files)
 
 
-def search_group(study: StudyView) -> Group:
-    return Group(("search", study.text_state), lambda: within(study, search_index(study)))
+def search_group(study: StudyView) -> FileGroup:
+    return FileGroup(("search", study.text_state), lambda: within(study, search_index(study)))
 
 
-def archive_group(study: StudyView) -> Group:
-    return Group(("archive", study.download_state), lambda: within(study, [(ARCHIVE, archive(study))]))
+def archive_group(study: StudyView) -> FileGroup:
+    return FileGroup(("archive", study.download_state), lambda: within(study, [(ARCHIVE, archive(study))]))
 
 
 @contextlib.contextmanager

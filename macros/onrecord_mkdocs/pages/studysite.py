@@ -23,7 +23,7 @@ from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.outcomes import Outcomes
 from onrecord_mkdocs.pages.studypage import study_context
 from onrecord_mkdocs.pages.trialpage import TrialPages, article_of
-from onrecord_mkdocs.pages.writing import Group
+from onrecord_mkdocs.pages.writing import FileGroup
 
 Files = Iterator[tuple[str, bytes]]
 _LIST_PAGE, _LIST_OPENING = 500, 100
@@ -64,7 +64,7 @@ class StudySite:
     def position(self) -> dict[str, int]:
         return {trial.id: index for index, trial in enumerate(self.study.trials)}
 
-    def overviews(self) -> list[Group]:
+    def overviews(self) -> list[FileGroup]:
         """The files about the study as a whole, starting with those that take longest."""
         citers = self._links.writeups_of(self.study.name)
         return [
@@ -75,14 +75,14 @@ class StudySite:
             self._group("table", lambda: [self._table()]),
         ]
 
-    def chunks(self) -> Iterator[Group]:
+    def chunks(self) -> Iterator[FileGroup]:
         trials = self.study.trials
         for number, start in enumerate(range(0, len(trials), self._size)):
             cited = [self._links.trials.get(trial.id) for trial in trials[start : start + self._size]]
             yield self._group((number, cited), functools.partial(self._chunk, number))
 
-    def _group(self, basis: object, make: Callable[[], writing.Files]) -> Group:
-        return Group(
+    def _group(self, basis: object, make: Callable[[], writing.Files]) -> FileGroup:
+        return FileGroup(
             (self.study.state, self._site_name, self._compact, basis),
             lambda: studydata.within(self.study, make()),
         )

@@ -34,7 +34,7 @@ Cited = Mapping[tuple[str, str], Sequence[Backlink]]  # by stage and part
 
 
 @dataclass(slots=True)
-class Block:
+class ShownMessage:
     """One message, or one piece of a reply."""
 
     part: str
@@ -54,76 +54,83 @@ class Block:
         limit = _FOLDED_FROM.get(self.part)
         return limit is not None and len(self.text) > limit
 
+    @property
+    def classes(self) -> str:
+        kinds = "message", self.origin, "reasoning" if self.part == "reasoning" else self.style
+        return " ".join([f"or-{kind}" for kind in kinds if kind])
+
 
 @dataclass(slots=True)
-class Turn:
+class ShownStage:
+    """One stage of a transcript, with its heading and its messages."""
+
     name: str
     status: str
     stage: Stage
-    blocks: list[Block]
+    messages: list[ShownMessage]
     result: str = ""  # the value that was read, or why there is none
     reading: str = ""
     seat: int = 0  # counted from 1 where a trial has several
     notes: list[str] = field(default_factory=list)
-    came: Markup | None = None  # the reply as it came, where its reasoning was cut out of it
+    as_it_came: Markup | None = None  # the whole reply, where its reasoning was cut out of it
 
 
 class _Layout:
-    """Gathers one stage's blocks, and keeps count of where each starts in its part."""
+    """Gathers one stage's messages, and keeps count of where each starts in its part."""
 
-    def __init__(self, stage: Stage, speaker: str, cited: Cited) -> None:
-        self._stage, self._speaker, self._cited = stage, speaker, cited
+    def __init__(self, stage: Stage, speaker: str, cited: Cited, blind: bool) -> None:
+        self._stage, self._speaker, self._cited, self._blind = stage, speaker, cited, blind
         self._offsets: dict[str, int] = {}
-        self.blocks: list[Block] = []
+        self.messages: list[ShownMessage] = []
 
     def _advance(self, part: str, text: str) -> int:
         offset = self._offsets.get(part, 0)
         self._offsets[part] = offset + len(text) + len(BETWEEN)
         return offset
 
-    def add(self, part: str, origin: str, speaker: str, text: str, style: str = "") -> Block:
+    def add(self, part: str, origin: str, speaker: str, text: str, style: str = "") -> ShownMessage:
         offset = self._advance(part, text)
         marks: list[Mark] = []
         here: Sequence[Backlink] = ()
         if links := self._cited.get((self._stage.name, part)):
             marks = list({link.mark.id: link.mark for link in reversed(links)}.values())
             here = tuple(link for link in links if offset <= link.mark.spans[0][0] < offset + len(text))
-        if part == "answer" and (span := self._stage.verdict.span):
+        if part == "answer" and not self._blind and (span := self._stage.verdict.span):
             marks.append(Mark("", [span], "read"))
         html = marked(text, marks, offset) if marks else exact(text)
-        block = Block(part, origin, speaker, offset, text, html, here, style)
-        self.blocks.append(block)
-        return block
+        shown = ShownMessage(part, origin, speaker, offset, text, html, here, style)
+        self.messages.append(shown)
+        return shown
 
-    def prompt(self, delivered: list[Block]) -> None:
-        """A message that repeats what was just delivered is shown once, unless a page cites the repeat."""
+    def prompt(self, delivered: list[ShownMessage]) -> None:
+        """Adds the prompt. A message that repeats a delivery is shown once, unless a page cites it."""
         is_cited = (self._stage.name, "prompt") in self._cited
         for message in self._stage.messages:
             text = message.content
             if message.origin is Origin.ENVIRONMENT and not is_cited:
-                shown = next((b for b in delivered if b.text == text and not b.repeated), None)
-                if shown:
-                    shown.repeated = f"{self._stage.name} {self._advance('prompt', text)}"
+                same = next((shown for shown in delivered if shown.text == text and not shown.repeated), None)
+                if same:
+                    same.repeated = f"{self._stage.name} {self._advance('prompt', text)}"
                     continue
-            block = self.add("prompt", message.origin.value, speaker_of(message.role, message.origin), text)
+            shown = self.add("prompt", message.origin.value, speaker_of(message.role, message.origin), text)
             if message.calls:
-                block.note = "; ".join(f"calls {call.name}({call.arguments})" for call in message.calls)
+                shown.note = "; ".join(f"calls {call.name}({call.arguments})" for call in message.calls)
 
-    def round(self, each: Round, continued: bool) -> None:
-        reply, field_name = each.reply, self._stage.rule.reasoning_field
+    def round(self, played: Round, continued: bool) -> None:
+        reply, field_name = played.reply, self._stage.rule.reasoning_field
         if reply.reasoning is not None:
             kinds = {
                 "field": f"Reasoning: the “{field_name}” field of the reply",
                 "summary": "Summary of reasoning",
             }
             self.add("reasoning", "generated", kinds.get(reply.channel or "", "Reasoning"), reply.reasoning)
-        if each.remark.strip():
-            self.add("calls", "generated", self._speaker, each.remark)
-        for call in each.calls:
+        if played.remark.strip():
+            self.add("calls", "generated", self._speaker, played.remark)
+        for call in played.calls:
             self.add("calls", "generated", f"{self._speaker} calls", call.text, "call")
             if call.result:
                 self.delivery(call.result)
-        if each.final and (reply.answer or reply.refusal or not reply.blocked):
+        if played.final and (reply.answer or reply.refusal or not reply.blocked):
             speaker = f"{'Continuation' if continued else 'Answer'} generated by {self._speaker}"
             if reply.channel == "field":
                 speaker += ", with that field taken out"
@@ -141,12 +148,12 @@ class _Layout:
             speaker, style = f"{speaker}: {_ERRORS.get(delivery.error, delivery.error)}", "error"
         if delivery.charged:
             speaker += f" · charged {text_of(delivery.charged)}"
-        block = self.add("delivery", "environment", speaker, delivery.text, style)
-        block.note = f"Logged: {text_of(delivery.data)}" if delivery.data else ""
+        shown = self.add("delivery", "environment", speaker, delivery.text, style)
+        shown.note = f"Logged: {text_of(delivery.data)}" if delivery.data and not self._blind else ""
 
 
 def _as_it_came(reply: Reply) -> Markup:
-    """Long texts stand above it on the page, so it only points to them. transcript.js puts them back."""
+    """Gives a whole reply, with pointers in place of the long texts above it. transcript.js fills them."""
     pieces, rest = [], reply.content
     for part, text in (("reasoning", reply.reasoning or ""), ("answer", reply.answer)):
         before, found, after = rest.partition(text) if len(text) > _POINTED_FROM else (rest, "", "")
@@ -157,11 +164,11 @@ def _as_it_came(reply: Reply) -> Markup:
 
 
 def in_order(trial: TrialView) -> Iterator[Stage]:
-    """Those that were asked, in that order, and then the rest of the plan."""
+    """Gives the stages that were asked, in that order, and then the rest of the plan."""
     stages = trial.stages
     if len(stages) == 1 or trial.design.steps:
         return iter(stages.values())
-    return (stages[name] for name in dict.fromkeys([*(each.name for each in trial.asked()), *stages]))
+    return (stages[name] for name in dict.fromkeys([*(stage.name for stage in trial.asked()), *stages]))
 
 
 def _result(trial: TrialView, stage: Stage, stopper: Stage | None) -> str:
@@ -173,28 +180,33 @@ def _result(trial: TrialView, stage: Stage, stopper: Stage | None) -> str:
     return verdict.why
 
 
-def turns_of(trial: TrialView, cited: Cited) -> list[Turn]:
-    turns: list[Turn] = []
+def turns_of(trial: TrialView, cited: Cited, blind: bool = False) -> list[ShownStage]:
+    """Lays out a trial's stages. If `blind`, no model is named and nothing that was scored is shown."""
+    turns: list[ShownStage] = []
     seats: dict[str | None, int] = {}
     stopper: Stage | None = None
     for stage in in_order(trial):
-        seat, speaker = stage.seat, model_name(trial, stage.model)
-        layout = _Layout(stage, f"{speaker} as {seat}" if seat else speaker, cited)
-        layout.prompt([block for turn in turns[-1:] for block in turn.blocks if block.part == "delivery"])
-        turn = Turn(stage.name, stage.status.value, stage, layout.blocks)
+        seat, speaker = stage.seat, "the model" if blind else model_name(trial, stage.model)
+        layout = _Layout(stage, f"{speaker} as {seat}" if seat else speaker, cited, blind)
+        earlier = turns[-1].messages if turns and not blind else []  # a review may show the prompt alone
+        layout.prompt([shown for shown in earlier if shown.part == "delivery"])
+        turn = ShownStage(stage.name, stage.status.value, stage, layout.messages)
         if stage.attempts and trial.source is not None and not stage.messages:
             turn.notes.append("The prompt was not recorded.")
-        if layout.blocks and seat in seats and stage.starts_afresh:
+        if layout.messages and seat in seats and stage.starts_afresh:
             turn.notes.append("A fresh conversation starts here. The model sees nothing from above.")
-        for each in stage.rounds:
-            layout.round(each, continued=trial.design.fork is not None)
-            if each.final and each.reply.channel in ("field", "tags"):
-                turn.came = _as_it_came(each.reply)
+        for played in stage.rounds:
+            layout.round(played, continued=trial.design.fork is not None)
+            if played.final and played.reply.channel in ("field", "tags"):
+                turn.as_it_came = _as_it_came(played.reply)
         for delivery in stage.deliveries:
             if delivery.tool is None:
                 layout.delivery(delivery)
-        turn.result = clipped(_result(trial, stage, stopper), 300)
-        turn.reading = _READINGS.get(stage.verdict.reading or "", "")
+        if blind:
+            turn.status = Status.VALID.value
+        else:
+            turn.result = clipped(_result(trial, stage, stopper), 300)
+            turn.reading = _READINGS.get(stage.verdict.reading or "", "")
         if stage.attempts:
             turn.seat = seats.setdefault(seat, len(seats) + 1)
             stopper = None if stage.status is Status.VALID else stage

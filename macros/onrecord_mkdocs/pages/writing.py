@@ -15,21 +15,21 @@ Hashes = dict[str, bytes]  # of each file, by its path
 _BUFFER = 4096  # naming a size spares each file a question to the system
 
 
-class Group(NamedTuple):
+class FileGroup(NamedTuple):
     """Files that are made together."""
 
     basis: object  # all that they depend on, besides the code
     make: Callable[[], Files]
 
 
-class Writer:
+class SiteWriter:
     """Writes every group anew. Paths are plain strings here, since making a Path costs as much as a write."""
 
     def __init__(self, site: Path) -> None:
         self.home = site / "records"
         self._folders: set[str] = set()
 
-    def write_all(self, groups: Sequence[Group], helpers: int) -> None:
+    def write_all(self, groups: Sequence[FileGroup], helpers: int) -> None:
         share(len(groups), lambda at: self.write(groups[at]), helpers)
 
     def _place(self, name: str) -> str:
@@ -40,10 +40,10 @@ class Writer:
             self._folders.add(folder)
         return f"{self.home}/{name}"
 
-    def write(self, group: Group) -> None:
+    def write(self, group: FileGroup) -> None:
         self._make(group)
 
-    def _make(self, group: Group) -> Hashes:
+    def _make(self, group: FileGroup) -> Hashes:
         hashes = {}
         for name, content in group.make():
             found = hashlib.sha256()
@@ -53,3 +53,6 @@ class Writer:
                     found.update(piece)
             hashes[name] = found.digest()
         return hashes
+
+
+Group, Writer = FileGroup, SiteWriter  # their former names
