@@ -11,7 +11,8 @@ from onrecord.score.trial import Trial
 
 
 def tally(trials: Sequence[Trial]) -> Json:
-    """Trials, requests and attempts are three counts."""
+    """Trials, requests and attempts are three counts. Trials that are left out are counted apart."""
+    everything, trials = trials, [trial for trial in trials if not trial.is_left_out]
     stages: dict[str, Counter[str]] = {}
     results: Counter[str] = Counter()
     requests = 0
@@ -23,6 +24,7 @@ def tally(trials: Sequence[Trial]) -> Json:
             requests += len({attempt.round for attempt in sent})
     return {
         "trials": len(trials),
+        "left_out": len(everything) - len(trials),
         "finished": sum(trial.finished for trial in trials),
         "requests": requests,
         "attempts": results.total(),

@@ -77,7 +77,8 @@ class Trial:
         """Its id and its condition, on two lines."""
         condition = {"panel": self.panel, "model": self.model, "repeat": self.repeat, **self.factors}
         words = ", ".join(f"{name}: {text_of(value)}" for name, value in condition.items())
-        return f"trial {self.id} of {self.study.name}\n{words}"
+        standing = f", {self.standing}" if self.standing else ""
+        return f"trial {self.id} of {self.study.name}{standing}\n{words}"
 
     def __getitem__(self, column: str) -> Any:
         return self.study.cell(self, column)
