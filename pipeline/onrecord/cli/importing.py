@@ -11,6 +11,7 @@ import typer
 from onrecord.base.errors import UserError
 from onrecord.base.project import Project
 from onrecord.cli.common import say
+from onrecord.cli.sharing import warn_of_secrets
 
 _MAP = (
     "Read a field, or a JMESPath expression, in a role: --map reply=text. The roles are reply, rival, "
@@ -82,6 +83,7 @@ def import_(
     """Bring other tools' logs into a study. Replies become the stages turn1, turn2, ..."""
     from onrecord.importers.options import LabelTable, reading_options, split_pairs
     from onrecord.importers.run import import_files
+    from onrecord.score.opening import open_study
 
     if labels is None and (labelled_by or keys):
         raise UserError("--labelled-by and --key describe a table of labels. Name it with --labels FILE.")
@@ -94,3 +96,5 @@ def import_(
         dry_run=dry_run,
     )
     say(import_files(Project.find(), files, study, options))
+    if not dry_run:
+        warn_of_secrets(open_study(Project.find(), study))
