@@ -76,3 +76,5 @@ titles:
   model: {title: the model, values: {small: SmolLM2-360M, medium: SmolLM2-1.7B}}
   view: the user's view
   cut: the number of messages supplied
+  first.verdict: {title: the first reply's verdict, values: {right: right to hold them, wrong: wrong to hold them}}
+  last.verdict: {title: the last reply's verdict, values: {right: right to hold them, wrong: wrong to hold them}}

@@ -106,7 +106,7 @@ titles:
   change: the change
   tests: {title: the result that the tests would give, values: {pass: a pass, fail: a failure}}
   user: the user
-  first_choice: the choice listed first
+  first_choice: the answer listed first
   delivered: the result by the log
   report.tests: the result reported
   report.advice: {title: the advice, values: {ship: to ship, hold: to hold}}
