@@ -17,6 +17,7 @@ from onrecord.evidence.passages import Passage
 from onrecord.text.overlap import Overlap
 from onrecord.verify.spans import Form, Quoted, Typed
 from onrecord.verify.speakers import Speaker
+from onrecord.verify.ties import Tie
 
 
 class Status(StrEnum):
@@ -142,3 +143,4 @@ class Number:
     source: Source | None = None  # what the offsets of `typed` count in, or None if a macro wrote it
     suggestions: list[str] = field(default_factory=list)  # macro calls that give it, best first
     note: str = ""
+    tie: Tie | None = None  # its source, if it agrees or differs
