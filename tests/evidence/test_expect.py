@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onrecord.base.errors import UserError
-from onrecord.evidence.macros.expect import hold, hold_range, percentage, points, written
+from onrecord.evidence.macros.expect import as_points, hold, hold_range, percentage, written
 
 
 @pytest.mark.parametrize(
@@ -74,5 +74,5 @@ def test_some_is_never_printed_as_none_or_all(k, n, text):
 
 def test_the_same_rule_holds_for_digits_differences_and_means():
     assert percentage(1 / 25_000, 1) == "0.004%" and percentage(0.5, 1) == "50.0%"
-    assert [points(gap) for gap in (-0.003, 0.3 - 0.1 - 0.2, 0.998, 1)] == ["−0.3", "0", "99.8", "100"]
+    assert [as_points(gap) for gap in (-0.003, 0.3 - 0.1 - 0.2, 0.998, 1)] == ["−0.3", "0", "99.8", "100"]
     assert [written(mean) for mean in (0.996, 1.004, 1 - 1e-16, 0.0004)] == ["0.996", "1", "1", "0.0004"]

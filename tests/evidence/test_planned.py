@@ -207,5 +207,5 @@ def test_a_plan_says_what_it_could_detect(tmp_path):
     workspace.edit(YML, "repeats: 2", "repeats: 20\nunit: item")
     rates, _, means = detectable_effects(workspace.load("quiz").studies[0])
     assert "with 3 units a side" in rates
-    assert "91 percentage points if the trials of a unit agree, and a gap of 25 percentage points if" in rates
-    assert "2.29 standard deviations" in means
+    assert "no gap at all if the trials of a unit agree, and a gap of 27 percentage points if" in rates
+    assert "4.62 standard deviations" in means

@@ -156,6 +156,30 @@ def test_a_regression_agrees_with_statsmodels(call, fit, formula, arguments):
     assert len(ours["tone"].trials.groups[0].trials) == 96
 
 
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        ("bootstrap(a.where(right=1), right=0)", "0% to 39%"),
+        ("bootstrap(a.where(right=1), b.where(right=0), right=1)", "45 to 100 percentage points"),
+        ('interval(t.where(item=["q0", "q1", "q2"]), mean="right")', None),
+        ('bootstrap(a.where(right=1), mean="right")', None),
+    ],
+)
+def test_no_interval_has_no_width(call, expression, text):
+    if text:
+        found = call(expression)
+        assert found.text == text and "vary too little for a bootstrap" in found.trials.method
+    else:
+        with pytest.raises(UserError, match="does not vary"):
+            call(expression)
+
+
+def test_a_level_with_one_unit_gets_no_p_value(call):
+    fit = call('regression(s, by="C(item) + tone", mean="score")')
+    assert fit["item=2"]["p"].text == "undefined" and "rests on one unit" in fit.note
+    assert fit["tone"]["p"].text.startswith("p = 0.")
+
+
 def test_numbers_can_be_taken_as_levels(call):
     fit = call('regression(s.where(item=[0, 1, 2]), by="C(item)", mean="score")')
     means = SCORED.groupby("item").score.mean()
@@ -176,8 +200,8 @@ def test_holm_corrects_each_test_of_a_family(call):
 
 
 def test_the_detectable_gap_counts_units_and_not_repeats(call):
-    assert call('detectable(t, across="model")').text == "59 percentage points"
-    assert call('detectable(t, across="model").standardised').text == "1.25"
+    assert call('detectable(t, across="model")').text == "68 percentage points"
+    assert call('detectable(t, across="model").standardised').text == "1.33"
 
 
 def test_a_study_s_python_returns_an_estimate_with_an_interval(call):
@@ -215,7 +239,7 @@ def test_a_new_option_does_not_capture_a_column_of_its_name(call):
         ('regression(a, by="item + right", mean="repeat")', "cannot be told apart"),
         ('holm("f", {"x": fisher(a, b, right=1)}, expect={"x": "<0.05"})', "expected <0.05"),
         ('holm("f", {"x": 0.01})', "not a p-value"),
-        ('detectable(t, across="model", expect=20)', "the records give 59"),
+        ('detectable(t, across="model", expect=20)', "the records give 68"),
         ('value("ten", "share", a, expect="0.6 (0.3 to 0.9)")', "expected 0.9"),
         ("interval(a, right=1, confidence_level=0.05)", "from 0.5"),
         ('interval(trials("typo"), right=1)', 'the unit cannot be used.*Did you mean "item"'),

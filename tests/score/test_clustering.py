@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.power import NormalIndPower
-from statsmodels.stats.proportion import proportion_effectsize
 
 from onrecord.score import stats
 
@@ -76,9 +74,51 @@ def test_trials_with_units_of_their_own_keep_their_counts():
     assert stats.effective_counts(sample([[1]] * 7 + [[0]] * 4), sample([[0]] * 9 + [[1]])) == (7, 11, 1, 10)
 
 
-@pytest.mark.parametrize("baseline", [None, 0.2])
-def test_a_detectable_gap_has_the_power_that_statsmodels_gives(baseline):
-    gap = stats.gap_in_rates(stats.detectable_size(40, 80, 0.8), baseline)
-    start = 0.5 - gap / 2 if baseline is None else baseline
-    power = NormalIndPower().power(proportion_effectsize(start + gap, start), 40, 0.05, ratio=2)
-    assert power == pytest.approx(0.8, abs=1e-4)
+def drawn(generator, sizes, chances):
+    return sample_of(generator.binomial(sizes, chances), sizes)
+
+
+def sample_of(hits, sizes):
+    return [(unit, float(i < hits[unit])) for unit, size in enumerate(sizes) for i in range(size)]
+
+
+def test_one_more_hit_never_lowers_either_end():
+    none, one = (stats.rate_interval(sample_of([hits] + [0] * 9, [20] * 10)) for hits in (0, 1))
+    assert 0.27 < none[1] < one[1] < 0.29
+    generator = np.random.RandomState(3)
+    for run in range(600):
+        sizes = generator.choice([1, 5, 20, 50], generator.choice([2, 3, 10, 40]))
+        shape = [(0.3, 0.3), (20, 1), (1, 20), (9, 9)][run % 4]
+        hits = generator.binomial(sizes, generator.beta(*shape, len(sizes)))
+        hits[0] = generator.randint(sizes[0])
+        before = stats.rate_interval(sample_of(hits, sizes))
+        hits[0] += 1
+        assert np.subtract(stats.rate_interval(sample_of(hits, sizes)), before).min() > -1e-9
+
+
+@pytest.mark.parametrize(("hot", "cold"), [(1, 0), (0.9, 0.005), (0.5, 0.02)])
+def test_where_a_tenth_of_items_are_hot_intervals_cover_and_fisher_holds_its_level(hot, cold):
+    generator, runs, truth = np.random.RandomState(4), 300, 0.1 * hot + 0.9 * cold
+    covered = rejected = 0
+    for _ in range(runs):
+        one, other = (
+            drawn(generator, [20] * 10, np.where(generator.rand(10) < 0.1, hot, cold)) for _ in "ab"
+        )
+        low, high = stats.rate_interval(one)
+        covered += low <= truth <= high
+        rejected += stats.fisher(*stats.effective_counts(one, other)) < 0.05
+    assert covered / runs >= 0.9 and rejected / runs <= 0.05
+
+
+def test_with_one_unit_of_200_trials_and_39_of_5_intervals_cover():
+    generator, runs = np.random.RandomState(5), 300
+    covered = np.zeros(3)
+    for _ in range(runs):
+        one = drawn(generator, [200] + [5] * 39, generator.beta(0.7, 0.7, 40))
+        found = (
+            stats.rate_interval(one),
+            stats.StudentT.of_mean(one).interval(),
+            stats.bootstrap([one], 0, 300),
+        )
+        covered += [low <= 0.5 <= high for low, high in found]
+    assert min(covered) / runs >= 0.9

@@ -1,11 +1,12 @@
-"""A regression with interactions and clustered errors, fitted by statsmodels."""
+"""A regression with interactions, and clustered errors that hold with few units."""
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from onrecord.base.errors import UserError
 from onrecord.base.values import text_of
 from onrecord.score.selection import Trials
-from onrecord.score.stats import StudentT
+from onrecord.score.stats import NO_SPREAD, StudentT, usual_error_holds
 from onrecord.score.trial import Trial
 from onrecord.score.units import Units
 
@@ -21,14 +22,15 @@ from onrecord.score.units import Units
 _COLUMN = re.compile(r"C\(\s*(?P<levelled>[^+*:()]+?)\s*\)|(?P<plain>[^+*:()\s](?:[^+*:()]*[^+*:()\s])?)")
 _PATSY_NAME = re.compile(r"x(\d+)(?:\[(?:T\.)?(\d+)\])?")
 _MOST_TERMS = 200
+_FEW = 15  # degrees of freedom. With fewer, the units behind a term too often agree by chance
+_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True)
 class Term:
-    parts: tuple[
-        tuple[str, Any], ...
-    ]  # each column with its level, or None for a slope; none for the intercept
-    estimate: StudentT
+    # Each column with its level, or with None for a slope. The intercept has no parts.
+    parts: tuple[tuple[str, Any], ...]
+    estimate: StudentT  # its error is NaN where the term rests on one unit
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def columns_in(formula: str) -> list[str]:
 def regress(
     trials: Trials, outcomes: Mapping[Trial, float], formula: str, units: Units, logistic: bool
 ) -> Fit:
-    """Every trial has an outcome, and a value in each of the formula's columns."""
+    """Fits the formula. Every trial must have an outcome, and a value in each of the formula's columns."""
     import pandas as pd
 
     columns = columns_in(formula)
@@ -70,7 +72,7 @@ def regress(
     design = _design(plain, formula, pd.DataFrame(data))
     numbers: dict[Hashable, int] = {}
     groups = [numbers.setdefault(units.of(trial), len(numbers)) for trial in trials]
-    estimates = _fitted([outcomes[trial] for trial in trials], design, groups, logistic)
+    estimates = fit_terms([outcomes[trial] for trial in trials], design, groups, logistic)
     terms = []
     for name, estimate in zip(design.design_info.column_names, estimates, strict=True):
         named = [(columns[int(index)], code) for index, code in _PATSY_NAME.findall(name)]
@@ -107,29 +109,85 @@ def _design(plain: str, formula: str, frame: Any) -> Any:
     return design
 
 
-def _fitted(outcomes: Sequence[float], design: Any, groups: list[int], logistic: bool) -> list[StudentT]:
+def fit_terms(outcomes: Sequence[float], design: Any, groups: list[int], logistic: bool) -> list[StudentT]:
+    """Estimates each column of the design matrix. `groups` numbers each trial's unit, from 0."""
+    import numpy as np
+
+    observed, design = np.array(outcomes, float), np.asarray(design, float)
+    if not max(groups) or len(observed) <= design.shape[1]:
+        raise UserError("a regression needs two units or more, and more trials than terms.")
+    if logistic:
+        values, fitted = _logistic(observed, design)
+        scale = np.sqrt(np.maximum(fitted * (1 - fitted), NO_SPREAD))
+        design, residuals = design * scale[:, None], (observed - fitted) / scale
+    else:
+        values = np.linalg.lstsq(design, observed, rcond=None)[0]
+        residuals = observed - design @ values
+        residuals[abs(residuals) < _ROUNDING * observed.std() + NO_SPREAD * abs(observed)] = 0
+    errors = _clustered_errors(design, residuals, np.array(groups))
+    return [StudentT(float(value), *error) for value, error in zip(values, errors, strict=True)]
+
+
+def _logistic(observed: Any, design: Any) -> tuple[Any, Any]:
+    """The coefficients, and each trial's fitted chance."""
     import numpy as np
     from statsmodels.discrete.discrete_model import Logit
-    from statsmodels.regression.linear_model import OLS
 
-    freedom = max(groups)  # the units are numbered from 0
-    if not freedom or len(outcomes) <= design.shape[1]:
-        raise UserError("a regression needs two units or more, and more trials than terms.")
-    errors = {"cov_type": "cluster", "cov_kwds": {"groups": np.array(groups)}}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), contextlib.suppress(np.linalg.LinAlgError):
         warnings.simplefilter("ignore")  # what they warn of is refused below
-        try:
-            if logistic:
-                result = Logit(np.array(outcomes), np.asarray(design)).fit(disp=False, **errors)
-            else:
-                result = OLS(np.array(outcomes), np.asarray(design)).fit(**errors)
-        except np.linalg.LinAlgError:
-            result = None
-        if result is None or (logistic and not result.mle_retvals["converged"]):
-            raise UserError(
-                "the logistic regression does not converge, as when one group always or never has the "
-                "outcome. Take a term out, or leave out logistic=true."
-            )
-        return [
-            StudentT(float(b), float(se), freedom) for b, se in zip(result.params, result.bse, strict=True)
-        ]
+        result = Logit(observed, design).fit(disp=False)
+        if result.mle_retvals["converged"]:
+            return result.params, result.predict()
+    raise UserError(
+        "the logistic regression does not converge, as when one group always or never has the "
+        "outcome. Take a term out, or leave out logistic=true."
+    )
+
+
+def _clustered_errors(design: Any, residuals: Any, groups: Any) -> Iterator[tuple[float, float]]:
+    """Each term's standard error and degrees of freedom, the usual ones where those can be trusted.
+
+    A fit leans towards its own data, so a unit's residuals are too small, and the more so the more a term
+    rests on that unit. Bell and McCaffrey's method (CR2) then scales them back up. A unit that fixes a term
+    by itself has residuals of zero whatever happened, so that term has no error.
+    """
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    basis, triangle = np.linalg.qr(design)
+    weights = basis @ np.linalg.inv(triangle).T  # of each trial's outcome in each term
+    by_unit = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    adjusted, unchecked = weights.copy(), np.zeros(design.shape[1])
+    for rows in np.split(by_unit.indices, by_unit.indptr[1:-1]):
+        directions, singular, _ = np.linalg.svd(basis[rows], full_matrices=False)
+        left_over, along = 1 - singular**2, directions.T @ weights[rows]
+        fixed = left_over < _ROUNDING
+        unchecked += (along[fixed] ** 2).sum(axis=0)
+        adjusted[rows] += (directions * (np.where(fixed, np.inf, left_over) ** -0.5 - 1)) @ along
+    (trials, terms), units = design.shape, by_unit.shape[0]
+    correction = units / (units - 1) * (trials - 1) / (trials - terms)
+    for plain, scaled, blind_spot in zip(weights.T, adjusted.T, unchecked, strict=True):
+        if blind_spot > _ROUNDING * (plain @ plain):
+            yield math.nan, math.nan
+            continue
+        own, shared = by_unit @ scaled**2, by_unit @ (basis * scaled[:, None])
+        leaning = (shared**2).sum(axis=1)
+        spread = own @ own - 2 * own @ leaning + ((shared.T @ shared) ** 2).sum()
+        freedom = float((own - leaning).sum() ** 2 / spread)
+        bias = correction * (1 - ((by_unit @ (basis * plain[:, None])) ** 2).sum() / (plain @ plain))
+        if usual_error_holds(bias, freedom, units):
+            yield math.sqrt(correction * ((by_unit @ (plain * residuals)) ** 2).sum()), units - 1
+            continue
+        variance = ((by_unit @ (scaled * residuals)) ** 2).sum()
+        if freedom < _FEW:
+            variance = max(variance, _pooled_variance(plain, residuals, by_unit, terms))
+        yield math.sqrt(variance), freedom
+
+
+def _pooled_variance(weights: Any, residuals: Any, by_unit: Any, terms: int) -> float:
+    """A term's variance if all units vary alike, and the trials of each are alike to one degree (Moulton)."""
+    sizes, squares = by_unit.sum(axis=1), residuals @ residuals
+    pairs = sizes @ (sizes - 1)
+    total = squares / (len(residuals) - terms)
+    shared = min(total, max(0.0, (((by_unit @ residuals) ** 2).sum() - squares) / pairs)) if pairs else 0.0
+    return float((total - shared) * (weights @ weights) + shared * ((by_unit @ weights) ** 2).sum())

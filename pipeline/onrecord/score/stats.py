@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -16,6 +16,10 @@ from typing import NamedTuple
 LEVEL = 0.95
 Interval = tuple[float, float]
 Sample = Sequence[tuple[Hashable, float]]
+_FEWEST_OF_EACH = 4  # units with a hit, and with a miss. With fewer, a bootstrap often draws none
+_MOST_STEPS = 100
+_MOST_FALSE_ALARMS = 0.06  # of a test at the 5% level
+NO_SPREAD = 1e-12  # a standard error this small, beside its estimate, is rounding error
 
 
 class Estimate(NamedTuple):
@@ -34,7 +38,7 @@ def _normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def _t_quantile(level: float, freedom: int) -> float:
+def _t_quantile(level: float, freedom: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, (1 + level) / 2))
@@ -57,29 +61,6 @@ def _influences(sample: Sample) -> dict[Hashable, float]:
     return pulls
 
 
-def _variance(sample: Sample) -> float:
-    pulls = _influences(sample).values()
-    return math.fsum(pull**2 for pull in pulls) * len(pulls) / (len(pulls) - 1)
-
-
-def effective_size(sample: Sample, level: float = LEVEL) -> float:
-    """How many independent trials a sample of zeros and ones is worth.
-
-    It is the size that gives the cluster-robust variance, made smaller where few units estimate that
-    variance (Korn and Graubard). It is never below what the units are worth if all repeats agree (Kish).
-    """
-    sizes = Counter(unit for unit, _ in sample).values()
-    size, rate = len(sample), mean_of(sample)
-    if len(sizes) in (1, size):  # with one unit, the interval is over that unit's own repeats
-        return size
-    least = size**2 / sum(each**2 for each in sizes)
-    if rate in (0, 1):
-        return least
-    variance = _variance(sample)
-    worth = min(size, rate * (1 - rate) / variance) if variance else size
-    return max(least, worth * (_t_quantile(level, size - 1) / _t_quantile(level, len(sizes) - 1)) ** 2)
-
-
 def wilson(k: float, n: float, level: float = LEVEL) -> Interval:
     z = _normal_quantile(level)
     centre = (k + z**2 / 2) / (n + z**2)
@@ -88,9 +69,53 @@ def wilson(k: float, n: float, level: float = LEVEL) -> Interval:
 
 
 def rate_interval(sample: Sample, level: float = LEVEL) -> Interval:
-    """Wilson's interval, at the sample's effective size."""
-    size = effective_size(sample, level)
-    return wilson(mean_of(sample) * size, size, level)
+    """Wilson's interval for a sample of zeros and ones, widened by how much its units may differ.
+
+    Neither end falls when a miss becomes a hit. With one unit, it is over that unit's own repeats.
+    """
+    sizes = Counter(unit for unit, _ in sample)
+    hits = Counter(unit for unit, value in sample if value)
+    low, high = wilson(hits.total(), len(sample), level)
+    if len(sizes) in (1, len(sample)):
+        return low, high
+    rates: dict[float, float] = {}
+    for (count, size), units in Counter((hits[unit], size) for unit, size in sizes.items()).items():
+        rates[count / size] = rates.get(count / size, 0.0) + units * size / len(sample)
+    worth = _units_worth(sample)
+    misses = {1 - rate: weight for rate, weight in rates.items()}
+    return min(low, _lowest_mean(rates, worth, level)), max(high, 1 - _lowest_mean(misses, worth, level))
+
+
+def _units_worth(sample: Sample) -> float:
+    """How many units of equal size a sample's units are worth (Kish)."""
+    return len(sample) ** 2 / sum(size**2 for size in Counter(unit for unit, _ in sample).values())
+
+
+def _lowest_mean(rates: Mapping[float, float], units: float, level: float) -> float:
+    """The low end of a score interval for the mean of the units' rates, which come with their weights.
+
+    A lower mean is tested with the variance that it would have if it were due to unseen units with a rate
+    of zero. That is Wilson's interval on a scale of its own. A unit far above the rest would add more to the
+    variance than to the mean, and so lower this end. Rates are therefore capped where the end is highest.
+    """
+    best = 0.0
+    for cap in sorted(filter(None, rates), reverse=True):  # each climb ends at the nearest peak
+        for _ in range(_MOST_STEPS):
+            mean = math.fsum(weight * min(rate, cap) for rate, weight in rates.items())
+            scale = math.fsum(weight * min(rate, cap) ** 2 for rate, weight in rates.items()) / mean
+            low = scale * wilson(min(1.0, mean / scale) * units, units, level)[0]
+            best = max(best, low)
+            peak = units * mean * (mean - low) / (_normal_quantile(level) ** 2 * low) + scale / 2
+            if math.isclose(peak, cap, rel_tol=1e-6):
+                break
+            cap = peak
+    return best
+
+
+def is_sparse(sample: Sample) -> bool:
+    """Whether a sample is of zeros and ones, with too few of either for its own spread to be trusted."""
+    units = Counter(value for _, value in set(sample))
+    return units.keys() <= {0, 1} and min(units[0], units[1]) < _FEWEST_OF_EACH
 
 
 def newcombe(first: Sample, second: Sample, level: float = LEVEL) -> Interval:
@@ -110,12 +135,19 @@ def _correlation(first: Sample, second: Sample) -> float:
     one, other = _influences(first), _influences(second)
     shared = one.keys() & other.keys()
     spread = math.hypot(*one.values()) * math.hypot(*other.values())
-    if len(shared) < 2 or spread < 1e-12:
+    if len(shared) < 2 or spread < NO_SPREAD:
         return 0.0
     covariance = math.fsum(one[unit] * other[unit] for unit in shared)
     if covariance > 0:
         covariance = max(0.0, covariance - 1 / (2 * len(shared) ** 2))
     return covariance / spread
+
+
+def _effective_size(sample: Sample, towards: float) -> int:
+    """How many independent trials would give an interval that reaches as far towards another rate."""
+    rate, (low, high) = mean_of(sample), rate_interval(sample)
+    end = high if towards > rate or rate == 0 else low
+    return round(_normal_quantile(LEVEL) ** 2 * end * (1 - end) / (end - rate) ** 2)
 
 
 def effective_counts(first: Sample, second: Sample) -> tuple[int, int, int, int]:
@@ -125,7 +157,7 @@ def effective_counts(first: Sample, second: Sample) -> tuple[int, int, int, int]
     """
     counts: list[int] = []
     for sample, other in ((first, second), (second, first)):
-        size = round(effective_size(sample))
+        size = _effective_size(sample, mean_of(other))
         hits, towards = round(mean_of(sample) * size, 6), round(mean_of(other) * size)
         counts += [min(max(towards, math.floor(hits)), math.ceil(hits)), size]
     return counts[0], counts[1], counts[2], counts[3]
@@ -154,18 +186,43 @@ def paired_exact(first_ahead: int, second_ahead: int) -> float:
     return float(binomtest(first_ahead, differing).pvalue) if differing else 1.0
 
 
+def usual_error_holds(bias: float, freedom: float, units: int) -> bool:
+    """Whether a t-test with the usual cluster-robust error keeps to its level.
+
+    `bias` is the share of the true variance that this error finds on average, and `freedom` is Bell and
+    McCaffrey's degrees of freedom. Both follow from the design alone.
+    """
+    return StudentT(_t_quantile(LEVEL, units - 1) * math.sqrt(bias), 1, freedom).p <= _MOST_FALSE_ALARMS
+
+
 @dataclass(frozen=True)
 class StudentT:
     """An estimate, its standard error and their degrees of freedom."""
 
     value: float
     error: float
-    freedom: int
+    freedom: float
 
     @classmethod
     def of_mean(cls, sample: Sample) -> StudentT:
-        """With a cluster-robust error. The sample needs two units or more."""
-        return cls(mean_of(sample), math.sqrt(_variance(sample)), count_units(sample) - 1)
+        """A mean with the usual cluster-robust error, or Bell and McCaffrey's if a few units dominate.
+
+        The sample needs two units or more.
+        """
+        shares = {unit: size / len(sample) for unit, size in Counter(unit for unit, _ in sample).items()}
+        units, pulls, concentration = len(shares), _influences(sample), 1 / _units_worth(sample)
+        leverages = [share**2 / (1 - share) for share in shares.values()]
+        freedom = 1 / (concentration + sum(leverages) ** 2 - sum(leverage**2 for leverage in leverages))
+        correction = units / (units - 1)
+        if usual_error_holds((1 - concentration) * correction, freedom, units):
+            return cls(mean_of(sample), math.hypot(*pulls.values()) * math.sqrt(correction), units - 1)
+        variance = math.fsum(pull**2 / (1 - shares[unit]) for unit, pull in pulls.items())
+        return cls(mean_of(sample), math.sqrt(variance), freedom)
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether the data vary enough to give an interval and a test."""
+        return self.error > NO_SPREAD * abs(self.value)
 
     def interval(self, level: float = LEVEL) -> Interval:
         half = _t_quantile(level, self.freedom) * self.error
@@ -214,22 +271,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
     from statsmodels.stats.multitest import multipletests
 
     return [float(p) for p in multipletests(p_values, method="holm")[1]]
-
-
-def detectable_size(first: int, second: int, power: float, level: float = LEVEL) -> float:
-    """The smallest standardised difference that two independent groups of these sizes would detect.
-
-    It is Cohen's d for means and Cohen's h for rates, by the normal approximation.
-    """
-    return (_normal_quantile(level) + NormalDist().inv_cdf(power)) * math.sqrt(1 / first + 1 / second)
-
-
-def gap_in_rates(size: float, baseline: float | None = None) -> float | None:
-    """Cohen's h as a rise from `baseline`, or as a gap round one half. None if it would pass 100%."""
-    start = math.pi / 2 - size / 2 if baseline is None else 2 * math.asin(math.sqrt(baseline))
-    if start + size > math.pi:
-        return None
-    return math.sin((start + size) / 2) ** 2 - math.sin(start / 2) ** 2
 
 
 def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:

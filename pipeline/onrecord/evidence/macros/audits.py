@@ -10,7 +10,7 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, names, selected
-from onrecord.evidence.macros.expect import hold, written
+from onrecord.evidence.macros.expect import hold, places_for, written
 from onrecord.evidence.macros.rates import rate_of
 from onrecord.evidence.wording import Words, capitalised, denominator
 from onrecord.score import stats
@@ -132,7 +132,7 @@ class _Codings:
     def _statistic(self, value: float | None, digits: int, name: str, method: str) -> Figure | Text:
         if value is None:
             return Text("undefined", self._behind("undefined", name, f"{method} Here nothing varies."))
-        text = written(value, digits)
+        text = written(value, places_for(value, digits))
         return Figure(value, text, self._behind(text, name, method))
 
     def _behind(self, value: str, name: str, method: str) -> TrialSet:

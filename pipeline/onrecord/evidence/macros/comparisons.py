@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from onrecord.base.errors import UserError, plural, suggest
-from onrecord.evidence.kinds import Cell, Figure, Grid, Group, TrialSet
+from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, selected
 from onrecord.evidence.macros.claims import matched
 from onrecord.evidence.macros.expect import hold, written
@@ -30,12 +30,10 @@ from onrecord.score.selection import Trials
 from onrecord.score.trial import Trial
 from onrecord.score.units import Units
 
-NO_SPREAD = 1e-12  # a standard error this small, beside its estimate, is rounding error
-
 
 def p_value(p: float, expect: Any, behind: TrialSet, standing: Standing, note: str = "") -> Figure:
     digits = hold(p, expect)
-    if digits is not None:
+    if digits is not None and p >= 10**-digits / 2:  # a p-value is never 0
         text = f"p = {written(p, digits)}"
     else:
         text = "p < 0.001" if p < 0.001 else f"p = {written(p, 3)}"
@@ -226,16 +224,18 @@ def paired_means(
     differences = pairs.differences(quantity.values, units)
     require_units(trials, differences)
     estimate = stats.StudentT.of_mean(differences)
-    if estimate.value and estimate.error < NO_SPREAD * abs(estimate.value):
+    if estimate.value and not estimate.has_spread:
         raise UserError(
             f"every unit differs by {written(estimate.value)}, so a t-test has no spread to go by."
         )
     ends, broken = estimate.interval(level), pairs.broken(quantity.values)
     method = sentences(
         f"This is the paired t-test, two-sided, over {plural(len(differences), 'pair')}.",
-        f"The mean difference, {pairs.levels[0]} less {pairs.levels[1]}, is {written(estimate.value)}, "
-        f"with a {level_text(level)} interval of {written(ends[0])} to {written(ends[1])}.",
-        words.clustering(units.names, estimate.freedom + 1),
+        f"The mean difference, {pairs.levels[0]} less {pairs.levels[1]}, is {written(estimate.value)}.",
+        f"Its {level_text(level)} interval is {written(ends[0])} to {written(ends[1])}."
+        if estimate.has_spread
+        else "No unit differs, so there is no interval.",
+        words.clustering(units.names, stats.count_units(differences)),
     )
     shown = {trial: written(value) for trial, value in quantity.values.items()}
     groups = (
@@ -249,7 +249,9 @@ def paired_means(
     figure = p_value(estimate.p, expect, behind, standing, note)
     figure.parts = {
         "difference": Figure(estimate.value, written(estimate.value, digits), behind),
-        "interval": range_of(ends, "", digits, None, behind),
+        "interval": range_of(ends, "", digits, None, behind)
+        if estimate.has_spread
+        else Text("undefined", behind),
         "pairs": _pair_count(behind, groups[0]),
     }
     return figure

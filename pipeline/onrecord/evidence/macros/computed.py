@@ -13,7 +13,7 @@ from onrecord.base.values import text_of
 from onrecord.design.code import blame
 from onrecord.evidence.kinds import Computed, Given, Group, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, selected
-from onrecord.evidence.macros.expect import hold, hold_range, written
+from onrecord.evidence.macros.expect import hold, hold_range, percentage, written
 from onrecord.evidence.macros.rates import side_by_side
 from onrecord.evidence.wording import sentences
 from onrecord.score.selection import Trials
@@ -89,7 +89,10 @@ def _exact(number: Any, name: str) -> Fraction:
 def _styled(number: Fraction, style: str, digits: int | None) -> str:
     if style == "fraction":
         return str(number).replace("-", "−")
-    return written(number * 100, digits) + "%" if style == "percent" else written(number, digits)
+    if style != "percent":
+        return written(number, digits)
+    typed = len(written(number * 100).partition(".")[2]) if digits is None else digits
+    return percentage(number, typed)
 
 
 def _estimate(

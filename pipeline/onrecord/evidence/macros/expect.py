@@ -68,7 +68,7 @@ def percentage(share: Number, digits: int | None = None) -> str:
     return written(exact, places_for(exact, digits or 0, whole=100)) + "%"
 
 
-def points(gap: Number, digits: int | None = None) -> str:
+def as_points(gap: Number, digits: int | None = None) -> str:
     """Writes a difference of two shares in percentage points, by the same rule and with no unit."""
     return percentage(round(gap, 12), digits).removesuffix("%")
 

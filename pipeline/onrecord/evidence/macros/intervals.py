@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from onrecord.base.errors import UserError, plural
-from onrecord.evidence.kinds import Figure, TrialSet
+from onrecord.base.errors import UserError, plural, suggest
+from onrecord.evidence.kinds import Figure, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
 from onrecord.evidence.macros.expect import hold, hold_range, percentage, written
 from onrecord.evidence.macros.numbers import in_points
@@ -28,7 +29,7 @@ from onrecord.evidence.macros.rates import (
 from onrecord.evidence.planning import NOT_PLANNED, Standing, Test, standing_of
 from onrecord.evidence.wording import Words, sentences
 from onrecord.score import stats
-from onrecord.score.power import POWER, Sizes
+from onrecord.score.power import POWER, RATE_TESTS, Sizes, detectable_deviations, detectable_gap, rate_test
 from onrecord.score.selection import Trials
 from onrecord.score.units import Units
 
@@ -67,6 +68,13 @@ def require_one_of(outcome: dict[str, Any], mean: str | None) -> None:
 def require_units(trials: Trials, sample: stats.Sample) -> None:
     if stats.count_units(sample) < 2:
         raise UserError(f"{trials.description} has fewer than two clusters, so their spread is unknown.")
+
+
+def _no_spread(column: str) -> UserError:
+    return UserError(
+        f'"{column}" does not vary between these units, so its mean has no interval. '
+        f"Give an outcome instead, as in {column}=0, for an interval on how often it takes that value."
+    )
 
 
 def _one_or_two(first: Selection, second: Selection | Where, where: Where) -> tuple[list[Selection], Where]:
@@ -108,11 +116,17 @@ def interval(
     quantity = Quantity.of(trials, mean).required()
     sample = units.sample(quantity.values)
     require_units(trials, sample)
+    estimate = stats.StudentT.of_mean(sample)
+    if not estimate.has_spread:
+        raise _no_spread(mean)
+    if stats.is_sparse(sample):
+        name, ends = "Wilson's", stats.rate_interval(sample, level)
+    else:
+        name, ends = "Student's", estimate.interval(level)
     method = sentences(
-        f"This is Student's {level_text(level)} interval for a mean of {written(quantity.mean)}.",
+        f"This is {name} {level_text(level)} interval for a mean of {written(quantity.mean)}.",
         words.clustering(units.names, stats.count_units(sample)),
     )
-    ends = stats.StudentT.of_mean(sample).interval(level)
     return range_of(ends, "", digits, expect, quantity.behind("mean", method), notes(note, quantity.note))
 
 
@@ -136,7 +150,7 @@ def bootstrap(
     """A bootstrap interval for a rate or a `mean`, or with two selections for the first's less the second's.
 
     It takes the percentiles of 10,000 draws of whole units, fixed by `seed`. `cluster` names other columns to
-    draw by. It is unreliable with few units.
+    draw by. A rate with too few hits or misses to draw from gets Wilson's or Newcombe's interval instead.
     """
     selections, where = _one_or_two(first, second, where)
     sides, outcome = [selected(each) for each in selections], merged(where, outcome)
@@ -160,18 +174,37 @@ def bootstrap(
         standing = Standing(NOT_PLANNED, f"The study's own unit is {words.columns(own.names)}.")
     elif len(sides) == 2:
         standing = standing_of(Test("bootstrap", sides, outcome, of, mean))
+    ends, how = _resampled(samples, mean, seed, level)
     method = sentences(
-        f"This is a {level_text(level)} percentile bootstrap interval, from 10,000 draws with seed {seed}.",
+        how,
         "It is for the first group less the second." if len(sides) == 2 else "",
         words.clustering(units.names, units.count(trial for each in values for trial in each)),
         behind.method,
         standing.why,
     )
     rates = "points" if len(sides) == 2 else "%"
-    ends, note = stats.bootstrap(samples, seed, level=level), notes(words.by_unit(units.names), lacking)
+    note = notes(words.by_unit(units.names), lacking)
     figure = range_of(ends, "" if mean else rates, digits, expect, replace(behind, method=method), note)
     figure.tag = standing.tag
     return figure
+
+
+def _resampled(samples: list[stats.Sample], mean: str | None, seed: int, level: float) -> tuple[Ends, str]:
+    """The ends of a bootstrap interval, or of the one that stands in for it, and a sentence on the method."""
+    low, high = stats.bootstrap(samples, seed, level=level)
+    flat = math.isclose(low, high, abs_tol=stats.NO_SPREAD)
+    if flat and mean:
+        raise _no_spread(mean)
+    percent = level_text(level)
+    if mean or not (flat or any(map(stats.is_sparse, samples))):
+        return (
+            low,
+            high,
+        ), f"This is a {percent} percentile bootstrap interval, from 10,000 draws with seed {seed}."
+    why = "since the outcomes vary too little for a bootstrap"
+    if len(samples) == 1:
+        return stats.rate_interval(samples[0], level), f"This is Wilson's {percent} interval, {why}."
+    return stats.newcombe(samples[0], samples[1], level), f"This is Newcombe's {percent} interval, {why}."
 
 
 def _means_behind(quantities: list[Quantity]) -> TrialSet:
@@ -218,6 +251,7 @@ def detectable(
     *,
     across: str,
     baseline: float | None = None,
+    test: str | None = None,
     power: float = POWER,
     confidence_level: float | None = None,
     digits: int | None = None,
@@ -225,15 +259,18 @@ def detectable(
 ) -> Figure:
     """The smallest gap in a rate, between two levels of `across`, that these trials could detect.
 
-    It is a rise from the rate `baseline`, or else a gap round 50%, which is the hardest case. It counts each
-    unit once, and takes no credit for pairing. `.standardised` is the gap in standard deviations, for a mean.
+    It is a rise from the rate `baseline`, or else a gap round 50%, which is the hardest case. `test` is
+    "fisher" or "paired": by default the one that the study's analysis names, or else Fisher's. Each unit
+    counts once. `.standardised` is the gap in a mean that a t-test could detect, in standard deviations.
     """
     trials, level = selected(selection), level_of(confidence_level)
     if not 0.5 <= power < 1 or not 0 <= (baseline or 0) < 1:
         raise UserError("power and baseline are shares below 1, as in power=0.8, baseline=0.25.")
     words, units, sizes = Words(trials), units_of(context, trials), Sizes.of(trials, across).units
-    size = stats.detectable_size(sizes[0], sizes[1], power, level)
-    gap, noun = stats.gap_in_rates(size, baseline), "unit" if units.names else "trial"
+    test = test or _planned_test(trials, words.name(across))
+    if test not in RATE_TESTS:
+        raise UserError(f'unknown test "{test}". {suggest(test, RATE_TESTS)}')
+    gap, noun = detectable_gap(test, sizes, baseline, power, level), "unit" if units.names else "trial"
     if gap is None:
         raise UserError(f"with {plural(sizes[0], noun)} a side, no gap is wide enough to give that power.")
     start = (
@@ -242,9 +279,9 @@ def detectable(
         else f"above a rate of {percentage(baseline)}"
     )
     method = sentences(
-        f"With {sizes[0]:,} and {plural(sizes[1], noun)}, an unpaired two-sided test at the "
+        f"With {sizes[0]:,} and {plural(sizes[1], noun)}, {RATE_TESTS[test]} at the "
         f"{level_text(1 - level)} level finds a gap of this size {start} with {percentage(power)} power.",
-        "This is the normal approximation for Cohen's h.",
+        "The two trials of a pair are taken to be independent." if test == "paired" else "",
         words.clustering(units.names),
     )
     title = f"The smallest gap across {words.column(across)} that could be detected, in {words.place}"
@@ -252,5 +289,16 @@ def detectable(
     figure = Figure(
         gap, in_points(gap, typed if digits is None else digits), behind, note=words.by_unit(units.names)
     )
-    figure.parts["standardised"] = Figure(size, written(size, 2), behind)
+    size = detectable_deviations(sizes, test == "paired", power, level)
+    figure.parts["standardised"] = Figure(size, written(size, 2), behind) if size else Text("undefined")
     return figure
+
+
+def _planned_test(trials: Trials, across: str) -> str:
+    """The test that the first analysis of this comparison names."""
+    panels = {trial.panel for trial in trials}
+    for study in trials.studies:
+        for analysis in study.design.analyses.values():
+            if analysis.by == across and analysis.outcome and panels <= set(analysis.panel):
+                return rate_test(analysis)
+    return "fisher"

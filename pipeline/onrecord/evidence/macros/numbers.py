@@ -11,7 +11,7 @@ from typing import Any
 from onrecord.base.errors import UserError
 from onrecord.evidence.kinds import Figure, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, selected
-from onrecord.evidence.macros.expect import hold, percentage, written
+from onrecord.evidence.macros.expect import as_points, hold, percentage, written
 from onrecord.evidence.macros.rates import Quantity, counted, divide, listing, notes, rate_of
 from onrecord.evidence.wording import Words, sentences
 from onrecord.score.tally import tally
@@ -141,7 +141,7 @@ def total(
 
 
 def in_points(share: float, digits: int | None) -> str:
-    return written(round(share * 100, 10), digits or 0) + " percentage points"
+    return as_points(share, digits) + " percentage points"
 
 
 @macro

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,15 +12,13 @@ from onrecord.base.errors import UserError, plural
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, selected
-from onrecord.evidence.macros.comparisons import NO_SPREAD, expectations, p_value
+from onrecord.evidence.macros.comparisons import expectations, p_value
 from onrecord.evidence.macros.expect import hold, written
 from onrecord.evidence.macros.intervals import range_of, require_one_of
 from onrecord.evidence.macros.rates import Quantity, divide, left_out, level_of, level_text, notes, units_of
 from onrecord.evidence.planning import Standing, Test, standing_of
 from onrecord.evidence.wording import Words, denominator, joined, sentences
 from onrecord.score.regression import Term, columns_in, regress
-
-_FEW_UNITS = 30
 
 
 @macro
@@ -75,7 +74,9 @@ def regression(
         "" if mean else f"Estimates are {'log odds' if logistic else 'shares'}, among {denominator(of)}.",
         f"Levels are compared with {joined(references)}." if references else "",
         words.clustering(units.names, fit.units) or "Standard errors are robust to unequal variances.",
-        f"With under {_FEW_UNITS} units, such errors tend to be too small." if fit.units < _FEW_UNITS else "",
+        "A term has no interval or p-value if it rests on one unit, or if nothing varies."
+        if not all(term.estimate.has_spread for term in fit.terms)
+        else "",
     )
     groups = Group("Counted", used), Group("Left out, with a missing value", tuple(missing), missing)
     title = f"regression of {what} on {words.columns(columns_in(by))}, in {words.place}"
@@ -125,9 +126,10 @@ class _Writer:
         behind = replace(self.behind, method=f"This is for the term “{label}”. {self.behind.method}")
         figure = Figure(value, text, behind, note=self.note)
         ends, p = (self.expected.get(f"{key}.{part}") for part in ("interval", "p"))
-        if not estimate.error > NO_SPREAD * max(1, abs(value)):
+        if not estimate.has_spread:
             if ends is not None or p is not None:
-                raise UserError(f'the term "{key}" has no spread, so it has no interval or p-value.')
+                why = "rests on one unit" if math.isnan(estimate.error) else "has no spread"
+                raise UserError(f'the term "{key}" {why}, so it has no interval or p-value.')
             figure.parts = dict.fromkeys(("interval", "p", "error"), Text("undefined", figure.trials))
             return figure
         figure.parts = {

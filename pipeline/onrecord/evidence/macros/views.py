@@ -12,7 +12,7 @@ from onrecord.base.jsonio import map_strings
 from onrecord.evidence.kinds import Cell, Chart, Figure, Grid, Group, Point, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
 from onrecord.evidence.macros.computed import call_python
-from onrecord.evidence.macros.expect import percentage, written
+from onrecord.evidence.macros.expect import as_points, percentage, written
 from onrecord.evidence.macros.numbers import in_points
 from onrecord.evidence.macros.rates import (
     compared,
@@ -47,6 +47,8 @@ def _interval(breakdown: Breakdown, row: Row, index: int, level: float) -> stats
     sample = breakdown.units.sample(row.quantity.values)
     if stats.count_units(sample) == 1:  # the interval is then over that unit's own repeats
         sample = list(row.quantity.values.items())
+    if stats.is_sparse(sample) and 0 < row.quantity.mean < 1:
+        return stats.rate_interval(sample, level)
     return stats.bootstrap([sample], 0, _CHART_DRAWS, level)
 
 
@@ -68,7 +70,8 @@ def _marks(
                 cells.append(Cell(figure))
                 continue
             low, high = _interval(breakdown, row, index, level)
-            cells.append(Cell(figure, note=f"{write(low)} to {write(high)}"))
+            ends = "no interval" if math.isclose(low, high) else f"{write(low)} to {write(high)}"
+            cells.append(Cell(figure, note=ends))
             points.append(Point(*place(row, titles[index]), figure, low, high))
         rows.append(cells)
     note = f"Ranges are {level_text(level)} {'bootstrap' if breakdown.averaged else 'Wilson'} intervals."
@@ -198,13 +201,13 @@ def forest(
         if not math.isnan(gap):
             samples = [units.sample(split.ones_and_zeros(of)) for _, split in sides]
             low, high = stats.newcombe(samples[0], samples[1], confidence)
-            ends = f"{written(low * 100, 0)} to {written(high * 100, 0)}"
+            ends = f"{as_points(low)} to {as_points(high)}"
             said = (
                 f"It is {first.text} less {second.text}, with a range of {ends} percentage points. {method}"
             )
             behind = replace(compared(sides, outcome, of, said), value=in_points(gap, 0))
             points.append(Point(label, "", Figure(gap, f"{first.text} − {second.text}", behind), low, high))
-            last = Cell(Figure(gap, written(gap * 100, 0), behind), note=ends)
+            last = Cell(Figure(gap, as_points(gap), behind), note=ends)
         rows.append([Cell(label), Cell(first), Cell(second), last])
     axis = f"{titles[0]} less {titles[1]}"
     default = (
