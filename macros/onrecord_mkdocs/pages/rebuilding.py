@@ -1,0 +1,164 @@
+"""The download behind a findings page: a project of that page and its studies, which a stranger can build."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+import yaml
+
+from onrecord.verify import templating
+from onrecord.verify.checker import Checker
+from onrecord.verify.writeup import WriteUp
+from onrecord_mkdocs.browser.packing import zipped
+from onrecord_mkdocs.pages.citation import Citations, key_of
+from onrecord_mkdocs.pages.markup import render
+from onrecord_mkdocs.pages.studydata import ARCHIVE, archive
+from onrecord_mkdocs.pages.writing import FileGroup
+from onrecord_mkdocs.sitemap import SiteMap
+
+FOLDER = "page-downloads"  # under records/
+_PICTURE = re.compile(r"""!\[[^\]]*\]\(<?([^\s()<>]+)|<img\b[^<>]*\bsrc=["']([^"']+)""")
+_INCLUDE = re.compile(r"""\{%-?\s*(?:include|import|from)\s+["']([^"']+)["']""")
+_EXTENSIONS = [
+    *("admonition", "attr_list", "def_list", "footnotes", "md_in_html"),
+    *("pymdownx.details", "pymdownx.snippets", "pymdownx.superfences", "onrecord_mkdocs.guard"),
+]
+
+
+class PageDownloads:
+    """Every page that rests on a study has one."""
+
+    def __init__(self, site: SiteMap, checker: Checker, citations: Citations) -> None:
+        self._site, self._checker, self._citations = site, checker, citations
+        self._root = checker.library.project.root
+        resting = (writeup for writeup in checker.writeups if citations.fingerprints(writeup))
+        self._pages = {f"{FOLDER}/{key_of(writeup)}.zip": writeup for writeup in resting}
+
+    def html(self, writeup: WriteUp, root: str) -> str:
+        """The link at the foot of a page, or nothing if it has no download."""
+        names = (name for name, page in self._pages.items() if page is writeup)
+        return "".join(render("rebuilding.html", url=f"{root}records/{name}") for name in names)
+
+    def groups(self, records: Path) -> list[FileGroup]:
+        """To be written once `records` holds the studies' own archives, which these take their files from."""
+        return [
+            self._group(name, lambda study: (records / study / ARCHIVE).open("rb")) for name in self._pages
+        ]
+
+    def file(self, path: str) -> bytes | None:
+        """One download, made when a reader asks for it."""
+        name = path.removeprefix("records/")
+        if name not in self._pages:
+            return None
+        writeup = self._pages[name]
+        studies = (self._checker.views[study] for study in self._studies(writeup))
+        archives = (io.BytesIO(b"".join(archive(study))) for study in studies)
+        return b"".join(_joined(self._files(writeup), archives))
+
+    def _group(self, name: str, opened: Callable[[str], IO[bytes]]) -> FileGroup:
+        files, studies = self._files(self._pages[name]), self._studies(self._pages[name])
+        states = [self._checker.views[study].download_state for study in studies]
+        return FileGroup((name, files, states), lambda: [(name, _joined(files, map(opened, studies)))])
+
+    def _studies(self, writeup: WriteUp) -> list[str]:
+        """Those whose trials it cites, and those that it only names, as in `value("study", ...)`."""
+        named = set(re.findall(r"""["']([^"'\n]+)["']""", writeup.source.text))
+        return sorted({*self._citations.fingerprints(writeup), *(named & self._checker.views.keys())})
+
+    def _files(self, writeup: WriteUp) -> dict[str, bytes]:
+        docs = self._site.docs.relative_to(self._root).as_posix()
+        lacks_results = bool(self._checker.results)
+        options = {"quoted": "list"} if lacks_results else {}
+        config = {
+            "site_name": writeup.title,
+            "docs_dir": docs,
+            "use_directory_urls": False,
+            "theme": {"name": "material", "font": False},
+            "plugins": ["search", "offline", "macros", {"onrecord": options}],
+            "markdown_extensions": _EXTENSIONS,
+            "validation": {"links": {"not_found": "info"}},  # links to the site's other pages
+        }
+        readme = render(
+            "readme.txt",
+            title=writeup.title,
+            page=writeup.path.rpartition(".")[0] + ".html",
+            studies=[self._checker.views[study] for study in self._studies(writeup)],
+            lacks_results=lacks_results,
+        )
+        meta = self._site.front_matter[writeup.path]
+        front = f"---\n{_yaml(meta)}---\n" if meta else ""
+        texts = {"README.md": readme, "mkdocs.yml": _yaml(config), **self._entries(writeup)}
+        texts[f"{docs}/{writeup.path}"] = front + self._without_comments(writeup.source.text)
+        texts |= {snippet.file: snippet.text for snippet in writeup.snippets if ".." not in snippet.file}
+        texts |= {f"{docs}/{name}": text for name, text in self._included(writeup.source.text, set())}
+        files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        for found in _PICTURE.finditer(writeup.source.text):
+            name = Path(
+                os.path.normpath(Path(writeup.path).parent / unquote(found[1] or found[2]))
+            ).as_posix()
+            if name in self._site.other_files:
+                files[f"{docs}/{name}"] = self._site.other_files[name].read_bytes()
+        return files
+
+    def _without_comments(self, text: str) -> str:
+        """A Jinja comment never reaches the page, so it may be a private note."""
+        regions = templating.regions(self._checker.environment, text)
+        for region in reversed([region for region in regions if region.lastgroup == "comment"]):
+            text = text[: region.start()] + text[region.end() :]
+        return text
+
+    def _included(self, text: str, seen: set[str]) -> Iterator[tuple[str, str]]:
+        """The templates under docs/ that a page includes, directly or not."""
+        for name in _INCLUDE.findall(self._without_comments(text)):
+            if name not in seen and ".." not in name and (self._site.docs / name).is_file():
+                seen.add(name)
+                included = (self._site.docs / name).read_text("utf-8")
+                yield name, self._without_comments(included)
+                yield from self._included(included, seen)
+
+    def _entries(self, writeup: WriteUp) -> dict[str, str]:
+        """The page's own acceptances, and its pins to studies."""
+        files = {source.file for source in (writeup.source, *writeup.snippets)}
+        kept = {}
+        for name in ("onrecord-accepted.yml", "onrecord-pinned.yml"):
+            with contextlib.suppress(FileNotFoundError):
+                entries = yaml.load((self._root / name).read_bytes(), yaml.BaseLoader) or []
+                if own := [entry for entry in entries if entry["page"] in files and "file" not in entry]:
+                    kept[name] = _yaml(own)
+        return kept
+
+
+def _yaml(value: object) -> str:
+    return yaml.safe_dump(value, allow_unicode=True, sort_keys=False)
+
+
+def _joined(files: dict[str, bytes], archives: Iterable[IO[bytes]]) -> Iterator[bytes]:
+    """An archive of some files, and of the records in other archives, which are not compressed again."""
+    with tempfile.TemporaryFile() as scratch:
+        scratch.writelines(zipped(files.items()))
+        with zipfile.ZipFile(scratch, "a") as joined:
+            for stream in archives:
+                with stream, zipfile.ZipFile(stream) as source:
+                    members = source.infolist()
+                    ends = [*(member.header_offset for member in members[1:]), source.start_dir]
+                    for member, end in zip(members, ends, strict=True):
+                        if member.filename.startswith("records/"):
+                            moved = copy.copy(member)
+                            moved.header_offset = scratch.seek(joined.start_dir)
+                            stream.seek(member.header_offset)
+                            joined.start_dir += scratch.write(stream.read(end - member.header_offset))
+                            joined.filelist.append(moved)
+            joined.comment = b""  # which makes it write its list of members anew
+        scratch.seek(0)
+        while piece := scratch.read(2**20):
+            yield piece
