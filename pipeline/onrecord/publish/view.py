@@ -21,7 +21,7 @@ from onrecord.design.schema import Design, Panel
 from onrecord.publish.copy import redacted_files
 from onrecord.publish.files import study_files
 from onrecord.publish.masking import masked_quotation, masked_value, parts_quoted
-from onrecord.publish.matched import MaskedReader, Matched
+from onrecord.publish.matched import MaskedReader, StudyMatches
 from onrecord.publish.state import computed_state, hash_of, stored_state, text_state
 from onrecord.score.audits import Audit, statement
 from onrecord.score.columns import Kind
@@ -96,9 +96,9 @@ class StudyView:
         self.redacted = bool(study.design.redact or study.design.redacted_from)  # here, or in an original
 
     @functools.cached_property
-    def matched(self) -> Matched:
+    def matched(self) -> StudyMatches:
         """What its rules match, which takes a pass over all its records."""
-        return Matched(self._study)
+        return StudyMatches(self._study)
 
     @functools.cached_property
     def _reader(self) -> EventReader:
