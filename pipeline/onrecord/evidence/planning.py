@@ -16,6 +16,7 @@ from onrecord.score.filters import describe
 from onrecord.score.frozen import FrozenStudy, freezes_of, frozen_sources
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Trials
+from onrecord.score.standing import describe_left_out
 from onrecord.score.study import Study
 from onrecord.score.units import Units
 
@@ -23,13 +24,13 @@ PLANNED, NOT_PLANNED, UNCONFIRMED = "planned", "not planned", "planned, unconfir
 
 
 @dataclass(frozen=True)
-class Standing:
+class PlanVerdict:
     tag: str
     why: str  # in sentences, for the reader
 
 
 @dataclass(frozen=True)
-class Test:
+class RequestedTest:
     """A test as a page asks for it. It compares two sides, or is a regression of one selection."""
 
     name: str
@@ -40,16 +41,16 @@ class Test:
     formula: str | None = None
 
 
-def standing_of(test: Test) -> Standing:
+def plan_verdict_of(test: RequestedTest) -> PlanVerdict:
     study = test.sides[0].studies[0]
     found = [
-        _standing(study, name, test) for name, each in study.design.analyses.items() if _is(study, each, test)
+        _verdict(study, name, test) for name, each in study.design.analyses.items() if _is(study, each, test)
     ]
-    found.sort(key=lambda standing: (standing.tag != PLANNED, standing.tag == NOT_PLANNED))
-    return found[0] if found else Standing(NOT_PLANNED, "No frozen analysis names this comparison.")
+    found.sort(key=lambda verdict: (verdict.tag != PLANNED, verdict.tag == NOT_PLANNED))
+    return found[0] if found else PlanVerdict(NOT_PLANNED, "No frozen analysis names this comparison.")
 
 
-def _is(study: Study, analysis: Analysis, test: Test) -> bool:
+def _is(study: Study, analysis: Analysis, test: RequestedTest) -> bool:
     """Whether the test is of the analysis's whole comparison, for one or more models."""
 
     def what(outcome: Mapping[str, Any], mean: str | None, of: str) -> object:
@@ -61,7 +62,7 @@ def _is(study: Study, analysis: Analysis, test: Test) -> bool:
     if any(trial.study is not study for trial in chosen):
         return False
     models = {trial.model for trial in chosen}
-    whole = {t for t in study.trials if t.panel in analysis.panel and t.model in models}
+    whole = {t for t in Trials.of([study], {"panel": analysis.panel}) if t.model in models}
     if test.formula is not None:
         return test.formula.replace(" ", "") == analysis.by.replace(" ", "") and whole == chosen
     if columns_in(analysis.by) != [analysis.by]:
@@ -71,12 +72,12 @@ def _is(study: Study, analysis: Analysis, test: Test) -> bool:
     return len(first) == len(second) == 1 and first != second and compared == chosen
 
 
-def _standing(study: Study, name: str, test: Test) -> Standing:
+def _verdict(study: Study, name: str, test: RequestedTest) -> PlanVerdict:
     analysis = study.design.analyses[name]
     if not frozen_in(study, name)[1]:
-        return Standing(NOT_PLANNED, f"The analysis “{name}” was not frozen before its data.")
+        return PlanVerdict(NOT_PLANNED, f"The analysis “{name}” was not frozen before its data.")
     if analysis.test and test.name not in analysis.test:
-        return Standing(NOT_PLANNED, f"The analysis “{name}” names another test: {joined(analysis.test)}.")
+        return PlanVerdict(NOT_PLANNED, f"The analysis “{name}” names another test: {joined(analysis.test)}.")
     return scoring_of(study, name, Trials.together(test.sides))
 
 
@@ -93,19 +94,27 @@ def frozen_in(study: Study, name: str) -> tuple[Manifest | None, bool]:
     return first, first is not None and all(map(holds, collected_under))
 
 
-def scoring_of(study: Study, name: str, trials: Trials) -> Standing:
-    """For an analysis that was frozen in time: do these trials come out as they would have then?"""
+def scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
+    """For an analysis that was frozen in time: are these its trials, and do they score as they did then?"""
+    scoring = _scoring_of(study, name, trials)
+    if not trials.left_out:
+        return scoring
+    tag = f"{scoring.tag}, {'but' if scoring.tag == PLANNED else 'and'} trials were left out"
+    return PlanVerdict(tag, f"{scoring.why} It now leaves out {describe_left_out(trials.left_out)}.")
+
+
+def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
     analysis, opening = study.design.analyses[name], f"The analysis “{name}” was frozen before its data"
     if not analysis.test:
         opening += ", without naming a test"
-    planned = Standing(PLANNED, f"{opening}.")
+    planned = PlanVerdict(PLANNED, f"{opening}.")
     freeze = next(iter(freezes_of(study, analysis.panel)), None)
     if freeze is None:
         return planned
     used = [*analysis.outcome, *filter(None, [analysis.mean]), *columns_in(analysis.by)]
     columns = [study.columns[column] for column in used]
     if any(column.audit for column in columns):
-        return Standing(
+        return PlanVerdict(
             UNCONFIRMED, f"{opening}. It rests on an audit's labels, which were not frozen with it."
         )
     design, sources = study.lineage.manifest_of(freeze).design, frozen_sources(study, freeze)
@@ -113,7 +122,7 @@ def scoring_of(study: Study, name: str, trials: Trials) -> Standing:
         rules = (rule for column in columns for rule in study.stage_rules.get(column.stage or "", ()))
         if any(c.kind == "measure" for c in columns) or any(isinstance(r.parser, Call) for r in rules):
             why = "The study's Python has changed since, and only a hash of it was frozen"
-            return Standing(UNCONFIRMED, f"{opening}. {why}, so the outcomes cannot be compared.")
+            return PlanVerdict(UNCONFIRMED, f"{opening}. {why}, so the outcomes cannot be compared.")
         sources = study.code.sources()
     changes = _changes(study, design, sources, analysis.panel)
     if not changes and _units(design, analysis.panel) == _units(study.design, analysis.panel):
@@ -125,8 +134,8 @@ def scoring_of(study: Study, name: str, trials: Trials) -> Standing:
         )
     except UserError as error:
         why = f"The scoring cannot be compared with the frozen one: {error.message}"
-        return Standing(UNCONFIRMED, f"{opening}. {why}")
-    return Standing(difference.tag, f"{opening}. {difference.why}") if difference else planned
+        return PlanVerdict(UNCONFIRMED, f"{opening}. {why}")
+    return PlanVerdict(difference.tag, f"{opening}. {difference.why}") if difference else planned
 
 
 def _units(design: Design, panels: Sequence[str]) -> list[tuple[str, ...]]:
@@ -147,7 +156,7 @@ def _changes(study: Study, frozen: Design, sources: dict[str, bytes], panels: Se
     return list(dict.fromkeys(changes))
 
 
-def _difference(analysis: Analysis, now: Trials, then: Trials, changes: list[str]) -> Standing | None:
+def _difference(analysis: Analysis, now: Trials, then: Trials, changes: list[str]) -> PlanVerdict | None:
     words = Words(now)
     differing = sum(a != b for a, b in zip(_scores(analysis, now), _scores(analysis, then), strict=True))
     tags, why = [], []
@@ -164,7 +173,7 @@ def _difference(analysis: Analysis, now: Trials, then: Trials, changes: list[str
         new, old = (words.columns(each.names) or "the trial" for each in units)
         tags.append("unit")
         why.append(f"The unit was {old} when it was frozen, and is now {new}.")
-    return Standing(f"planned, but {joined(tags)} changed", " ".join(why)) if tags else None
+    return PlanVerdict(f"planned, but {joined(tags)} changed", " ".join(why)) if tags else None
 
 
 def _scores(analysis: Analysis, trials: Trials) -> list[tuple[object, ...]]:

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from onrecord.base.errors import UserError, suggest
 from onrecord.base.values import text_of
-from onrecord.evidence.kinds import Text, TrialLink
+from onrecord.evidence.kinds import Chart, Figure, Grid, Text, TrialLink
 from onrecord.evidence.masking import masked_evidence
+from onrecord.evidence.omissions import note_omissions, why_partial
 from onrecord.publish.view import StudyView, TrialView, public, view_of
 from onrecord.score.library import Library
 from onrecord.score.selection import Trials
+from onrecord.score.standing import describe_left_out
 from onrecord.score.trial import Trial
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 Where = Mapping[str, Any] | None
 MACROS: dict[str, Callable[..., Any]] = {}
+_OF_THE_DESIGN = ("detectable",)  # macros that read no reply, and so can be used before a run
 _SIGNATURES: dict[str, inspect.Signature] = {}
 
 
@@ -29,11 +32,16 @@ def macro(function: F) -> F:
     return function
 
 
+def _refuse(message: str) -> None:
+    raise UserError(message)
+
+
 @dataclass(frozen=True)
 class Context:
     library: Library
     warn: Callable[[str], None]
     advise: Callable[[str], None] = lambda message: None  # a warning that `--strict` lets through
+    fail: Callable[[str], None] = _refuse  # an error after which `serve` still shows the result
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         signature = _SIGNATURES[name]
@@ -50,16 +58,32 @@ class Context:
             evidence = MACROS[name](self, *args, **kwargs)
         except (TypeError, ValueError, AttributeError) as error:  # an argument of the wrong kind
             raise UserError(f"{name}(...) cannot use its arguments: {error}.") from None
-        return masked_evidence(evidence, self._studies_behind([*args, *kwargs.values()]))
+        arguments = [*args, *kwargs.values()]
+        sides = list(_selections_in(arguments))
+        if sides and isinstance(evidence, Figure | Grid | Chart) and name not in _OF_THE_DESIGN:
+            counted = Trials.together(sides)
+            # A table of trials of which none has begun says that they were proposed, and gives no result.
+            is_proposal = isinstance(evidence, Grid | Chart) and not any(trial.started for trial in counted)
+            note_omissions(evidence, counted)
+            if not is_proposal and (why := why_partial(counted)):
+                self.fail(why)
+        return masked_evidence(evidence, self._studies_behind(arguments))
 
     def _studies_behind(self, arguments: Sequence[Any]) -> list[StudyView]:
         """Those of its selections, or the one that it names first. Where it does not say, any may be."""
-        selections = [each._trials for each in arguments if isinstance(each, Selection)]
-        studies = [study for trials in selections for study in trials.studies]
+        studies = [study for trials in _selections_in(arguments) for study in trials.studies]
         if arguments and isinstance(arguments[0], str):
             named = self.library.studies.get(arguments[0])
             studies = [*studies, named] if named else []
         return [view_of(study) for study in dict.fromkeys(studies or self.library.studies.values())]
+
+
+def _selections_in(arguments: Iterable[Any]) -> Iterator[Trials]:
+    for argument in arguments:
+        if isinstance(argument, Selection):
+            yield argument._trials
+        elif isinstance(argument, list | tuple | dict):
+            yield from _selections_in(argument.values() if isinstance(argument, dict) else argument)
 
 
 class StoredValue(Text):
@@ -134,7 +158,8 @@ def selected(selection: Any, may_be_empty: bool = False) -> Trials:
         raise UserError(f'this needs a selection, as trials("study") gives, not {type(selection).__name__}.')
     trials = selection._trials
     if not trials and not may_be_empty:
-        raise UserError(f"no trial is selected by {trials.description}. Check the filters.")
+        why = f"Left out: {describe_left_out(trials.left_out)}." if trials.left_out else "Check the filters."
+        raise UserError(f"no trial is selected by {trials.description}. {why}")
     return trials
 
 

@@ -23,7 +23,7 @@ from onrecord.evidence.macros.rates import (
     notes,
     units_of,
 )
-from onrecord.evidence.planning import Standing, Test, standing_of
+from onrecord.evidence.planning import PlanVerdict, RequestedTest, plan_verdict_of
 from onrecord.evidence.wording import Words, denominator, joined, sentences
 from onrecord.score import stats
 from onrecord.score.selection import Trials
@@ -31,14 +31,14 @@ from onrecord.score.trial import Trial
 from onrecord.score.units import Units
 
 
-def p_value(p: float, expect: Any, behind: TrialSet, standing: Standing, note: str = "") -> Figure:
+def p_value(p: float, expect: Any, behind: TrialSet, verdict: PlanVerdict, note: str = "") -> Figure:
     digits = hold(p, expect)
     if digits is not None and p >= 10**-digits / 2:  # a p-value is never 0
         text = f"p = {written(p, digits)}"
     else:
         text = "p < 0.001" if p < 0.001 else f"p = {written(p, 3)}"
-    behind = replace(behind, method=sentences(behind.method, standing.why), value=text)
-    return Figure(p, text, behind, standing.tag, unit="p", note=note)
+    behind = replace(behind, method=sentences(behind.method, verdict.why), value=text)
+    return Figure(p, text, behind, verdict.tag, unit="p", note=note)
 
 
 def expectations(expect: Any, known: Sequence[str]) -> Mapping[str, Any]:
@@ -83,8 +83,8 @@ def fisher(
             "independent trials (Rao and Scott's adjustment).",
         )
     behind = compared([(one, a), (other, b)], outcome, of, method)
-    standing = standing_of(Test("fisher", (one, other), outcome, of))
-    return p_value(stats.fisher(k1, n1, k2, n2), expect, behind, standing, words.by_unit(units.names))
+    verdict = plan_verdict_of(RequestedTest("fisher", (one, other), outcome, of))
+    return p_value(stats.fisher(k1, n1, k2, n2), expect, behind, verdict, words.by_unit(units.names))
 
 
 @dataclass(frozen=True)
@@ -187,10 +187,8 @@ def paired(
     lost = _group("Left out, with no valid outcome", pairs.broken(values), split.missing)
     title = pairs.title(f"Whether {words.outcome(outcome)}")
     behind = TrialSet(title, (*groups, lost), method, columns=tuple(map(words.name, outcome)))
-    standing = standing_of(Test("paired", pairs.sides, outcome, of))
-    figure = p_value(
-        stats.paired_exact(ahead, trailing), expect, behind, standing, words.by_unit(units.names)
-    )
+    verdict = plan_verdict_of(RequestedTest("paired", pairs.sides, outcome, of))
+    figure = p_value(stats.paired_exact(ahead, trailing), expect, behind, verdict, words.by_unit(units.names))
     counts = {"units": stats.count_units(differences), "first_ahead": ahead, "second_ahead": trailing}
     figure.parts = {
         "first_only": _pair_count(behind, groups[0]),
@@ -245,8 +243,8 @@ def paired_means(
     title = pairs.title(f"The mean of {words.column(column)}")
     behind = TrialSet(title, groups, method, columns=(quantity.column,))
     note = notes(words.by_unit(units.names), left_out(len(broken), "pair"))
-    standing = standing_of(Test("paired_means", pairs.sides, {}, mean=column))
-    figure = p_value(estimate.p, expect, behind, standing, note)
+    verdict = plan_verdict_of(RequestedTest("paired_means", pairs.sides, {}, mean=column))
+    figure = p_value(estimate.p, expect, behind, verdict, note)
     figure.parts = {
         "difference": Figure(estimate.value, written(estimate.value, digits), behind),
         "interval": range_of(ends, "", digits, None, behind)
@@ -287,7 +285,7 @@ def holm(
         assert test.trials is not None
         why = f"The p-value is then corrected by Holm's method, over the family “{family}”: {members}."
         note = notes(test.note, "Holm-corrected")
-        corrected[name] = p_value(p, expected.get(name), test.trials, Standing(test.tag, why), note)
+        corrected[name] = p_value(p, expected.get(name), test.trials, PlanVerdict(test.tag, why), note)
     rows = [
         [Cell(str(name)), Cell(tests[name]), Cell(Figure(p, p.text, p.trials))]
         for name, p in corrected.items()

@@ -26,7 +26,7 @@ from onrecord.evidence.macros.rates import (
     side_by_side,
     units_of,
 )
-from onrecord.evidence.planning import NOT_PLANNED, Standing, Test, standing_of
+from onrecord.evidence.planning import NOT_PLANNED, PlanVerdict, RequestedTest, plan_verdict_of
 from onrecord.evidence.wording import Words, sentences
 from onrecord.score import stats
 from onrecord.score.power import POWER, RATE_TESTS, Sizes, detectable_deviations, detectable_gap, rate_test
@@ -169,23 +169,23 @@ def bootstrap(
     samples = [units.sample(each) for each in values]
     for side, sample in zip(sides, samples, strict=True):
         require_units(side, sample)
-    standing, own = Standing("", ""), Units(everything)
+    verdict, own = PlanVerdict("", ""), Units(everything)
     if len(sides) == 2 and own.names and set(units.names) != set(own.names):
-        standing = Standing(NOT_PLANNED, f"The study's own unit is {words.columns(own.names)}.")
+        verdict = PlanVerdict(NOT_PLANNED, f"The study's own unit is {words.columns(own.names)}.")
     elif len(sides) == 2:
-        standing = standing_of(Test("bootstrap", sides, outcome, of, mean))
+        verdict = plan_verdict_of(RequestedTest("bootstrap", sides, outcome, of, mean))
     ends, how = _resampled(samples, mean, seed, level)
     method = sentences(
         how,
         "It is for the first group less the second." if len(sides) == 2 else "",
         words.clustering(units.names, units.count(trial for each in values for trial in each)),
         behind.method,
-        standing.why,
+        verdict.why,
     )
     rates = "points" if len(sides) == 2 else "%"
     note = notes(words.by_unit(units.names), lacking)
     figure = range_of(ends, "" if mean else rates, digits, expect, replace(behind, method=method), note)
-    figure.tag = standing.tag
+    figure.tag = verdict.tag
     return figure
 
 

@@ -11,7 +11,7 @@ from onrecord.evidence.kinds import Cell, Grid
 from onrecord.evidence.macros.base import Context, macro
 from onrecord.evidence.macros.expect import written
 from onrecord.evidence.macros.rates import rate_of
-from onrecord.evidence.planning import PLANNED, UNCONFIRMED, Standing, frozen_in, scoring_of
+from onrecord.evidence.planning import PLANNED, UNCONFIRMED, PlanVerdict, frozen_in, scoring_of
 from onrecord.evidence.wording import Words, capitalised, denominator, joined, sentences
 from onrecord.score.gates import GateState, judge_gates
 from onrecord.score.regression import columns_in
@@ -44,9 +44,13 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
         later = (index for index, step in enumerate(steps) if step.at > override.at)
         steps.insert(next(later, len(steps)), override)
     steps += [_analysis(study, name, "", False) for name, (first, _) in analyses.items() if first is None]
+    # What was withdrawn, stopped or excluded stands among the amendments once a run has dated it.
+    steps += [
+        _Step("Amendment, not yet dated", "", f"{capitalised(what)}.") for what in study.undated_omissions
+    ]
     started = {trial.panel for trial in study.trials if trial.started}
     for name, panel in study.design.panels.items():
-        if name not in started:
+        if name not in started and not panel.is_closed:
             steps.append(_Step(f"Panel {name}", "", sentences(f"{capitalised(PROPOSED)}.", panel.title)))
     rows = [
         [Cell(words.text(kind)), Cell(at[:16].replace("T", " ")), Cell(words.text(what.strip()))]
@@ -77,12 +81,10 @@ def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
     if not in_time:
         return _Step("Analysis, added after its data" if at else "Analysis, not frozen", at, what)
     try:
-        standing = scoring_of(study, name, trials)
+        verdict = scoring_of(study, name, trials)
     except UserError as error:  # a frozen analysis cannot be edited, so it must not stop the build
-        standing = Standing(UNCONFIRMED, f"It can no longer be computed: {error.message}")
-    return _Step(
-        f"Analysis, {standing.tag}", at, what if standing.tag == PLANNED else f"{what} {standing.why}"
-    )
+        verdict = PlanVerdict(UNCONFIRMED, f"It can no longer be computed: {error.message}")
+    return _Step(f"Analysis, {verdict.tag}", at, what if verdict.tag == PLANNED else f"{what} {verdict.why}")
 
 
 def _overrides(study: Study) -> Iterator[_Step]:

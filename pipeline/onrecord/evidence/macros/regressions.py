@@ -16,7 +16,7 @@ from onrecord.evidence.macros.comparisons import expectations, p_value
 from onrecord.evidence.macros.expect import hold, written
 from onrecord.evidence.macros.intervals import range_of, require_one_of
 from onrecord.evidence.macros.rates import Quantity, divide, left_out, level_of, level_text, notes, units_of
-from onrecord.evidence.planning import Standing, Test, standing_of
+from onrecord.evidence.planning import PlanVerdict, RequestedTest, plan_verdict_of
 from onrecord.evidence.wording import Words, denominator, joined, sentences
 from onrecord.score.regression import Term, columns_in, regress
 
@@ -63,7 +63,9 @@ def regression(
         missing |= {t: f"no value of {field.name}" for t in values if field.get(t) is None}
     used = trials.subset(trial for trial in trials if trial not in missing)
     fit = regress(used, values, by, units, logistic)
-    standing = standing_of(Test("logistic" if logistic else "regression", [trials], outcome, of, mean, by))
+    verdict = plan_verdict_of(
+        RequestedTest("logistic" if logistic else "regression", [trials], outcome, of, mean, by)
+    )
     references = [
         f"{words.value(name, first)} for {words.column(name)}" for name, first in fit.references.items()
     ]
@@ -86,14 +88,14 @@ def regression(
     keys = _keys(fit.terms)
     expected = expectations(expect, [key + part for part in (".p", ".interval", "") for key in keys])
     note = notes(words.by_unit(units.names), left_out(len(missing)))
-    writer = _Writer(behind, standing, note, level, digits, expected)
+    writer = _Writer(behind, verdict, note, level, digits, expected)
     parts, rows = {}, []
     for key, term in zip(keys, fit.terms, strict=True):
         label = _label(words, term)
         figure = parts[key] = writer.figure(key, label, term)
         rows.append([Cell(label), *_cells(figure)])
     header = ["term", "estimate", f"{level_text(level)} interval", "p-value"]
-    note = sentences(method, f"It is {standing.tag}.", standing.why)
+    note = sentences(method, f"It is {verdict.tag}.", verdict.why)
     return Grid(caption or f"A {title}.", header, rows, note=note, parts=parts)
 
 
@@ -113,7 +115,7 @@ class _Writer:
     """What all the terms of one regression share."""
 
     behind: TrialSet
-    standing: Standing
+    verdict: PlanVerdict
     note: str
     level: float
     digits: int | None
@@ -134,7 +136,7 @@ class _Writer:
             return figure
         figure.parts = {
             "interval": range_of(estimate.interval(self.level), "", self.digits, ends, behind),
-            "p": p_value(estimate.p, p, behind, self.standing, self.note),
+            "p": p_value(estimate.p, p, behind, self.verdict, self.note),
             "error": Figure(estimate.error, written(estimate.error, self.digits), behind),
         }
         return figure
