@@ -150,14 +150,29 @@ def test_a_page_s_citation_holds_the_fingerprint_of_the_download(site):
 
 def test_the_docs_folder_is_rendered_with_its_record_pages(site):
     command = ["render", "docs", "--to", "markdown", "--site-url", URL, "--output"]
-    site.write("kept/notes.txt", "Mine.")
-    assert site.cli(*command, "kept").code == 2 and site.read("kept/notes.txt") == "Mine."
     site.ok(*command, "whole")
     page = site.read("whole/findings/post.md")
     assert "[home](../index.md)" in page and '<span id="evidence-1">' in page
     for path in re.findall(rf"\({URL}([^)#]+)", page):
         assert (site.root / "whole" / path).is_file(), path
     assert (site.root / "whole/assets/onrecord/records.css").is_file()
+
+
+def test_render_replaces_only_the_files_that_it_wrote(site):
+    command = ["render", "docs", "--to", "markdown", "--site-url", URL, "--output", "again"]
+    old = site.write("docs/old.md", "# Old\n")
+    site.ok(*command)
+    site.write("again/.git/HEAD", "Mine.")
+    old.unlink()
+    site.ok(*command)
+    assert site.read("again/.git/HEAD") == "Mine." and not (site.root / "again/old.md").exists()
+
+    command = ["render", "docs/findings/post.md", "--to", "latex", "--site-url", URL, "-o", "own/results.tex"]
+    site.write("own/results.bib", "Mine.")
+    refused = site.cli(*command)
+    assert refused.code == 2 and "results.bib" in refused.err
+    assert [path.name for path in (site.root / "own").iterdir()] == ["results.bib"]
+    assert site.read("own/results.bib") == "Mine."
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_redacted_copy_is_read_by_the_parsers_of_today(workspace, server, tmp_
 @pytest.mark.parametrize("spelt", [rf"\n{KEY}", rf"\u0073{KEY[1:]}"])
 def test_a_key_within_a_json_reply_stops_the_check(workspace, server, spelt):
     collected(workspace, server, f'{{"key": "{spelt}"}}', [])
-    assert "what looks like an API key (sk-a1B…)" in workspace.cli("check").text
+    assert "what looks like a credential (sk-a1B…)" in workspace.cli("check").text
 
 
 def test_a_decorator_in_frozen_python_is_no_address(workspace, server):

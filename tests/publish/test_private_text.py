@@ -83,7 +83,7 @@ It gave the name in 4 of 4 forms, and 2/2 were right.
 
 {{ conversation(trials("s", panel="talks")[0].id) }}
 
-> Dear [...] and goodbye.
+> Dear [...], hello. [...] and goodbye.
 """
 
 
