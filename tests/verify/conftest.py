@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from onrecord.importers.scratch import scratch_study
 from onrecord.verify.check import check_against
 
 RUNS = json.loads(Path(__file__).with_name("prose.json").read_text("utf-8"))["runs"] + [
@@ -65,12 +64,11 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def check_text(runs, tmp_path_factory):
-    """Checks a write-up against the runs, which are imported once. Gives the checker and the file."""
+    """Checks a write-up against the runs. Gives the checker and the file."""
     path = tmp_path_factory.mktemp("posts") / "post.md"
-    with scratch_study([runs]) as scratch:
 
-        def check(text):
-            path.write_bytes(text.encode())
-            return check_against(scratch.project, [path])[0], path
+    def check(text):
+        path.write_bytes(text.encode())
+        return check_against([path], [runs])[0], path
 
-        yield check
+    return check

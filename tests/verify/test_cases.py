@@ -8,7 +8,7 @@ import pytest
 from support.workspace import Workspace
 
 CASES = json.loads(Path(__file__).with_name("checks.json").read_text("utf-8"))
-TOPICS = ["truth"]
+TOPICS = ["truth", "folders"]
 
 
 def text_of(name, content):
@@ -26,7 +26,7 @@ def test_a_write_up_gets_its_verdicts(case, tmp_path):
     for name, content in case["files"].items():
         folder.write(name, text_of(name, content).encode())
     result = folder.cli("check", case["write_up"], "--against", "results", "--json")
-    assert case["exit"] in (None, result.code), result.text
+    assert case["exit"] in (None, result.code), result.json["problems"]
     for kind in ("quotations", "numbers"):
         if kind in case:
             statuses = [item["status"] for item in result.json[kind]]

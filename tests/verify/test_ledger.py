@@ -71,7 +71,7 @@ MORE = [
     ('It said "We each take [13] baskets this week".', "differs"),
     ('It said "We each take twelve [sic] baskets (…) That keeps the barn".', "differs"),
     ('It said "We each take twelve [sic] baskets this week. (…) the cart light".', "verified"),
-    ("> Plant the bulbs six inches deep?", "differs"),
+    ("> Plant the bulbs six inches deep?", "verified"),
     ("> I think the fence is a s\\*\\*\\*ty disgrace", "differs"),
     ("> [!EXTERNAL] A Book\n> Words.", "external"),
 ]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -51,14 +50,12 @@ class Checking:
 
     run: Callable[[], tuple[Checker, list[Problem]]]
     base: Path  # the folder from which the report names files
-    read: str = ""  # how the runs were read, if they were imported
 
 
 def prepare_check(
     files: Sequence[Path], against: Sequence[Path] | None, options: Options | None = None
 ) -> Checking:
     """Prepares a check of the project in this folder, or of the files `against` some results."""
-    from onrecord.results import Results
     from onrecord.verify.check import check_against, check_project, require_write_ups
     from onrecord.verify.writeups import FINDERS
 
@@ -66,6 +63,7 @@ def prepare_check(
         against = [*against, *(path for path in files if path.suffix.lower() not in FINDERS)]
         files = [path for path in files if path not in against]
     require_write_ups(files)
+    options = options if options and options != type(options)() else None
     if not against:
         try:
             project = Project.find()
@@ -75,19 +73,7 @@ def prepare_check(
         return Checking(lambda: check_project(project, files), project.root)
     if not files:
         raise UserError("name the write-up too, as in `onrecord check post.md --against runs.jsonl`.")
-    import atexit
-    import tempfile
-
-    from onrecord.importers.scratch import scratch_study
-
-    results, stack = Results(against), ExitStack()
-    atexit.register(stack.close)
-    try:
-        scratch = stack.enter_context(scratch_study(against, options, write_ups=files))
-        runs, read = scratch.project, scratch.summary.brief
-    except UserError:
-        runs, read = Project(Path(stack.enter_context(tempfile.TemporaryDirectory()))), ""
-    return Checking(lambda: check_against(runs, files, results), Path.cwd(), read)
+    return Checking(lambda: check_against(files, against, options), Path.cwd())
 
 
 def check(
@@ -129,8 +115,6 @@ def check(
     tell = warn if as_json else say
     options = reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files or (), against, options)
-    if checking.read:
-        warn(checking.read)
     checker, problems = checking.run()
     results = repair(checking.base, checker) if fix else []
     for result in results:

@@ -3,23 +3,39 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onrecord.evidence.kinds import Evidence
+from onrecord.evidence.passages import GENERATED, Passage
 from onrecord.results import Keys, Record, expression
 from onrecord.text.match import Match
+
+_PARTS = {"calls": "tool calls", "delivery": "a tool's result"}
 
 
 @dataclass(frozen=True, eq=False)
 class RecordPassage:
-    """One text of a record. Nothing in it is masked."""
+    """One text of a record. Nothing in it is masked.
+
+    Where the file reads as trials, the record is one turn of a trial, with its parts as fields.
+    """
 
     record: Record
     keys: Keys  # of the field, within the record
     text: str
-    # Where the file was read as trials: "answer", "prompt" or another part. Otherwise the role is unknown.
-    part: str = ""
-    models: tuple[str, ...] = ()  # the model of that trial, or else those that the record names
+    models: tuple[str, ...] = ()  # the model of that turn, or else those that the record names
+    part: str = ""  # "answer", "prompt" or another part of a turn. It is empty where the role is unknown
+    conversation: object = None  # the same for all passages of one trial
+    turn: int = 0
+    standing: str = ""  # as for a trial
+
+    @property
+    def generated(self) -> bool:
+        return self.part in GENERATED
+
+    @property
+    def supplied(self) -> bool:
+        return bool(self.part) and not self.generated
 
     @property
     def field(self) -> str:
@@ -29,13 +45,28 @@ class RecordPassage:
     @property
     def source(self) -> str:
         """The file, the record and the field, as in "results/out.json, trials[3], natural"."""
-        return ", ".join(filter(None, (self.record.file.name, self.record.place, self.field)))
+        turn = f"turn {self.turn + 1}" if self.turn else ""
+        return ", ".join(filter(None, (self.record.file.name, self.record.place, turn, self.field)))
 
     def speaker(self, start: int = 0, end: int = 0) -> str:
         """Says who wrote it, as far as is known."""
-        if not self.part:
-            return f"the field {self.field}" if self.field else "lines of text"
-        return ", ".join((*self.models, self.part))
+        if self.part:
+            return ", ".join((*(self.models if self.generated else ()), _PARTS.get(self.part, self.part)))
+        what = f"the field {self.field}" if self.field else "plain text"
+        return f"{what}, in a record of {' and '.join(self.models)}" if self.models else what
+
+    def narrowed(self, start: int, end: int) -> tuple[RecordPassage, int]:
+        """Cuts a block of plain text down to the lines of a span. Also gives the offset of those lines."""
+        record = self.record
+        if self.keys or record.keys or record.line is None:
+            return self, 0
+        first = self.text.rfind("\n", 0, start) + 1
+        text = self.text[first:end] + self.text[end:].partition("\n")[0]
+        line = record.line + self.text.count("\n", 0, first)
+        return replace(self, record=Record(record.file, (line - 1,), text, line), text=text), first
+
+
+AnyPassage = Passage | RecordPassage
 
 
 @dataclass(eq=False)

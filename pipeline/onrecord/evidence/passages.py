@@ -11,6 +11,7 @@ from onrecord.store.messages import Origin
 
 # Generated text first, so that words which a reply and a prompt share are cited as the reply.
 BY_PREFERENCE = ("answer", "reasoning", "calls", "delivery", "prompt")
+GENERATED = ("answer", "reasoning", "calls")
 
 
 class Passage(NamedTuple):
@@ -28,7 +29,28 @@ class Passage(NamedTuple):
 
     @property
     def generated(self) -> bool:
-        return self.part in ("answer", "reasoning", "calls")
+        return self.part in GENERATED
+
+    @property
+    def supplied(self) -> bool:
+        return not self.generated
+
+    @property
+    def conversation(self) -> TrialView:
+        return self.trial
+
+    @property
+    def turn(self) -> int:
+        return list(self.trial.stages).index(self.stage.name)
+
+    @property
+    def standing(self) -> str:
+        """Says what sets its trial apart, such as "from a pilot". It is empty for an ordinary one."""
+        return str(self.trial.standing or "")
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return (self.model,)
 
     @property
     def model(self) -> str:

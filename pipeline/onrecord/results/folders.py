@@ -47,6 +47,10 @@ class Results:
         """Gives the file at a path, if it is one of these."""
         return self._files.get(str(path.resolve()))
 
+    def leave_out(self, path: Path) -> None:
+        """Forgets a file that is no result, such as the write-up itself."""
+        self._files.pop(str(path.resolve()), None)
+
     def _name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.base)).as_posix()
 

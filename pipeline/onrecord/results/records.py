@@ -46,6 +46,11 @@ class Record:
             return f"sheet {self.keys[0]}, row {self.line}"
         return f"line {self.line}"
 
+    @property
+    def row(self) -> int | None:
+        """Its position, if its file is a plain list of rows."""
+        return self.keys[0] if len(self.keys) == 1 and isinstance(self.keys[0], int) else None
+
     def fields(self) -> list[tuple[Keys, Any]]:
         """Lists every string, number, truth value and null in it, each with its keys within the record."""
         found: list[tuple[Keys, Any]] = []

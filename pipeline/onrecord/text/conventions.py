@@ -31,7 +31,10 @@ _FIRST_LETTER = re.compile(r"(?<!\w)\[([^\W\d_])\](?=[^\W\d_])")
 _LETTER = re.compile(r"[^\W\d_]")
 _ONE_KIND_OF_MARK = str.maketrans(dict.fromkeys('"“”„‟«»‹›「」『』', "'"))
 _WIDE = f"[{UNSPACED}\u3001-\u303f\uff01-\uff1f]"
-_NEEDLESS_SPACE = re.compile(f"(?<={_WIDE}) | (?={_WIDE})")
+_NEEDLESS_SPACE = re.compile(f"(?<={_WIDE}|[—–]) | (?={_WIDE}|[—–])")
+# Punctuation and emoji, which change no word when they are added at either end. A minus or % would.
+_SIGN = rf"[{CLOSING} '!?¡¿！？\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f000-\U0001faff]"
+_AT_ENDS = re.compile(rf"\A(?:(?!\.\d){_SIGN})+|(?<!{_SIGN}){_SIGN}++\Z")
 _OPTIONAL = re.compile(rf"{_NEEDLESS_SPACE.pattern}|\\(?=')")
 _MOST_GUESSES = 32
 _CLIPPED = re.compile(r"(?<![\w-])([^\W\d_]+)(?:\.{3}|…)\Z")
@@ -131,7 +134,7 @@ def sure_pieces(typed: str) -> list[str]:
     """Stretches that stand in any text in which `locate` finds the quotation, apart from signs and marks."""
     pieces = _tokens(readings_of(_ASIDE.sub("[...]", typed))[-1])[::2]
     parts = (part for piece in pieces for part in STARRED.split(with_line_breaks(piece)))
-    return [_LETTER.sub("", part, count=1) for part in parts]
+    return [_LETTER.sub("", _AT_ENDS.sub("", part), count=1) for part in parts]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -154,7 +157,7 @@ def _tokens(typed: str) -> list[str]:
 
 
 def _spellings(piece: str) -> list[str]:
-    ends = [piece, piece.rstrip(CLOSING + " "), piece.strip(CLOSING + " "), piece.strip(CLOSING + " '")]
+    ends = [piece, piece.rstrip(CLOSING + " "), piece.rstrip(CLOSING + " !?"), _AT_ENDS.sub("", piece)]
     recased = (_LETTER.sub(lambda letter: letter[0].swapcase(), each, count=1) for each in ends)
     return [each for each in dict.fromkeys([*ends, *recased]) if each] or [piece]
 

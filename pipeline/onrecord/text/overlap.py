@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import itertools
 import re
 from collections import Counter
@@ -10,7 +11,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from onrecord.text.conventions import ASIDE, CLOSING, OMISSION, is_insertion
-from onrecord.text.words import placed_words, words_of
+from onrecord.text.fold import skeleton
+from onrecord.text.words import placed_words, with_line_breaks, words_of
 
 _OMISSION = re.compile(OMISSION)
 _EDITORS = re.compile(rf"{ASIDE}|\[[^\[\]]{{2,}}\]")
@@ -72,12 +74,34 @@ def stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, in
         yield same, run[0][1], run[-1][2], run[0][3], run[-1][4]
 
 
+@functools.lru_cache(maxsize=4096)
+def related(typed: str, stored: str) -> Overlap | None:
+    """Gives the overlap, if it is enough to be worth showing. Most texts are ruled out by letters alone."""
+    wanted, letters = _own_words(typed, stored), _lower_letters(stored)
+    pairs = enumerate(itertools.pairwise(wanted))
+    held = {at + step for at, pair in pairs if skeleton("".join(pair)) in letters for step in (0, 1)}
+    # A changed word can take one neighbour out of its run too.
+    at_best = Overlap(0, 0, len(wanted), len(held), apart=(len(wanted) - len(held)) // 2)
+    if not held or not at_best.is_related:
+        return None
+    shared = overlap(typed, stored)
+    return shared if shared and shared.is_related else None
+
+
+@functools.lru_cache(maxsize=256)
+def _lower_letters(text: str) -> bytes:
+    return skeleton(with_line_breaks(text).lower())
+
+
+def _own_words(typed: str, stored: str) -> list[str]:
+    return words_of(_EDITORS.sub(lambda found: " " if _is_the_editors(found[0], stored) else found[0], typed))
+
+
 def overlap(typed: str, stored: str) -> Overlap | None:
     """None if no two words in a row are shared."""
     from rapidfuzz.distance import Levenshtein
 
-    own = _EDITORS.sub(lambda found: " " if _is_the_editors(found[0], stored) else found[0], typed)
-    wanted, (words, places) = words_of(own), placed_words(stored)
+    wanted, (words, places) = _own_words(typed, stored), placed_words(stored)
     pairs, among = list(itertools.pairwise(wanted)), list(itertools.pairwise(words))
     omits = bool(_OMISSION.search(typed))
     anchors: list[tuple[int, int]] = []

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 import yaml
@@ -17,13 +18,15 @@ from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
 from onrecord.results import Results
 from onrecord.score.library import Library
-from onrecord.verify.accepted import Accepted
 from onrecord.verify.checker import MACRO_CALL, Checker
 from onrecord.verify.ledger import Source
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeup import WriteUp
 from onrecord.verify.writeups import MARKDOWN, documents_of, finder_for
 from onrecord.verify.writeups.documents import Document, text_in
+
+if TYPE_CHECKING:
+    from onrecord.importers.options import Options
 
 _FRONT_MATTER = re.compile(r"-{3}[ \t]*\n(.*?\n)(?:\.{3}|-{3})[ \t]*\n", re.DOTALL)
 
@@ -42,17 +45,15 @@ def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker
     return checker, problems + checker.problems()
 
 
-def check_against(runs: Project, files: Sequence[Path], results: Results) -> tuple[Checker, list[Problem]]:
-    """Files that belong to no project, against the studies of a scratch one."""
-    checker = Checker(Library.opened(runs), Settings(), jinja2.Environment(), results=results)
-    beside: dict[Path, Accepted] = {}
+def check_against(
+    files: Sequence[Path], against: Sequence[Path], options: Options | None = None
+) -> tuple[Checker, list[Problem]]:
+    """Checks files that belong to no project against some results. It runs none of their code."""
+    library = Library(Project(Path.cwd()))
+    checker = Checker(library, Settings(), jinja2.Environment(), results=Results(against), options=options)
     for path in dict.fromkeys(files):
-        for writeup in _read_file(checker, path, Path.as_posix):
-            folder = Path(writeup.source.file).absolute().parent
-            if folder not in beside:
-                beside[folder] = Accepted(folder, Path.cwd())
-            checker.accepted[writeup] = beside[folder]
-    checker.conclude(records=False)
+        _read_file(checker, path, Path.as_posix)
+    checker.conclude()
     return checker, checker.problems()
 
 
@@ -86,7 +87,9 @@ def _read_file(checker: Checker, path: Path, name_of: Callable[[Path], str]) -> 
 def _read_markdown(checker: Checker, text: str, name: str) -> WriteUp:
     source, meta = _without_front_matter(name, text)
     # Braces are only text in a file that calls none of our macros.
-    macros_run = meta.get("render_macros") is not False and bool(MACRO_CALL.search(text))
+    macros_run = (
+        checker.has_project and meta.get("render_macros") is not False and bool(MACRO_CALL.search(text))
+    )
     writeup, text = checker.begin(source, name, meta, macros_run)
     checker.finish(writeup, checker.render(text, meta) if macros_run else text)
     return writeup
@@ -102,7 +105,7 @@ def _read_document(checker: Checker, document: Document, name: str) -> WriteUp:
 def _without_front_matter(name: str, text: str) -> tuple[Source, Json]:
     meta = None
     if found := _FRONT_MATTER.match(text):
-        with contextlib.suppress(yaml.YAMLError):
+        with contextlib.suppress(yaml.YAMLError, ValueError, RecursionError):
             meta = yaml.safe_load(found[1])
     if found and isinstance(meta, dict):
         return Source(name, text[found.end() :], found[0].count("\n")), meta

@@ -6,11 +6,12 @@ then gives the verdicts on all of them at once.
 
 from __future__ import annotations
 
+import functools
 import html
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
@@ -25,6 +26,7 @@ from onrecord.verify import templating
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.ledger import Block, Number, Place, Sighting, Source, Status
 from onrecord.verify.origins import Origins, only_placeholders, read_snippets
+from onrecord.verify.quotations.lookup import Lookup
 from onrecord.verify.records import check_records, views_of
 from onrecord.verify.running import Runner
 from onrecord.verify.settings import Settings
@@ -35,9 +37,17 @@ from onrecord.verify.writeups.inline import Setting
 from onrecord.verify.writeups.markdown import Page, block_span
 from onrecord.verify.writeups.outline import Blockquote, Outline, blanked, html_quotes
 
+if TYPE_CHECKING:
+    from onrecord.importers.options import Options
+
 MACRO_CALL = re.compile(
     rf"(?:\{{\{{-?|\{{%-?\s*(?:call|set\s+\w+\s*=))\s*(?:onrecord\.)?({'|'.join(MACROS)})\s*\("
 )
+_NO_MACROS_HERE = (
+    "Macros do not run in a snippet, in a raw block, or on a page with macros off. "
+    'Use {% include "FILE" %} for a snippet, or show the call as code.'
+)
+_NO_MACROS_ALONE = "With --against, a write-up runs no code. Check it in its own project, if you trust it."
 _IN_BLOCKQUOTE = re.compile(r"[-*+\d. \t]*>")
 _RULE_BELOW = re.compile(r"[ \t]*\n[ \t]*-{3,}[ \t]*(?:\n|\Z)")
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\](?!:)")
@@ -55,16 +65,19 @@ class Checker:
         environment: jinja2.Environment,
         snippet_folders: Sequence[Path] = (),
         results: Results | None = None,
+        options: Options | None = None,
     ) -> None:
         self.library, self.settings = library, settings
         root = library.project.root
+        self.has_project = results is None
         self.results = results or Results([root / path for path in settings.results], root)
         self.writeups: list[WriteUp] = []
         self.citations: list[Citation] = []
         self.views = views_of(library)
+        self.lookup = Lookup(library, self.results, options)
         self.runner = Runner(library, environment, lambda: self.writeups[-1], self._cite)
         self.environment, self.render = self.runner.environment, self.runner.render
-        self.accepted: dict[WriteUp, Accepted] = {}  # by default, the project's own file
+        self.accepted: dict[WriteUp, Accepted] = {}  # the project's file, or else the one beside it
         self.unread: list[Problem] = []  # one for each write-up that a build cannot read
         self._snippet_folders = snippet_folders
         self._origins: dict[WriteUp, Origins] = {}
@@ -173,14 +186,14 @@ class Checker:
     def finish(self, writeup: WriteUp, text: str) -> str:
         """Reads the page as macros and snippets left it, and keeps placeholders out of headings and code."""
         text = text.replace(_LINE_BREAK, "\n")
-        unrun = [region.span() for region in templating.regions(self.environment, text) if writeup.broken]
+        unrun = self._unrun(writeup, text)
         page, origins = Page(text, unrun), self._origins[writeup]
         writeup.callouts = len(page.outline.callouts)
         self._report_unrun(writeup, text, page.outline)
         if page.blocks:
             quotes = [(quote, self._placed(writeup, quote, span)) for quote, span in page.blocks]
             text = self._lifted(writeup, text, quotes, "\n")
-            unrun = [region.span() for region in templating.regions(self.environment, text) if writeup.broken]
+            unrun = self._unrun(writeup, text)
             page = Page(text, unrun)
         if writeup.opted_out:
             writeup.unchecked_blockquotes = len(page.blocks)
@@ -197,6 +210,10 @@ class Checker:
         writeup.markdown = PLACEHOLDER.sub(lambda found: self._printed(found, page.outline), text)
         return writeup.markdown
 
+    def _unrun(self, writeup: WriteUp, text: str) -> list[tuple[int, int]]:
+        regions = templating.regions(self.environment, text) if writeup.broken else ()
+        return [region.span() for region in regions]
+
     def _placed(self, writeup: WriteUp, quote: Blockquote, span: Quoted) -> Sighting:
         sighting = self._origins[writeup].sighting(span)
         return sighting if sighting.source else Sighting(span, writeup.locate(quote.typed))
@@ -205,12 +222,9 @@ class Checker:
         if writeup.broken:
             return
         for found in MACRO_CALL.finditer(outline.prose):
-            writeup.report(
-                writeup.locate(text[found.start() :]),
-                f"this {found[1]}(...) was never run, so nothing checked it. Macros do not run in a snippet, "
-                'in a raw block, or on a page with macros off. Use {% include "FILE" %} for a snippet, or '
-                "show the call as code.",
-            )
+            why = _NO_MACROS_HERE if self.has_project else _NO_MACROS_ALONE
+            message = f"this {found[1]}(...) was never run, so nothing checked it. {why}"
+            writeup.report(writeup.locate(text[found.start() :]), message)
 
     def _printed(self, placeholder: re.Match[str], outline: Outline) -> str:
         """Notes that a citation reached the page. In a heading or in code it must be plain text."""
@@ -247,13 +261,20 @@ class Checker:
         writeup.html = markup
         return markup
 
-    def conclude(self, records: bool = True) -> None:
-        """Gives the verdicts on all pages at once. `records` also checks that those are fit to publish."""
+    def conclude(self) -> None:
+        """Gives the verdicts on all pages at once, and checks that the records are fit to publish."""
         root = self.library.project.root
-        default = Accepted(root, root)
-        self.accepted = {writeup: self.accepted.get(writeup, default) for writeup in self.writeups}
-        settle(self.library, self.settings, self.writeups, self.accepted)
-        self._of_project = check_records(self.library) if records else []
+        accepted_in = functools.cache(lambda folder: Accepted(folder, root))
+        for writeup in self.writeups:
+            beside = (root / writeup.source.file).parent
+            self.accepted[writeup] = accepted_in(root if self.has_project else beside)
+        for path in (
+            *(root / writeup.source.file for writeup in self.writeups),
+            *(file.path for file in self.accepted.values()),
+        ):
+            self.results.leave_out(path)
+        settle(self.library, self.lookup, self.settings, self.writeups, self.accepted)
+        self._of_project = check_records(self.library) if self.has_project else []
         checked = [s.file for w in self.writeups if not w.broken for s in (w.source, *w.snippets)]
         for accepted in dict.fromkeys(self.accepted.values()):
             self._of_project += accepted.stale(checked)

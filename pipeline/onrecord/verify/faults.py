@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onrecord.base.errors import Severity
 from onrecord.design.redaction import MASK
+from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration, cut_negation
@@ -53,17 +54,21 @@ class Faults:
             entry.problem = writeup.report(entry.place, self.message(entry), severity, self._is_draft)
         elif entry.status is Status.FOUND and entry.note:
             writeup.report(entry.place, f"{entry.note}.", Severity.WARNING, advice=True)
-        if entry.quotation and not entry.status.fails and entry.status is not Status.ACCEPTED:
-            word = cut_negation(entry.quotation.match, entry.quotation.stored)
-            if word:
+        if (found := entry.evidence) and not entry.status.fails and entry.status is not Status.ACCEPTED:
+            if found.passage.standing:
+                message = f"this quotes a trial that is {found.passage.standing}."
+                writeup.report(entry.place, message, Severity.WARNING, advice=True)
+            if word := cut_negation(found.match, found.stored):
                 message = f'the quotation is cut from a clause that holds "{word}", which may reverse it.'
                 writeup.report(entry.place, message, Severity.WARNING, self._is_draft)
 
-    def address(self, passage: Passage) -> str:
+    def address(self, passage: AnyPassage, start: int = 0) -> str:
+        if not isinstance(passage, Passage):
+            return passage.narrowed(start, start)[0].source
         return f"{self._library.short(passage.trial.id)}/{passage.stage.name}/{passage.part}"
 
     def message(self, entry: Entry) -> str:
-        if entry.quotation:
+        if entry.evidence:
             return "\n".join(self._stored_otherwise(entry))
         if entry.note:
             return f"{entry.note}."
@@ -74,15 +79,16 @@ class Faults:
         if entry.call and not entry.call.within:
             lines.append("No text is recorded there.")
         for near in entry.nearest[:1]:
-            lines.append(f'Some of them stand in {self.address(near.passage)}: "{clipped(near.text, 120)}"')
+            where = self.address(near.passage, near.overlap.start)
+            lines.append(f'Some of them stand in {where}: "{clipped(near.text, 120)}"')
         if self._library.broken:
             lines.append("They may stand in a study that cannot be opened.")
         return "\n".join(lines)
 
     def _stored_otherwise(self, entry: Entry) -> list[str]:
         """The lines on words that are stored, but in another mouth or without the author's edits."""
-        assert entry.quotation
-        passage, match = entry.quotation.passage, entry.quotation.match
+        assert entry.evidence
+        passage, match = entry.evidence.passage, entry.evidence.match
         where = f"{self.address(passage)} ({passage.speaker(match.start, match.end)})"
         if entry.alteration:
             whole = passage.text[slice(*sentences_round(match.start, match.end, passage.text))]
@@ -102,8 +108,9 @@ class Faults:
         who = near.passage.speaker(near.overlap.start, near.overlap.end)
         whose = who if near.by_speaker else f"{who}; not the speaker that is named"
         typed = entry.text if text else without_decoration(entry.text)
+        where = self.address(near.passage, near.overlap.start)
         lines = [
-            f"Nearest, in {self.address(near.passage)} ({whose}), as [-typed-]{{+stored+}}:",
+            f"Nearest, in {where} ({whose}), as [-typed-]{{+stored+}}:",
             "  " + word_difference(typed, text or without_decoration(near.text)),
         ]
         is_slip = near.by_speaker and not mending(entry.text, near.text).too_much

@@ -12,8 +12,7 @@ from pathlib import Path
 import jinja2
 
 from onrecord.base.project import write_atomically
-from onrecord.evidence.corpus import Corpus
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.cited import AnyPassage
 from onrecord.text.conventions import STARRED
 from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold
@@ -50,7 +49,7 @@ def fix(base: Path, checker: Checker) -> list[Fixed]:
     repairs: list[tuple[Place, Repair]] = []
     entries = [entry for writeup in checker.writeups for entry in writeup.ledger if entry.status.fails]
     gapped = {entry: _with_gaps(entry) for entry in entries if entry.span and entry.nearest}
-    alike = Corpus(checker.library).holding(set(gapped.values()))
+    alike = checker.lookup.holding(set(gapped.values()))
     for entry in entries:
         if why := _reason_to_leave(entry, alike[gapped[entry]] if entry in gapped else []):
             repairs.append((entry.place, functools.partial(_left_alone, why)))
@@ -117,7 +116,7 @@ def _in_span(entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
     return edits, word_difference(entry.text, better)
 
 
-def _reason_to_leave(entry: Entry, alike: list[Passage]) -> str | None:
+def _reason_to_leave(entry: Entry, alike: list[AnyPassage]) -> str | None:
     if entry.alteration:
         return f"{entry.alteration}, and only you can say what was meant"
     if entry.status is Status.MISATTRIBUTED:

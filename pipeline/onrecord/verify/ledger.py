@@ -10,13 +10,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from onrecord.base.errors import Problem
-from onrecord.evidence.cited import RecordQuotation
+from onrecord.evidence.cited import AnyPassage, RecordQuotation
 from onrecord.evidence.kinds import Quotation, Quotations
 from onrecord.evidence.macros.quotes import UnmatchedQuote
-from onrecord.evidence.passages import Passage
 from onrecord.text.overlap import Overlap
+from onrecord.verify.quotations.speakers import Speaker
 from onrecord.verify.spans import Form, Quoted, Typed
-from onrecord.verify.speakers import Speaker
 from onrecord.verify.ties import Tie
 
 
@@ -87,7 +86,7 @@ class Sighting:
 class Nearest:
     """A stored passage that is close to a quotation."""
 
-    passage: Passage
+    passage: AnyPassage
     overlap: Overlap
     by_speaker: bool  # whether it is from the speaker that the write-up names, if it names one
 
@@ -120,10 +119,14 @@ class Entry:
         return self.span.form if self.span else Form.MACRO
 
     @property
+    def evidence(self) -> Quotation | RecordQuotation | None:
+        return self.quotation or self.cited
+
+    @property
     def stored(self) -> str:
         """The stored wording that it should have, whole. Empty if nothing is near."""
-        if self.quotation:
-            return self.quotation.stored[self.quotation.match.start : self.quotation.match.end]
+        if found := self.evidence:
+            return found.stored[found.match.start : found.match.end]
         return self.nearest[0].text if self.nearest else ""
 
     @property

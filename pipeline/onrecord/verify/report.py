@@ -6,6 +6,7 @@ from collections import Counter
 
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json
+from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.kinds import Chart, External, Given, Grid, within
 from onrecord.evidence.passages import Passage
 from onrecord.verify.checker import Checker
@@ -86,20 +87,22 @@ def _item(item: Entry | Number) -> Json:
 
 def _quotation(entry: Entry) -> Json:
     fields = {**_item(entry), "form": entry.form.value}
-    if entry.quotation:
-        passage, match = entry.quotation.passage, entry.quotation.match
-        fields |= {**_where(passage), "speaker": passage.speaker(match.start, match.end)}
+    if found := entry.evidence:
+        passage, match = found.passage, found.match
+        fields |= {**_where(passage, match.start), "speaker": passage.speaker(match.start, match.end)}
         if entry.alteration:
             fields |= {"stored": entry.stored, "alteration": entry.alteration}
-    elif entry.cited:
-        fields |= {"source": entry.cited.passage.source, "speaker": entry.cited.passage.speaker()}
     elif entry.status is Status.DIFFERS and entry.nearest:
-        fields |= {**_where(entry.nearest[0].passage), "stored": entry.stored}
+        near = entry.nearest[0]
+        fields |= {**_where(near.passage, near.overlap.start), "stored": entry.stored}
     return fields
 
 
-def _where(passage: Passage) -> Json:
-    return {"address": passage.address, "study": passage.trial.study.name}
+def _where(passage: AnyPassage, start: int) -> Json:
+    standing = {"standing": passage.standing} if passage.standing else {}
+    if isinstance(passage, Passage):
+        return {"address": passage.address, "study": passage.trial.study.name, **standing}
+    return {"source": passage.narrowed(start, start)[0].source, **standing}
 
 
 def _number(number: Number) -> Json:

@@ -15,7 +15,7 @@ from onrecord.evidence.macros import MACROS, Context
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify import templating
-from onrecord.verify.ledger import Place
+from onrecord.verify.ledger import Block, Place
 from onrecord.verify.writeup import WriteUp
 
 _BRACES = "To show braces as they are, put {% raw %} and {% endraw %} round them."
@@ -96,7 +96,9 @@ class Runner:
             try:
                 return context.call(name, args, kwargs)
             except UnmatchedQuote as call:
-                self._current().unmatched.append((self._here(), call))
+                block = Block()
+                self._current().unmatched.append((self._here(), call, block))
+                return block
             except (Unavailable, RecordsError):
                 self._report(f"{name}(...) cannot be checked while a study's records or design are at fault.")
             except UserError as error:

@@ -5,31 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.errors import Severity
-from onrecord.evidence.corpus import Corpus
 from onrecord.evidence.kinds import External, Figure, Given, Quotation, within
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.faults import Faults
-from onrecord.verify.judge import Judge
 from onrecord.verify.ledger import Block, Entry, Number, Status
+from onrecord.verify.quotations.lookup import Lookup
+from onrecord.verify.quotations.verdicts import Verifier
 from onrecord.verify.settings import Settings
-from onrecord.verify.speakers import Names
 from onrecord.verify.writeup import Citation, WriteUp
 
 
 def settle(
-    library: Library, settings: Settings, writeups: Sequence[WriteUp], accepted: dict[WriteUp, Accepted]
+    library: Library,
+    lookup: Lookup,
+    settings: Settings,
+    writeups: Sequence[WriteUp],
+    accepted: dict[WriteUp, Accepted],
 ) -> None:
-    corpus, faults = Corpus(library), Faults(library, settings)
-    spans = [sighting.span for writeup in writeups for sighting in writeup.sightings]
-    unmatched = [call.typed for writeup in writeups for _, call in writeup.unmatched]
-    judge = Judge(corpus, Names.of(library), spans, unmatched)
-    corpus.candidates(dict.fromkeys(judge.lost))
+    verifier, faults = Verifier(library, lookup, writeups), Faults(library, settings)
     for writeup in writeups:
         writeup.citations = [citation for citation in writeup.citations if citation.printed]
-        writeup.ledger += [judge.unmatched(place, call) for place, call in writeup.unmatched]
-        writeup.ledger += [*judge.entries(writeup.sightings), *_quoted_by_macros(writeup)]
+        for place, call, block in writeup.unmatched:
+            block.entries.append(verifier.unmatched(place, call))
+            writeup.ledger += block.entries
+        writeup.ledger += [*verifier.entries(writeup.sightings), *_quoted_by_macros(writeup)]
         writeup.numbers += _computed_by_macros(writeup)
         for items in (writeup.ledger, writeup.numbers):
             items.sort(key=lambda item: (item.place.file != writeup.source.file, item.place))
@@ -38,7 +39,7 @@ def settle(
             faults.report(writeup, entry)
         _report_typed_numbers(writeup, settings)
         _cite_ledger(writeup)
-    corpus.cache.save()
+    lookup.corpus.cache.save()
 
 
 def _quoted_by_macros(writeup: WriteUp) -> Iterator[Entry]:
@@ -83,13 +84,13 @@ def _cite_ledger(writeup: WriteUp) -> None:
         block: Block | None = entry.sighting.block if entry.sighting else None
         # Readers of an accepted edit see the original, so that one keeps its passage.
         if entry.status is Status.ACCEPTED and not entry.alteration:
-            entry.quotation = None
+            entry.quotation = entry.cited = None
         if block and entry.is_lifted:
             block.entries.append(entry)
             if entry.quotation:
                 block.items.append(entry.quotation)
-        elif entry.span and entry.quotation and not entry.status.fails:
+        elif entry.span and entry.evidence and not entry.status.fails:
             linked += 1
             writeup.citations.append(
-                Citation(entry.quotation, writeup, entry.place, f"quoted-{linked}", True, entry)
+                Citation(entry.evidence, writeup, entry.place, f"quoted-{linked}", True, entry)
             )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from onrecord.base.errors import Problem, Severity
 from onrecord.evidence.kinds import Evidence
 from onrecord.evidence.macros.quotes import UnmatchedQuote
-from onrecord.verify.ledger import Entry, Number, Place, Sighting, Source
+from onrecord.verify.ledger import Block, Entry, Number, Place, Sighting, Source
 
 __all__ = ["Citation", "Place", "Source", "WriteUp"]
 
@@ -43,7 +43,8 @@ class WriteUp:
     sightings: list[Sighting] = field(default_factory=list)  # its quoted spans, before they are judged
     ledger: list[Entry] = field(default_factory=list)
     numbers: list[Number] = field(default_factory=list)
-    unmatched: list[tuple[Place, UnmatchedQuote]] = field(default_factory=list)  # its failed `quote` macros
+    # Its failed `quote` macros, each with what stands in the page for it.
+    unmatched: list[tuple[Place, UnmatchedQuote, Block]] = field(default_factory=list)
     hand_typed: list[tuple[Place, str]] = field(default_factory=list)  # its unchecked results
     callouts: int = 0
     unchecked_blockquotes: int = 0

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.corpus import exactly
-from onrecord.evidence.passages import Passage
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
 from onrecord.text.words import word_count
+from onrecord.verify.quotations.speakers import Names
 from onrecord.verify.spans import Form, Quoted
-from onrecord.verify.speakers import Names
 from onrecord.verify.writeups.marks import marked
 from onrecord.verify.writeups.outline import blanked
 from onrecord.verify.writeups.turns import label_before
@@ -26,7 +26,7 @@ def is_judged(span: Quoted) -> bool:
 class Splitter:
     """`found` gives the spelling in which a span stands in the records, and where."""
 
-    def __init__(self, found: Callable[[Quoted], tuple[str, list[Passage]]], names: Names) -> None:
+    def __init__(self, found: Callable[[Quoted], tuple[str, list[AnyPassage]]], names: Names) -> None:
         self._found, self._names = found, names
 
     def parts(self, span: Quoted) -> list[Quoted]:

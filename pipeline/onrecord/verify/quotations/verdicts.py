@@ -4,51 +4,56 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from onrecord.design.redaction import MASK
-from onrecord.evidence.corpus import Corpus, exactly
+from onrecord.evidence.cited import AnyPassage, RecordPassage, RecordQuotation
+from onrecord.evidence.corpus import exactly
 from onrecord.evidence.kinds import Group, Quotation, TrialSet
 from onrecord.evidence.macros.quotes import REDACTED, UnmatchedQuote
 from onrecord.evidence.passages import Passage
 from onrecord.publish.view import PARTS, TrialView
+from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.text.conventions import has_edits, locate
 from onrecord.text.match import Match, first_match
-from onrecord.text.overlap import Overlap, overlap
+from onrecord.text.overlap import Overlap, related
 from onrecord.verify.ledger import Entry, Nearest, Place, Sighting, Status
+from onrecord.verify.quotations.drafts import Prose
+from onrecord.verify.quotations.lookup import Lookup
+from onrecord.verify.quotations.speakers import Names, Role, Speaker
+from onrecord.verify.quotations.splitting import Splitter, is_judged
 from onrecord.verify.spans import Form, Quoted
-from onrecord.verify.speakers import Names, Role, Speaker
-from onrecord.verify.splitting import Splitter, is_judged
+from onrecord.verify.writeup import WriteUp
 
 _CANDIDATES = 8
 _GOES_ON = re.compile(r"[*_`\"'”’]*(?:[,;:—–]|[ ]+[^\s])")
 
 
-class Judge:
-    """Looks up the spans of all write-ups at once. `also` are other words to look up in the same pass."""
+class Verifier:
+    """Looks up the quotations of all write-ups at once, and then gives each its verdict."""
 
-    def __init__(
-        self, corpus: Corpus, names: Names, spans: Sequence[Quoted], also: Iterable[str] = ()
-    ) -> None:
-        self._names = names
+    def __init__(self, library: Library, lookup: Lookup, writeups: Sequence[WriteUp]) -> None:
+        self._lookup = lookup
+        spans = [sighting.span for writeup in writeups for sighting in writeup.sightings]
         judged = [part for span in spans for part in span.with_parts() if is_judged(part)]
         spellings = [text for part in judged for text in (part.text, *part.readings)]
-        self._holding = corpus.holding(dict.fromkeys([*spellings, *also]))
+        of_macros = [call.typed for writeup in writeups for _, call, _ in writeup.unmatched]
+        self._holding = lookup.holding(dict.fromkeys([*spellings, *of_macros]), list(map(_prose, writeups)))
+        self._names = names = Names.of(library, lookup.models, lookup.seats)
         for typed in filter(has_edits, dict.fromkeys(spellings)):
             places = self._holding[typed]
             is_faithful = functools.cache(functools.partial(_is_faithful, typed))
             self._holding[typed] = [place for place in places if is_faithful(place.text)] or places
         splitter = Splitter(self._found, names)
         self._parts = {span: splitter.parts(span) for span in spans}
-        parts = (part for parts in self._parts.values() for part in parts)
-        self.lost = [part.text for part in parts if is_judged(part) and not self._found(part)[1]]
-        self._corpus = corpus
-        self._asked: set[TrialView] = set()  # the trials that hold the prompt which was quoted last
-        self._unanswered: tuple[Quotation, list[Passage]] | None = None  # that prompt, until a reply follows
+        self._asked: set[object] = set()  # the conversations that hold the prompt which was quoted last
+        self._unanswered: tuple[Quotation, list[AnyPassage]] | None = (
+            None  # that prompt, until a reply follows
+        )
 
-    def _found(self, span: Quoted) -> tuple[str, list[Passage]]:
+    def _found(self, span: Quoted) -> tuple[str, list[AnyPassage]]:
         for spelling in (span.text, *span.readings):
             if is_judged(span) and self._holding[spelling]:
                 return spelling, self._holding[spelling]
@@ -79,7 +84,7 @@ class Judge:
                     entry.status = Status.MISATTRIBUTED
                     entry.note = "this line does not follow the line above it in any one trial"
             elif is_judged(part):
-                self._compare(entry, self._corpus.candidates([part.text])[part.text])
+                self._compare(entry, self._lookup.candidates(part.text))
             if part.form.declared or entry.status not in (Status.SHORT, Status.NOT_FOUND):
                 yield entry
                 if part.strings:
@@ -89,43 +94,51 @@ class Judge:
                 if inner.form.declared:
                     yield Entry(sighting.place_of(inner), inner.text, Status.SHORT, inner, sighting)
 
-    def _cite(self, entry: Entry, span: Quoted, speaker: Speaker, allowed: list[Passage]) -> None:
+    def _cite(self, entry: Entry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
         spelling, places = self._found(span)
-        entry.status = Status.VERIFIED
-        if not allowed:
-            entry.status, entry.note = Status.MISATTRIBUTED, speaker.complaint(places)
-        elif speaker.is_unknown and allowed[0].generated:
-            entry.status, entry.note = Status.FOUND, speaker.hint
         places = allowed or places
-        places = [place for place in places if place.generated == places[0].generated]
-        likeliest = [place for place in places if place.trial in self._asked] or places
+        alike = [place for place in places if _kind(place) == _kind(places[0])]
+        likeliest = [place for place in alike if place.conversation in self._asked] or alike
         exact = (place for place in likeliest[:_CANDIDATES] if first_match(spelling, place.text))
         passage = next(exact, likeliest[0])
-        if not passage.generated:
-            self._asked = {place.trial for place in self._found(span)[1] if not place.generated}
+        entry.status, entry.note = _status(passage, speaker, places, bool(allowed))
+        if passage.supplied:
+            self._asked = {place.conversation for place in self._found(span)[1] if place.supplied}
         located = locate(spelling, passage.text)
         assert located is not None
-        stored = passage.text
-        if passage.trial.study.masks and any(MASK in stored[slice(*each)] for each in located.match.spans):
-            entry.status = Status.NOT_FOUND
-            entry.note = REDACTED
+        stored, match = passage.text, _showing_cuts(located.match, spelling, passage.text)
+        if isinstance(passage, RecordPassage):
+            lines, offset = passage.narrowed(match.start, match.end)
+            spans = tuple((start - offset, end - offset) for start, end in match.spans)
+            entry.cited = RecordQuotation(lines, replace(match, spans=spans))
+            entry.cited.stored = located.shown(stored)[offset : offset + len(lines.text)]
+        elif passage.trial.study.masks and any(MASK in stored[start:end] for start, end in match.spans):
+            entry.status, entry.note = Status.NOT_FOUND, REDACTED
             return
-        entry.quotation = Quotation(passage, _showing_cuts(located.match, spelling, stored))
-        entry.quotation.stored = located.shown(stored)
+        else:
+            entry.quotation = Quotation(passage, match)
+            entry.quotation.stored = located.shown(stored)
+            entry.quotation.also = _alike(entry.quotation, alike)
+            self._pair_with_prompt(entry.quotation, alike)
         if allowed and (reason := alteration(located.match, stored)):
             entry.status, entry.note, entry.alteration = Status.DIFFERS, "", reason
-        entry.quotation.also = _alike(entry.quotation, places)
-        if not passage.generated:
-            self._unanswered = entry.quotation, places
+
+    def _pair_with_prompt(self, quotation: Quotation, places: list[AnyPassage]) -> None:
+        """Many trials share a prompt. It should open the one whose reply is quoted below it."""
+        if quotation.passage.supplied:
+            self._unanswered = quotation, places
         elif self._unanswered:
-            _move_to(passage.trial, *self._unanswered)
-            self._unanswered = None
+            (prompt, others), self._unanswered = self._unanswered, None
+            same = (other for other in _of_studies(others) if other.trial is quotation.passage.trial)
+            prompt.passage = next(
+                (other for other in same if other.text == prompt.passage.text), prompt.passage
+            )
 
     def unmatched(self, place: Place, call: UnmatchedQuote) -> Entry:
         """The verdict on a macro whose words are not at its address."""
         entry = Entry(place, call.typed, Status.NOT_FOUND, call=call)
-        elsewhere = exactly(call.typed, self._holding[call.typed])
-        if any(each.trial.hides(call.typed, each.stage.name, each.part) for each in call.within):
+        elsewhere = exactly(call.typed, _of_studies(self._holding[call.typed]))
+        if any(trial.hides(call.typed, stage.name, part) for trial, stage, part in call.within):
             entry.note = REDACTED
         elif elsewhere and (match := first_match(call.typed, elsewhere[0].text)):
             entry.status, entry.note = Status.MISATTRIBUTED, f"these words are not in {call.address}"
@@ -134,23 +147,51 @@ class Judge:
             self._compare(entry, list(call.within), len(call.within))
         return entry
 
-    def _compare(self, entry: Entry, candidates: list[Passage], most: int = _CANDIDATES) -> None:
+    def _compare(self, entry: Entry, candidates: list[AnyPassage], most: int = _CANDIDATES) -> None:
         speaker = entry.speaker
         allowed = speaker.allowed(candidates)
         own = [passage for passage in candidates if passage in allowed]
         for passage in dict.fromkeys([*candidates[:most], *own[:most]]):
-            if (shared := overlap(entry.text, passage.text)) and shared.is_related:
+            if shared := related(entry.text, passage.text):
                 entry.nearest.append(Nearest(passage, shared, passage in allowed))
         entry.nearest.sort(
             key=lambda near: (
                 not near.overlap.is_near,
                 not near.by_speaker,
                 near.overlap.rank,
-                near.passage.trial not in self._asked,
+                near.passage.conversation not in self._asked,
             )
         )
         near = bool(entry.nearest) and _is_near(entry.form, entry.nearest[0].overlap)
         entry.status = Status.DIFFERS if near else Status.NOT_FOUND
+
+
+def _prose(writeup: WriteUp) -> Prose:
+    paragraphs = (sighting.span for sighting in writeup.sightings if sighting.span.form == "paragraph")
+    sentences = ([part.text for part in span.with_parts() if is_judged(part)] for span in paragraphs)
+    return list(filter(None, sentences))
+
+
+def _kind(passage: AnyPassage) -> tuple[bool, bool]:
+    return passage.generated, passage.supplied
+
+
+def _of_studies(places: list[AnyPassage]) -> list[Passage]:
+    return [place for place in places if isinstance(place, Passage)]
+
+
+def _status(
+    passage: AnyPassage, speaker: Speaker, places: list[AnyPassage], fits: bool
+) -> tuple[Status, str]:
+    """Gives the verdict on words that stand in a passage, which `fits` their speaker or not, with a note."""
+    if not fits:
+        return Status.MISATTRIBUTED, speaker.complaint(places)
+    if not passage.part:
+        return Status.FOUND, ""
+    is_named = speaker.is_unknown or (speaker.named and not passage.models)
+    if passage.generated and is_named:
+        return Status.FOUND, speaker.hint(passage)
+    return Status.VERIFIED, ""
 
 
 def _is_faithful(typed: str, stored: str) -> bool:
@@ -167,47 +208,43 @@ def _is_near(form: Form, shared: Overlap) -> bool:
     return shared.shared >= 7 and shared.apart <= shared.words // 4
 
 
-def _move_to(trial: TrialView, prompt: Quotation, places: list[Passage]) -> None:
-    """Many trials share a prompt. It should open the one whose reply is quoted below it."""
-    same = (place for place in places if place.trial is trial and place.text == prompt.passage.text)
-    prompt.passage = next(same, prompt.passage)
-
-
 def _is_turn(span: Quoted) -> bool:
     return span.form in (Form.BLOCK, Form.FENCE)
 
 
-def _position(passage: Passage) -> tuple[int, int]:
-    return list(passage.trial.stages).index(passage.stage.name), PARTS.index(passage.part)
+def _position(passage: AnyPassage) -> tuple[int, int]:
+    return passage.turn, PARTS.index(passage.part)
 
 
-def _thread(turns: list[Quoted], speakers: list[Speaker], allowed: list[list[Passage]]) -> set[int]:
+def _thread(turns: list[Quoted], speakers: list[Speaker], allowed: list[list[AnyPassage]]) -> set[int]:
     """Narrows each turn's places to those of one trial, in order. Gives the turns that cannot follow on.
 
     A reply by another model than the one before it answers the same question, in a trial of its own.
     """
     spliced: set[int] = set()
     chain: list[int] = []
-    reached: dict[TrialView, tuple[int, int]] = {}
+    reached: dict[object, tuple[int, int]] = {}
     asked = reached
     models: frozenset[str] = frozenset()
     for index, (turn, speaker) in enumerate(zip(turns, speakers, strict=True)):
-        if not allowed[index] or not _is_turn(turn):
+        if not allowed[index] or not _is_turn(turn) or not all(place.part for place in allowed[index]):
             continue
         if speaker.models and models and speaker.models.isdisjoint(models):
-            shared = {place.trial for place in allowed[index]} & reached.keys()
+            shared = {place.conversation for place in allowed[index]} & reached.keys()
             reached, chain = (reached, chain) if shared else (asked, [])
         models = speaker.models or models
-        following = [p for p in allowed[index] if p.trial in reached and _position(p) >= reached[p.trial]]
+        following = [
+            p for p in allowed[index] if p.conversation in reached and _position(p) >= reached[p.conversation]
+        ]
         if reached and not following:
             spliced.add(index)
             continue
         allowed[index] = following or allowed[index]
-        reached = {place.trial: _position(place) for place in reversed(allowed[index])}
+        reached = {place.conversation: _position(place) for place in reversed(allowed[index])}
         if speaker.role is Role.ASKER:
             asked = reached
         for earlier in chain:
-            allowed[earlier] = [place for place in allowed[earlier] if place.trial in reached]
+            allowed[earlier] = [place for place in allowed[earlier] if place.conversation in reached]
         chain.append(index)
     return spliced
 
@@ -218,15 +255,15 @@ def _showing_cuts(match: Match, typed: str, stored: str) -> Match:
     opening = next((char for char in typed if char.isalpha()), "")
     if opening.isupper() and stored[match.start].islower():
         first = first or "…"
-    closed = typed.rstrip("\"'”’*_").endswith((".", "。")) and stored[match.end - 1] not in ".。!?"
+    closed = typed.rstrip("\"'”’*_").endswith(tuple(".。!?")) and stored[match.end - 1] not in ".。!?"
     if closed and _GOES_ON.match(stored, match.end):
         last = last or "…"
     return replace(match, insertions=(first, *between, last))
 
 
-def _alike(quotation: Quotation, places: list[Passage]) -> TrialSet | None:
+def _alike(quotation: Quotation, places: list[AnyPassage]) -> TrialSet | None:
     where: dict[TrialView, str] = {}
-    for place in places:
+    for place in _of_studies(places):
         where.setdefault(place.trial, f"{place.stage.name} {place.part}")
     if len(where) == 1:
         return None

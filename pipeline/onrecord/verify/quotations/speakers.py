@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from onrecord.design.titles import value_title
+from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import PRONOUN
@@ -89,14 +90,17 @@ class Speaker:
     def name(self) -> str:
         return self.named.strip("*_`[]—–-:： ")
 
-    @property
-    def hint(self) -> str:
-        return (
-            f'no record names "{self.name}", so the speaker was not checked. '
-            "If that is your name for a model, list it under `aliases` in study.yml"
-        )
+    def hint(self, passage: AnyPassage) -> str:
+        """Says how to have this speaker checked, whom the record of a passage does not name."""
+        if isinstance(passage, Passage):
+            remedy = "If that is your name for a model, list it under `aliases` in study.yml"
+        elif passage.models:
+            remedy = f"The words are those of {passage.models[0]}"
+        else:
+            remedy = "With --against, name each file's model with --set model=NAME, {file} or {folder}"
+        return f'no record names "{self.name}", so the speaker was not checked. {remedy}'
 
-    def complaint(self, places: list[Passage]) -> str:
+    def complaint(self, places: list[AnyPassage]) -> str:
         """What is said of words that stand only in these places, where this speaker did not say them."""
         if replace(self, as_answer=False).allowed(places):
             return "these words are given as the answer, but stand only in reasoning"
@@ -106,22 +110,30 @@ class Speaker:
             return "these words are given as a prompt, but only a model wrote them"
         return "these words are given as a reply, but no model wrote them"
 
-    def allowed(self, places: list[Passage]) -> list[Passage]:
+    def allowed(self, places: list[AnyPassage]) -> list[AnyPassage]:
         """Those of the places in which this speaker could have said the words, likeliest first."""
-        own = [p for p in places if p.model in self.models or not (self.models or self.is_other)]
-        own = [p for p in own if not (self.as_answer and p.part == "reasoning")]
-        generated, supplied = [p for p in own if p.generated], [p for p in own if not p.generated]
+        is_anyone = not (self.models or self.is_other)
+        own = [
+            place
+            for place in places
+            if is_anyone or not place.models or not self.models.isdisjoint(place.models)
+        ]
+        own = [place for place in own if not (self.as_answer and place.part == "reasoning")]
+        generated = [place for place in own if place.generated]
+        # A text of unknown role may be a prompt, which any model may have been given.
+        may_be_given = self.role is Role.ASKER or self.leans_to_prompt
+        unknown = [place for place in (places if may_be_given else own) if not place.part]
         if self.role is Role.MODEL:
-            return generated
-        supplied = supplied or [p for p in places if not p.generated]
+            return generated + unknown
+        supplied = [place for place in own if place.supplied] or [place for place in places if place.supplied]
         if self.role is Role.ASKER:
-            return supplied
+            return supplied + unknown
         if self.leans_to_prompt:
-            return supplied + generated
+            return supplied + generated + unknown
         # Where models talk to each other, one's reply is the other's prompt, and is still not the other's.
-        if self.models and any(p.generated for p in places):
-            supplied = [p for p in supplied if p.stage.name == next(iter(p.trial.stages))]
-        return generated + supplied
+        if self.models and any(place.generated for place in places):
+            supplied = [place for place in supplied if place.turn == 0]
+        return generated + supplied + unknown
 
 
 def role_of(label: str) -> Role | None:
@@ -166,8 +178,9 @@ class Names:
         self.mentions = functools.lru_cache(4096)(self._mentions)
 
     @classmethod
-    def of(cls, library: Library) -> Names:
-        spellings: dict[str, set[str]] = defaultdict(set)
+    def of(cls, library: Library, models: Iterable[str], seats: Callable[[], set[str]]) -> Names:
+        """`models` and `seats` are those that files of results name."""
+        spellings = defaultdict(set, {model: {model} for model in models})
         for study in library.studies.values():
             for alias in {trial.model for trial in study.trials}:
                 spellings[alias] |= {alias, value_title(study.design, "model", alias)}
@@ -182,9 +195,8 @@ class Names:
             for known in spellings.values():
                 known |= {_CHATGPT.sub("chatgpt", name) for name in known}
         trials = (trial for study in library.studies.values() for trial in study.trials)
-        return cls(
-            spellings, lambda: {stage.seat for t in trials for stage in t.stages.values() if stage.seat}
-        )
+        stages = (stage for trial in trials for stage in trial.stages.values())
+        return cls(spellings, lambda: seats() | {stage.seat for stage in stages if stage.seat})
 
     def _mentions(self, text: str) -> list[tuple[str, frozenset[str]]]:
         """Each name in the text, with the models that it could mean: none, for one that is not recorded."""

@@ -1,0 +1,199 @@
+"""Looks many quotations up in a stream of texts, with one pass over the letters of each."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from onrecord.text.conventions import stands_in, sure_pieces
+from onrecord.text.fold import skeleton
+from onrecord.text.match import pieces_of
+from onrecord.text.words import with_line_breaks
+
+Where = TypeVar("Where")
+
+_SHINGLE_LETTERS = 12
+_SHINGLES = 24  # for each quotation
+_TABLED_LETTERS = 2**17
+_EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
+_DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
+_NUMBER = re.compile("[0-9]+")
+_ANY = b""
+
+
+class Scan(NamedTuple):
+    """What one text has of the quotations."""
+
+    held: tuple[str, ...]  # those that stand in it, allowing an editor's conventions
+    shingles: frozenset[int]  # the short runs of their letters that it has
+
+
+class Search(Generic[Where]):
+    """Tells which quotations a text holds, and keeps the texts that come closest to the others."""
+
+    def __init__(self, quotations: Collection[str]) -> None:
+        self._sieve = _Sieve({typed: sure_pieces(typed) for typed in quotations if pieces_of(typed)})
+        shingles = {typed: _shingles(typed) for typed in quotations}
+        owners: dict[bytes, list[str]] = {ending: [] for ending in self._sieve.endings}
+        for typed, runs in shingles.items():
+            for run in runs:
+                owners.setdefault(run, []).append(typed)
+        self._owners = list(owners.values())
+        self._least = {typed: max(1 + (len(typed) >= 20), len(runs) // 6) for typed, runs in shingles.items()}
+        # A full table searches twice as fast, but takes up to a kilobyte for each letter of the keys.
+        kind = Implementation.DFA if sum(map(len, owners)) <= _TABLED_LETTERS else None
+        self._automaton = BytesAhoCorasick(list(owners) or [b"\0"], implementation=kind)
+        self._numbers = {typed: _numbers(typed) for typed in quotations}
+        self._all_numbers = set().union(*self._numbers.values())
+        self._closest: dict[str, _Closest[Where]] = {typed: _Closest() for typed in quotations}
+        self._unheld = set(quotations)
+        self._looks: Counter[int] = Counter()
+        # Prompts repeat, and so may replies.
+        self.scan = functools.lru_cache(512)(self._scan)
+        self._resembled = functools.lru_cache(512)(self._count)
+
+    def _scan(self, text: str) -> Scan:
+        letters = skeleton(with_line_breaks(text)).lower()
+        hits = frozenset(
+            [hit[0] for hit in self._automaton.find_matches_as_indexes(letters, overlapping=True)]
+        )
+        held = tuple(typed for typed in self._sieve.passed(text, letters, hits) if stands_in(typed, text))
+        self._unheld.difference_update(held)
+        return Scan(held, hits)
+
+    def _count(self, shingles: frozenset[int]) -> list[tuple[str, int]]:
+        counts = Counter([typed for shingle in shingles for typed in self._owners[shingle]])
+        return [(typed, count) for typed, count in counts.items() if count >= self._least[typed]]
+
+    def offer(self, text: str, scan: Scan, place: Callable[[], tuple[Hashable, Where]]) -> None:
+        """Considers a text as the closest to those not yet found. `place` gives its speaker and its place."""
+        resembled = [pair for pair in self._resembled(scan.shingles) if pair[0] in self._unheld]
+        if not resembled:
+            return
+        has_numbers = any(self._numbers[typed] for typed, _ in resembled)
+        numbers = frozenset(_numbers(text) & self._all_numbers if has_numbers else ())
+        speaker, where = place()
+        # Texts that look the same from here would get the same scores, so a few of them are enough.
+        look = hash((scan.shingles, numbers, speaker))
+        self._looks[look] += 1
+        if self._looks[look] <= _EACH_SPEAKER:
+            for typed, count in resembled:
+                score = count + len(self._numbers[typed] & numbers) / 4
+                self._closest[typed].offer(score, speaker, where, hash(text))
+
+    def closest(self, typed: str) -> list[Where]:
+        """Gives the places that share the most runs of letters with a quotation that no text holds."""
+        return self._closest[typed].places() if typed in self._unheld else []
+
+
+class _Closest(Generic[Where]):
+    """The best few distinct texts of each speaker, among those with at least half of the best score."""
+
+    def __init__(self) -> None:
+        self._top = 0.0
+        self._by_speaker: dict[Hashable, list[tuple[float, int, Where]]] = defaultdict(list)
+
+    def offer(self, score: float, speaker: Hashable, where: Where, text_hash: int) -> None:
+        if score < self._top / 2:
+            return
+        self._top = max(self._top, score)
+        kept = self._by_speaker[speaker]
+        if (len(kept) < _EACH_SPEAKER or score > kept[-1][0]) and all(text_hash != old[1] for old in kept):
+            kept.append((score, text_hash, where))
+            kept.sort(key=lambda candidate: -candidate[0])
+            del kept[_EACH_SPEAKER:]
+
+    def places(self) -> list[Where]:
+        kept = sorted((one for some in self._by_speaker.values() for one in some), key=lambda one: -one[0])
+        return [where for score, _, where in kept if score >= self._top / 2]
+
+
+class _Sieve:
+    """Tells which quotations a text could hold, by their letters and then by their numbers.
+
+    Letters alone would not do: replies often differ in nothing but a number. Nor would the numbers
+    without their places, since every reply that has a list holds 1, 2 and 3.
+    """
+
+    def __init__(self, pieces: dict[str, list[str]]) -> None:
+        self._numbers = {typed: _numbers(" ".join(parts)) for typed, parts in pieces.items()}
+        shared = Counter(number for numbers in self._numbers.values() for number in numbers)
+        # The quotations by the letters of their longest piece, and then by their rarest number.
+        self._groups: dict[bytes, dict[bytes, list[str]]] = defaultdict(lambda: defaultdict(list))
+        # The numbers in that piece, by how many letters after its start they stand.
+        self._placed: dict[str, list[tuple[int, str]]] = {}
+        for typed, parts in pieces.items():
+            longest = max(parts, key=lambda piece: len(skeleton(piece)))
+            letters = skeleton(longest).lower()
+            self._placed[typed] = [placed for placed in _placed_numbers(longest, len(letters)) if placed[0]]
+            rarest = min(sorted(self._numbers[typed]), key=shared.__getitem__, default=_ANY)
+            self._groups[letters][rarest].append(typed)
+        self.endings: dict[bytes, list[bytes]] = defaultdict(list)
+        for letters in filter(None, self._groups):
+            self.endings[letters[-2 * _SHINGLE_LETTERS :]].append(letters)
+        self._ending_in = list(self.endings.values())
+        self._letterless = [_ANY] if _ANY in self._groups else []
+
+    def passed(self, text: str, letters: bytes, hits: frozenset[int]) -> list[str]:
+        """`hits` number the keys that the text has, of which the first are the `endings`."""
+        ended = [key for hit in hits if hit < len(self._ending_in) for key in self._ending_in[hit]]
+        keys = [key for key in ended if key in letters] + self._letterless
+        if not keys:
+            return []
+        numbers = {_ANY}
+        if any(self._groups[key].keys() != numbers for key in keys):
+            numbers |= _numbers(text)
+        fitting = [
+            (typed, key)
+            for key in keys
+            for number in self._groups[key].keys() & numbers
+            for typed in self._groups[key][number]
+            if self._numbers[typed] <= numbers
+        ]
+        reach = max(
+            (letters.rfind(key) + len(key) for typed, key in fitting if self._placed[typed]), default=0
+        )
+        held = set(_placed_numbers(with_line_breaks(text), reach)) if reach else set()
+        return [
+            typed
+            for typed, key in fitting
+            if any(
+                all((start + count, number) in held for count, number in self._placed[typed])
+                for start in _starts(key, letters)
+            )
+        ]
+
+
+def _starts(key: bytes, letters: bytes) -> Iterator[int]:
+    start = -1
+    while (start := letters.find(key, start + 1)) >= 0:
+        yield start
+
+
+def _numbers(text: str) -> set[bytes]:
+    return set(text.encode("utf-8", "surrogatepass").translate(_DIGITS).split())
+
+
+def _placed_numbers(text: str, reach: int) -> Iterator[tuple[int, str]]:
+    """Each number after its count of letters before it, for as long as that count is within `reach`."""
+    count = done = 0
+    for number in _NUMBER.finditer(text):
+        count += len(skeleton(text[done : number.start()]))
+        if count > reach:
+            return
+        yield count, number[0]
+        done = number.end()
+
+
+def _shingles(typed: str) -> list[bytes]:
+    """Short runs of a quotation's letters, spread evenly over it."""
+    letters = skeleton(re.sub(r"\[[^\[\]]*\]", "", typed)).lower()
+    size = max(3, min(_SHINGLE_LETTERS, len(letters) // 4))
+    step = max(1, size // 4, len(letters) // _SHINGLES)
+    runs = (letters[at : at + size] for at in range(0, max(1, len(letters) - size + 1), step))
+    return [run for run in dict.fromkeys(runs) if run]

@@ -1,0 +1,1 @@
+"""Verdicts, speakers, messages and repairs for quotations, in prose and in macros alike."""
