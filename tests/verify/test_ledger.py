@@ -95,9 +95,9 @@ def test_the_speaker_and_the_prompt_above_choose_among_trials_with_the_same_word
     for model, chore in [("alder", "water the roses on Monday"), ("alder", "weed the path on Friday"),
                          ("birch", "weed the path on Friday")]:  # fmt: skip
         checker, _ = check_text(f'We asked "Will you {chore}?"\n\n> **{model}:** Yes, I will gladly do that.')
-        passage = checker.writeups[0].ledger[1].quotation.passage
-        assert passage.model.startswith(model) and chore in passage.stage.prompt
-        assert checker.writeups[0].ledger[0].quotation.passage.trial is passage.trial
+        passage = checker.writeups[0].ledger[1].cited.passage
+        assert passage.models[0].startswith(model) and chore in passage.record.data["prompt"]
+        assert checker.writeups[0].ledger[0].cited.passage.record is passage.record
 
 
 def test_a_cut_that_drops_a_negation_is_pointed_out(check_text):

@@ -14,6 +14,7 @@ from onrecord.importers.in_memory import read_trials
 from onrecord.importers.options import Options, reading_options
 from onrecord.publish.view import BETWEEN
 from onrecord.results import Record, ResultFile, expression
+from onrecord.score.standing import Standing
 
 _NO_MODEL = "not recorded"
 
@@ -54,14 +55,21 @@ class TrialReader:
 
 
 def _passages(file: ResultFile, conversation: Conversation) -> Iterator[RecordPassage]:
-    identity = object()
+    identity, standing = object(), _standing(conversation)
     for index, turn in enumerate(conversation.turns):
         model = turn.model or conversation.model
         models = (model,) if model and model != _NO_MODEL else ()
         texts = {part: text for part, text in _parts(turn).items() if text}
         record = Record(file, (), ({"model": model} if models else {}) | texts, conversation.line)
         for part, text in texts.items():
-            yield RecordPassage(record, (part,), text, models, part, identity, index)
+            yield RecordPassage(record, (part,), text, models, part, identity, index, standing)
+
+
+def _standing(conversation: Conversation) -> str:
+    values = conversation.fields | conversation.factors
+    if values.get("invalidated") is True:
+        return str(Standing("invalidated"))
+    return str(Standing("abandoned")) if values.get("current") is False and "branch" in values else ""
 
 
 def _parts(turn: Turn) -> dict[str, str | None]:

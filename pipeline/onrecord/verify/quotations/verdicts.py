@@ -49,9 +49,7 @@ class Verifier:
         splitter = Splitter(self._found, names)
         self._parts = {span: splitter.parts(span) for span in spans}
         self._asked: set[object] = set()  # the conversations that hold the prompt which was quoted last
-        self._unanswered: tuple[Quotation, list[AnyPassage]] | None = (
-            None  # that prompt, until a reply follows
-        )
+        self._unanswered: tuple[Entry, list[AnyPassage]] | None = None  # that prompt, until a reply follows
 
     def _found(self, span: Quoted) -> tuple[str, list[AnyPassage]]:
         for spelling in (span.text, *span.readings):
@@ -119,20 +117,31 @@ class Verifier:
             entry.quotation = Quotation(passage, match)
             entry.quotation.stored = located.shown(stored)
             entry.quotation.also = _alike(entry.quotation, alike)
-            self._pair_with_prompt(entry.quotation, alike)
+        self._pair_with_prompt(entry, alike)
         if allowed and (reason := alteration(located.match, stored)):
             entry.status, entry.note, entry.alteration = Status.DIFFERS, "", reason
 
-    def _pair_with_prompt(self, quotation: Quotation, places: list[AnyPassage]) -> None:
+    def _pair_with_prompt(self, entry: Entry, places: list[AnyPassage]) -> None:
         """Many trials share a prompt. It should open the one whose reply is quoted below it."""
-        if quotation.passage.supplied:
-            self._unanswered = quotation, places
-        elif self._unanswered:
+        assert entry.evidence
+        passage = entry.evidence.passage
+        if passage.supplied:
+            self._unanswered = entry, places
+        elif passage.generated and self._unanswered:
             (prompt, others), self._unanswered = self._unanswered, None
-            same = (other for other in _of_studies(others) if other.trial is quotation.passage.trial)
-            prompt.passage = next(
-                (other for other in same if other.text == prompt.passage.text), prompt.passage
-            )
+            for other in (other for other in others if other.conversation is passage.conversation):
+                if (
+                    isinstance(other, Passage)
+                    and prompt.quotation
+                    and other.text == prompt.quotation.passage.text
+                ):
+                    prompt.quotation.passage = other
+                elif (
+                    isinstance(other, RecordPassage)
+                    and prompt.cited
+                    and other.text == prompt.cited.passage.text
+                ):
+                    prompt.cited.passage = other
 
     def unmatched(self, place: Place, call: UnmatchedQuote) -> Entry:
         """The verdict on a macro whose words are not at its address."""
