@@ -68,7 +68,7 @@ def _omission_fault(stored: str, start: int, end: int) -> str:
     lead = stored[stops[-1].end() : end] if stops else omitted
     if found := negations(f"{_CLAUSE_END.split(rest)[0]} {_CLAUSE_END.split(lead)[-1]}"):
         return f'an omission drops "{found[0]}" from its clause'
-    if count < _FEWEST_OMITTED:
+    if count < _FEWEST_OMITTED and "█" not in omitted:  # redacted text can only be left out
         return f'an omission leaves out only "{" ".join(omitted.split())}"'
     if stops and words_of(rest) and words_of(without_decoration(lead)):
         return "an omission joins the start of one sentence to the end of another"

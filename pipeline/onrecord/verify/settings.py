@@ -25,6 +25,7 @@ class Settings:
     quoted: str = "error"  # `list` is for drafts: a quotation that does not hold is listed, and fails nothing
     results: tuple[str, ...] = ()  # files and folders, from the folder of mkdocs.yml
     redact: tuple[Any, ...] = ()  # rules for those files, as in a study
+    publish: tuple[str, ...] = ()  # what may be published of them although it looks private
 
     def is_findings(self, path: str, cites_evidence: bool) -> bool:
         return cites_evidence or any(fnmatch.fnmatch(path, pattern) for pattern in self.findings)
