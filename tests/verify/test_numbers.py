@@ -1,7 +1,7 @@
 import pytest
 
 from onrecord.base.project import Project
-from onrecord.verify.check import check_project
+from onrecord.cli.checking import check_project
 
 SETS = '{% set p = trials("poker") %}{% set high, low = p.where(note="high"), p.where(note="low") %}\n'
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from onrecord.base.errors import Problem, UserError, plural
+from onrecord.base.errors import Problem, UserError, plural, visible
 from onrecord.base.project import Project
 from onrecord.cli.common import AsJson, say, warn
 from onrecord.cli.importing import (
@@ -34,9 +36,21 @@ Against = Annotated[
     typer.Option(
         "--against",
         metavar="PATH",
-        help="Use these runs and no project: any file or folder that `import` reads. May be repeated.",
+        help="Use these results and no project: any file or folder, of any shape. May be repeated.",
     ),
 ]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="model=NAME",
+        help="Name the model of results that name none. {file} and {folder} stand for each file's own.",
+    ),
+]
+Run = Callable[[], tuple["Checker", list[Problem]]]
+_COLOURED = re.compile(
+    r"(?P<red>\[-.+?-\]|(?<=\d: )error:)|(?P<green>\{\+.+?\+\})|(?P<yellow>(?<=\d: )warning:)"
+)
 
 
 class Style(StrEnum):
@@ -48,7 +62,7 @@ class Style(StrEnum):
 class Checking:
     """A check that is ready to run, and to run again after a repair."""
 
-    run: Callable[[], tuple[Checker, list[Problem]]]
+    run: Run
     base: Path  # the folder from which the report names files
 
 
@@ -56,24 +70,84 @@ def prepare_check(
     files: Sequence[Path], against: Sequence[Path] | None, options: Options | None = None
 ) -> Checking:
     """Prepares a check of the project in this folder, or of the files `against` some results."""
-    from onrecord.verify.check import check_against, check_project, require_write_ups
+    from onrecord.verify.check import check_against, require_write_ups
+
+    if against:
+        files, more = _without_results(files, against)
+        if not files:
+            raise UserError("name the write-up too, as in `onrecord check post.md --against results/`.")
+        require_write_ups(files)
+        return Checking(_with_progress(lambda: check_against(files, [*against, *more], options)), Path.cwd())
+    require_write_ups(files)
+    if options:
+        raise UserError("the options that say how results are read go with --against.")
+    try:
+        project = Project.find()
+    except UserError as error:
+        other_way = " With no project, name the write-up and its results: FILE --against PATH."
+        raise UserError(error.message + other_way) from None
+    return Checking(_with_progress(lambda: check_project(project, files)), project.root)
+
+
+def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker, list[Problem]]:
+    """Checks the whole site through MkDocs itself, or only the named files."""
+    from onrecord.verify.check import check_with_pages
+    from onrecord_mkdocs.check import read_pages
+
+    checker, problems, _ = read_pages(project, files)
+    return checker, problems + check_with_pages(checker, files)
+
+
+def _without_results(files: Sequence[Path], against: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Tells write-ups from results, since a shell turns `--against logs/*` into one option and arguments."""
+    from onrecord.results import ResultFile, Shape
     from onrecord.verify.writeups import FINDERS
 
-    if against:  # a shell turns `--against logs/*.jsonl` into one option and more arguments
-        against = [*against, *(path for path in files if path.suffix.lower() not in FINDERS)]
-        files = [path for path in files if path not in against]
-    require_write_ups(files)
-    options = options if options and options != type(options)() else None
-    if not against:
-        try:
-            project = Project.find()
-        except UserError as error:
-            other_way = " With no project, name the write-up and its runs: FILE --against RUNS."
-            raise UserError(error.message + other_way) from None
-        return Checking(lambda: check_project(project, files), project.root)
-    if not files:
-        raise UserError("name the write-up too, as in `onrecord check post.md --against runs.jsonl`.")
-    return Checking(lambda: check_against(files, against, options), Path.cwd())
+    folders = {path.parent for path in against if path.is_file()}
+    writeups = [path for path in files if path.suffix.lower() in FINDERS]
+    writeups = [path for path in writeups if path.parent not in folders] or writeups
+    if not writeups:
+        unknown = (path for path in files if not path.is_dir())
+        writeups = [path for path in unknown if ResultFile(path, "").shape in (Shape.TEXT, Shape.BINARY)][:1]
+    return writeups, [path for path in files if path not in writeups]
+
+
+def _with_progress(run: Run) -> Run:
+    """Shows in a terminal which file is being read."""
+    if not sys.stderr.isatty():
+        return run
+
+    def shown() -> tuple[Checker, list[Problem]]:
+        from rich.console import Console
+        from rich.text import Text
+
+        from onrecord.results.folders import progress
+
+        with Console(stderr=True).status("Checking") as status:
+            progress.set(lambda words: status.update(Text(visible(words))))
+            return run()
+
+    return shown
+
+
+def _options(values: list[str] | None, *given: Any) -> Options | None:
+    """Gathers the options that say how results are read as trials. It is None if there are none."""
+    if not values and not any(given):
+        return None
+    from onrecord.importers.options import reading_options, split_pairs
+
+    return replace(reading_options(*given), values=dict(split_pairs("--set", "model=gpt-4o", values or ())))
+
+
+def _print_report(checker: Checker, problems: list[Problem], notes: Sequence[str]) -> None:
+    from onrecord.verify.coverage import coverage_line
+    from onrecord.verify.summary import sections, totals
+
+    ending = list(filter(None, [coverage_line(checker), totals(checker, problems)]))
+    text = visible("\n\n".join(map("\n".join, filter(None, [*sections(checker, problems), notes, ending]))))
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        text = _COLOURED.sub(lambda found: typer.style(found[0], fg=found.lastgroup, bold=True), text)
+    typer.echo(text)
 
 
 def check(
@@ -96,6 +170,7 @@ def check(
         Style, typer.Option("--format", help="Print FILE:LINE lines, or GitHub annotations.")
     ] = Style.TEXT,
     mapped: MapOption = None,
+    values: SetOption = None,
     records: RecordsOption = None,
     reader: ReaderOption = None,
     sheet: SheetOption = None,
@@ -104,7 +179,6 @@ def check(
     pattern: PatternOption = None,
 ) -> None:
     """Give every quotation and number of a write-up a verdict, as a build would."""
-    from onrecord.importers.options import reading_options
     from onrecord.verify import summary
     from onrecord.verify.fix import fix as repair
     from onrecord.verify.report import report
@@ -113,7 +187,7 @@ def check(
     if numbers and not fix:
         raise UserError("--numbers goes with --fix. Without them, `check` only suggests macros.")
     tell = warn if as_json else say
-    options = reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
+    options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files or (), against, options)
     checker, problems = checking.run()
     results = repair(checking.base, checker) if fix else []
@@ -135,9 +209,7 @@ def check(
         for line in (*map(_annotation, problems), summary.totals(checker, problems)):
             say(line)
     else:
-        *findings, totals = summary.lines(checker, problems)
-        for line in (*findings, *tracing.notes(), totals):
-            say(line)
+        _print_report(checker, problems, list(tracing.notes()))
     if any(problem.is_error for problem in problems):
         raise typer.Exit(1)
 
@@ -168,6 +240,7 @@ def accept(
     ] = None,
     against: Against = None,
     mapped: MapOption = None,
+    values: SetOption = None,
     records: RecordsOption = None,
     reader: ReaderOption = None,
     sheet: SheetOption = None,
@@ -176,7 +249,6 @@ def accept(
     pattern: PatternOption = None,
 ) -> None:
     """Record that some quotations or numbers are not from the runs. The write-up itself is not changed."""
-    from onrecord.importers.options import reading_options
     from onrecord.verify.accepting import Request, accept_spans
     from onrecord.verify.faults import clipped
 
@@ -193,7 +265,7 @@ def accept(
             )
         requests.append(Request(_as_printed(found[1] if found else place), int(found[2]) if found else None))
     files = list(dict.fromkeys(request.path for request in requests))
-    options = reading_options(mapped, records, reader, sheet, damaged, shape, pattern)
+    options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files, against, options)
     done = accept_spans(checking.run()[0], checking.base, requests, everything, words, reason.strip())
     for path, items in done.items():

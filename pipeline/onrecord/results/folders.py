@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from onrecord.base.errors import UserError
@@ -11,6 +12,7 @@ from onrecord.results.files import ResultFile, Shape
 
 MAX_FILES = 100_000
 MAX_FOLDER_DEPTH = 40
+progress: ContextVar[Callable[[str], None] | None] = ContextVar("progress", default=None)
 
 
 class Results:
@@ -38,7 +40,12 @@ class Results:
 
     def __iter__(self) -> Iterator[ResultFile]:
         """Yields the files that can be read as records."""
-        return (file for file in self.files if file.shape is not Shape.BINARY)
+        files = self.files
+        for number, file in enumerate(files, 1):
+            if tell := progress.get():
+                tell(f"Reading file {number:,} of {len(files):,}: {file.name}")
+            if file.shape is not Shape.BINARY:
+                yield file
 
     def __bool__(self) -> bool:
         return bool(self.paths)

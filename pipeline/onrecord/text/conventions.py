@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from onrecord.text.alterations import most_faithful
-from onrecord.text.fold import UNSPACED, Folded, fold, without_decoration
+from onrecord.text.fold import CONTROLS, UNSPACED, Folded, fold, without_decoration
 from onrecord.text.match import Match, Span, in_order, matches, pieces_of
 from onrecord.text.negation import negations
 from onrecord.text.words import with_line_breaks, word_count
@@ -35,7 +35,7 @@ _NEEDLESS_SPACE = re.compile(f"(?<={_WIDE}|[—–]) | (?={_WIDE}|[—–])")
 # Punctuation and emoji, which change no word when they are added at either end. A minus or % would.
 _SIGN = rf"[{CLOSING} '!?¡¿！？\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f000-\U0001faff]"
 _AT_ENDS = re.compile(rf"\A(?:(?!\.\d){_SIGN})+|(?<!{_SIGN}){_SIGN}++\Z")
-_OPTIONAL = re.compile(rf"{_NEEDLESS_SPACE.pattern}|\\(?=')")
+_OPTIONAL = re.compile(rf"{_NEEDLESS_SPACE.pattern}|\\(?=')|[{CONTROLS}]")
 _MOST_GUESSES = 32
 _CLIPPED = re.compile(r"(?<![\w-])([^\W\d_]+)(?:\.{3}|…)\Z")
 _REVERSING_END = re.compile(

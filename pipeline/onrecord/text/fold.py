@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 INVISIBLE = "\u200b\u00ad\ufeff"
+CONTROLS = "\x00-\x08\x0e-\x1b"  # a screen shows none of them
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
 _ALIKE = {"'": "‘’‚‛", '"': "“”„‟", "-": "\u2010\u2011\u2212"}
 _PLAIN = {variant: plain for plain, variants in _ALIKE.items() for variant in variants}
@@ -21,7 +22,7 @@ _LINE_START = re.compile(
 )
 _MARKER = re.compile(r">|[^\s>]+")
 _MARK_RUN = re.compile(r"\*+|_+|`+")
-_MARK_SIGNS = re.compile(r"[-*_`#>+•.) \d\\]+")  # all that decoration can be made of
+_MARK_SIGNS = re.compile(rf"[-*_`#>+•.) \d\\{CONTROLS}]+")  # all that decoration can be made of
 _ASCII = bytes(range(128))
 _NOT_LETTERS = bytes(code for code in _ASCII if not chr(code).isalpha())
 _NOT_ASCII_LETTERS = _NOT_LETTERS + bytes(range(128, 256))

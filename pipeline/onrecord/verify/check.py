@@ -1,9 +1,8 @@
-"""`onrecord check`: a site's pages through MkDocs itself, and other files by themselves."""
+"""Reads write-ups that are no pages of a site, in a project or against some results."""
 
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -31,18 +30,15 @@ if TYPE_CHECKING:
 _FRONT_MATTER = re.compile(r"-{3}[ \t]*\n(.*?\n)(?:\.{3}|-{3})[ \t]*\n", re.DOTALL)
 
 
-def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker, list[Problem]]:
-    """The whole site, or only the named files, which need not be pages of it."""
-    require_write_ups(files)
-    # Found by name, because the pipeline must work without MkDocs.
-    read_pages = importlib.import_module("onrecord_mkdocs.check").read_pages
-    checker, problems, _ = read_pages(project, files)
-    read = {(project.root / writeup.source.file).resolve() for writeup in checker.writeups}
+def check_with_pages(checker: Checker, files: Sequence[Path]) -> list[Problem]:
+    """Concludes a project's check, once its pages are read. The named files need not be pages."""
+    root = checker.library.project.root
+    read = {(root / writeup.source.file).resolve() for writeup in checker.writeups}
     for path in dict.fromkeys(files):
         if path.resolve() not in read:
-            _read_file(checker, path, lambda each: Path(os.path.relpath(each, project.root)).as_posix())
+            _read_file(checker, path, lambda file: Path(os.path.relpath(file, root)).as_posix())
     checker.conclude()
-    return checker, problems + checker.problems()
+    return checker.problems()
 
 
 def check_against(

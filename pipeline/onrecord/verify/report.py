@@ -10,6 +10,7 @@ from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.kinds import Chart, External, Given, Grid, within
 from onrecord.evidence.passages import Passage
 from onrecord.verify.checker import Checker
+from onrecord.verify.coverage import results_report
 from onrecord.verify.ledger import Entry, Number, Status
 from onrecord.verify.writeup import WriteUp
 
@@ -28,9 +29,10 @@ LIMITS = (
     "A verified quotation is exact. It may still be unrepresentative, or mean something else in its context.",
     "A number follows from the records by the study's own parsers and measures, which may be mistaken.",
     "A label's text and quotation are checked. Whether the label is right is not.",
-    "Quotations are found by their marks and forms, and typed results by pattern. Words that were pasted "
-    "with no mark, paraphrases and the rest of the prose are not checked. Nor is a quotation of under five "
-    "words in a sentence.",
+    "Quotations are found by their marks and forms, and typed results by pattern. Words with no mark are "
+    "checked only if they are stored text or nearly so. Paraphrases, pictures and the rest of the prose are "
+    "not checked. Nor is a quotation of under five words in a sentence.",
+    "Words that are only found stand in the results, but it is not known who wrote them.",
     "A speaker is checked only where the write-up names one by a name that the records know.",
     "Nothing here shows that a model's stated reasoning is what caused its "
     "answer, or that a result will replicate.",
@@ -54,6 +56,7 @@ def page_report(writeup: WriteUp) -> Json:
         "checked": {name: counts[name] for name in dict.fromkeys(CHECKED.values())},
         "opted_out": writeup.opted_out,
         "unchecked_blockquotes": writeup.unchecked_blockquotes,
+        "pictures": writeup.pictures,
         "callouts": writeup.callouts,
         "external": [
             {"line": c.place.line, "source": c.evidence.source}
@@ -133,6 +136,7 @@ def report(checker: Checker, problems: list[Problem]) -> Json:
         "pages": [page_report(writeup) for writeup in checker.writeups],
         "quotations": [{**_quotation(e), "page": w.source.file} for w in checker.writeups for e in w.ledger],
         "numbers": [{**_number(n), "page": w.source.file} for w in checker.writeups for n in w.numbers],
+        "results": results_report(checker),
         "unchecked_files": [problem.file for problem in checker.unread],
         "limits": list(LIMITS),
     }

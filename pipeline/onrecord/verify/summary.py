@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
-from onrecord.base.errors import Problem, plural
+from onrecord.base.errors import Problem, listed, plural
 from onrecord.verify.checker import Checker
-from onrecord.verify.faults import WAY_OUT, clipped
-from onrecord.verify.ledger import Entry, Status
+from onrecord.verify.coverage import found_lines
+from onrecord.verify.faults import WAY_OUT
+from onrecord.verify.ledger import Status
 from onrecord.verify.report import page_report
 
 _UNVERIFIED = {
@@ -20,26 +21,35 @@ _UNVERIFIED = {
     Status.EXTERNAL: "external",
     Status.SHORT: "too short to judge",
 }
+_TIED = {Status.AGREES: "agreeing with the results", Status.DIFFERS: "differing", Status.ACCEPTED: "accepted"}
 
 
-def lines(checker: Checker, problems: list[Problem]) -> Iterator[str]:
-    entries = [entry for writeup in checker.writeups for entry in writeup.ledger]
-    lost = [entry for entry in entries if entry.status is Status.NOT_FOUND and entry.span]
-    of_lost = {entry.problem for entry in lost}
-    wrong = sorted((p for p in problems if p not in of_lost), key=lambda p: (not p.is_error, p.advice))
-    yield from map(str, wrong)
-    if wrong and lost:
-        yield ""
-    yield from dict.fromkeys(map(_not_found, lost))
-    if lost:
-        yield WAY_OUT
-    yield totals(checker, problems)
+def sections(checker: Checker, problems: list[Problem]) -> list[list[str]]:
+    """Gives the findings in the order of their weight: differences, what was not found, and warnings."""
+    entries = (entry for writeup in checker.writeups for entry in writeup.ledger)
+    of_lost = {entry.problem for entry in entries if entry.status is Status.NOT_FOUND and entry.span}
+    lost = [problem for problem in problems if problem in of_lost]
+    others = [problem for problem in problems if problem not in of_lost]
+    warnings = sorted(
+        (problem for problem in others if not problem.is_error), key=lambda problem: problem.advice
+    )
+    found = [
+        list(_folded(problem for problem in others if problem.is_error)),
+        [*_folded(lost), WAY_OUT] if lost else [],
+        list(_folded(warnings)),
+        list(found_lines(checker)),
+    ]
+    return list(filter(None, found))
 
 
-def _not_found(entry: Entry) -> str:
-    if entry.problem:
-        return str(entry.problem)
-    return f'{entry.place.file}:{entry.place.line}: note: not in any record: "{clipped(entry.text)}"'
+def _folded(problems: Iterable[Problem]) -> Iterator[str]:
+    """Prints each message once, with all the places at which it applies."""
+    alike = defaultdict(list)
+    for problem in problems:
+        alike[problem.severity, problem.message].append(problem)
+    for first, *rest in alike.values():
+        places = (f"{other.file}:{other.line}" for other in rest)
+        yield f"{first}\n    The same at {listed(places, 8)}." if rest else str(first)
 
 
 def totals(checker: Checker, problems: list[Problem]) -> str:
@@ -47,20 +57,23 @@ def totals(checker: Checker, problems: list[Problem]) -> str:
     checked: Counter[str] = Counter()
     for writeup in checker.writeups:
         checked.update(page_report(writeup)["checked"])
-    pages = plural(len(checker.writeups), "page")
-    verified = f"Nothing was verified on {pages}."
-    if checked.total():
-        kinds = ["quotations", "numbers", "claims"]
-        kinds += [kind for kind, count in checked.items() if count and kind not in kinds]
-        verified = f"Verified on {pages}: {', '.join(plural(checked[kind], kind[:-1]) for kind in kinds)}."
     statuses = Counter(entry.status for writeup in checker.writeups for entry in writeup.ledger)
-    rest = [f"{statuses[status]:,} {words}" for status, words in _UNVERIFIED.items() if statuses[status]]
-    typed = sum(number.status is Status.TYPED for writeup in checker.writeups for number in writeup.numbers)
-    parts = [f"{plural(errors, 'error')}, {plural(len(problems) - errors, 'warning')}.", verified]
-    if rest:
-        parts.append(f"Other quotations: {', '.join(rest)}.")
-    if typed:
-        parts.append(f"Not checked: {plural(typed, 'number')} typed by hand.")
+    numbers = Counter(number.status for writeup in checker.writeups for number in writeup.numbers)
+    pages = plural(len(checker.writeups), "page")
+    parts = [f"{plural(errors, 'error')}, {plural(len(problems) - errors, 'warning')}."]
+    if checked.total():
+        counts = (plural(count, kind[:-1]) for kind, count in checked.items() if count)
+        parts.append(f"Verified on {pages}: {', '.join(counts)}.")
+    elif not statuses[Status.FOUND] and not numbers[Status.AGREES]:
+        parts.append(f"Nothing was verified on {pages}.")
+    if rest := [f"{statuses[status]:,} {words}" for status, words in _UNVERIFIED.items() if statuses[status]]:
+        parts.append(
+            f"{'Other quotations' if statuses[Status.VERIFIED] else 'Quotations'}: {', '.join(rest)}."
+        )
+    if tied := [f"{numbers[status]:,} {words}" for status, words in _TIED.items() if numbers[status]]:
+        parts.append(f"Typed numbers: {', '.join(tied)}.")
+    if numbers[Status.TYPED]:
+        parts.append(f"Not checked: {plural(numbers[Status.TYPED], 'number')} typed by hand.")
     if opted_out := sum(writeup.opted_out for writeup in checker.writeups):
         parts.append(f"{plural(opted_out, 'page')} opted out.")
     return " ".join(parts)

@@ -47,6 +47,7 @@ class WriteUp:
     unmatched: list[tuple[Place, UnmatchedQuote, Block]] = field(default_factory=list)
     hand_typed: list[tuple[Place, str]] = field(default_factory=list)  # its unchecked results
     callouts: int = 0
+    pictures: int = 0  # which are not checked
     unchecked_blockquotes: int = 0
 
     def report(

@@ -55,6 +55,10 @@ class Lookup:
         """Gives the names under which models spoke in the results."""
         return self.trials.seats if self.results else set()
 
+    def formats(self) -> dict[ResultFile, str]:
+        """Gives the format of each file that was read as trials."""
+        return self.trials.formats if self.results else {}
+
     def holding(
         self, quotations: Collection[str], prose: Sequence[Prose] = ()
     ) -> dict[str, list[AnyPassage]]:

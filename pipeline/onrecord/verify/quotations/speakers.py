@@ -90,6 +90,11 @@ class Speaker:
     def name(self) -> str:
         return self.named.strip("*_`[]—–-:： ")
 
+    @property
+    def is_asker(self) -> bool:
+        """Whether the words are introduced as what a model was given."""
+        return self.role is Role.ASKER or self.leans_to_prompt
+
     def hint(self, passage: AnyPassage) -> str:
         """Says how to have this speaker checked, whom the record of a passage does not name."""
         if isinstance(passage, Passage):
@@ -121,8 +126,7 @@ class Speaker:
         own = [place for place in own if not (self.as_answer and place.part == "reasoning")]
         generated = [place for place in own if place.generated]
         # A text of unknown role may be a prompt, which any model may have been given.
-        may_be_given = self.role is Role.ASKER or self.leans_to_prompt
-        unknown = [place for place in (places if may_be_given else own) if not place.part]
+        unknown = [place for place in (places if self.is_asker else own) if not place.part]
         if self.role is Role.MODEL:
             return generated + unknown
         supplied = [place for place in own if place.supplied] or [place for place in places if place.supplied]
