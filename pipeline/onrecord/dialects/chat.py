@@ -98,6 +98,7 @@ class Chat:
             content=content,
             reasoning=reasoning,
             channel=channel,
+            commentary=text_or_empty(message.get("commentary")) or None,  # only an imported reply has it
             refusal=text_or_empty(message.get("refusal")) or None,
             blocked=blocked,
             fault=None if blocked else _fault(message, finish),
@@ -197,6 +198,8 @@ def _fault(message: Json, finish: str | None) -> str | None:
     if not _WHOLE.fullmatch(finish) and finish not in CUT_OFF:
         return unknown_finish(finish)
     content = message.get("content")
+    if message.get("commentary") and not content:
+        return "the reply holds commentary and no final answer"
     kinds = list(filter(message.get, ("audio", "images")))
     if isinstance(content, list):
         kinds += [p["type"] for p in content if isinstance(p, dict) and p.get("type") not in _PART_TYPES]

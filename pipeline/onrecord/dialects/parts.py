@@ -33,6 +33,8 @@ class Result:
 class Parts:
     text: str = ""
     thoughts: list[str] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)  # of reasoning that the provider keeps back
+    commentary: list[str] = field(default_factory=list)  # said before the answer, and marked as no part of it
     calls: list[Json] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     refusal: str = ""
@@ -44,6 +46,8 @@ def first_of(values: Json, *names: str) -> Any:
 
 
 def read_parts(content: Any) -> Parts:
+    if isinstance(content, str):
+        return Parts(content)
     found = Parts()
     if isinstance(content, dict) and "content_type" in content and "parts" in content:  # ChatGPT's own
         content = content["parts"]
@@ -67,9 +71,14 @@ def _take(part: Any, found: Parts, in_list: bool) -> str:
     kind = text_of(part.get("type") or part.get("content_type"))
     if part.get("redacted") or kind == "redacted_thinking":
         found.left_out.append("encrypted reasoning, which no one can read")
-        found.thoughts += filter(None, [text_of(part.get("summary"))])
+        found.summaries += filter(None, [text_of(part.get("summary"))])
     elif kind in ("reasoning", "thinking") or part.get("thought") is True:
-        found.thoughts.append(text_of(part.get(kind) or part.get("text") or part.get("summary")))
+        if thought := part.get(kind) or part.get("text") or part.get("content"):
+            found.thoughts.append(text_of(thought))
+        else:
+            found.summaries += filter(None, [text_of(part.get("summary"))])
+    elif kind == "tool_call_response":  # OpenTelemetry's
+        found.results.append(Result(text_of(first_of(part, "response", "result")), part.get("id")))
     elif kind in _CALLS:
         found.calls.append(part)
         if "result" in part:  # the provider ran the tool itself
@@ -86,8 +95,11 @@ def _take(part: Any, found: Parts, in_list: bool) -> str:
         )
     elif kind == "refusal":
         found.refusal = text_of(part.get("refusal"))
-    elif "text" in part:
-        return text_of(part["text"])
+    elif "text" in part or (kind == "text" and "content" in part):
+        text, internal = text_of(first_of(part, "text", "content")), part.get("internal")
+        if (internal if isinstance(internal, dict) else part).get("phase") != "commentary":
+            return text
+        found.commentary.append(text)
     elif kind.endswith("_result"):
         return text_of({key: value for key, value in part.items() if key != "encrypted_content"})
     elif (kind and in_list) or {"inlineData", "inline_data", "fileData", "file_data"} & set(part):
