@@ -71,7 +71,7 @@ def read_pages(project: Project, files: Sequence[Path] = ()) -> tuple[Checker, l
     if files:
         checker.unread = []
     # Only a study's own code can make a chart that fails to draw.
-    if any(isinstance(each.evidence, Chart) and each.evidence.form == "own" for each in checker.citations):
+    if any(isinstance(cited.evidence, Chart) and cited.evidence.form == "own" for cited in checker.citations):
         charts = Cache(project, "charts", site_code_version())
         with drawing(checker, charts):
             pass

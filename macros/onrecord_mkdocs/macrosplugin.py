@@ -10,12 +10,14 @@ from typing import Any
 
 import jinja2
 
-from onrecord.verify.checker import Checker
+from onrecord.verify.checker import MACRO_CALL, Checker
 
 
 class MacrosPlugin:
-    def __init__(self, plugin: Any) -> None:
-        self._plugin = plugin
+    """With `only_where_called`, braces are only text on a page that calls none of our macros."""
+
+    def __init__(self, plugin: Any, only_where_called: bool) -> None:
+        self._plugin, self._only_where_called = plugin, only_where_called
         self._rendered = ""
 
     @property
@@ -24,8 +26,10 @@ class MacrosPlugin:
         return environment
 
     def runs_on(self, page: Any) -> bool:
-        """As the plugin itself decides it."""
+        """Whether a page's macros are to run, by its front matter and the plugin's own options."""
         wanted = page.meta.get("render_macros")
+        if wanted is None and self._only_where_called and not MACRO_CALL.search(page.file.content_string):
+            return False
         by_default = self._plugin.config["render_by_default"] or self._plugin.force_page_rendering(
             page.file.src_path
         )
@@ -35,7 +39,7 @@ class MacrosPlugin:
         self._checker, plugin = checker, self._plugin
         # These are for a user's own macro that calls `env.render`.
         plugin.register_macros(
-            {name: m for name, m in checker.runner.macros.items() if name not in plugin.macros}
+            {name: macro for name, macro in checker.runner.macros.items() if name not in plugin.macros}
         )
         # The user's own hooks come before the first of these and after the second, as they would anyway.
         plugin.pre_macro_functions.append(self._before)
@@ -46,9 +50,8 @@ class MacrosPlugin:
     def _before(self, plugin: Any) -> None:
         page, self._rendered = plugin.page, plugin.markdown
         plugin.markdown = ""
-        page.meta.pop(
-            "ignore_macros", None
-        )  # the plugin would raise at this obsolete key, which does nothing
+        # The plugin would raise at this obsolete key, which does nothing.
+        page.meta.pop("ignore_macros", None)
         if self.runs_on(page):
             variables = {**plugin.variables, **page.meta}
             self._rendered = self._checker.render(self._rendered, variables)

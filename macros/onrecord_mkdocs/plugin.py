@@ -1,4 +1,18 @@
-"""The MkDocs plugin: the edge that touches MkDocs. Its hooks hand pages to the checker."""
+"""The MkDocs plugin, which hands pages to the checker and publishes their evidence.
+
+MkDocs calls its hooks in this order:
+
+- `on_config` adds the styles, the scripts and a Markdown extension.
+- `on_pre_build` sets the last build's records aside, so that they can be kept.
+- `on_files` opens the studies and the results, and makes the checker.
+- `on_nav` adds links to the records and to "What was checked".
+- For each page, `on_page_markdown` takes its blockquotes out, the macros plugin runs its macros,
+  `after_snippets` finds its quotations and numbers, and `on_page_content` sees its HTML.
+- `on_env` gives the verdicts on all pages at once, stops the build at any error, and fills in the evidence.
+- `on_post_page` fills in evidence that another plugin has copied.
+- `on_post_build` writes the records, and searches the whole site for private text.
+- `on_serve` has the records made on request instead, and watches all that a verdict depends on.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +24,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
@@ -25,7 +40,7 @@ from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, UserError, display_path, plural
 from onrecord.base.memory import collect_garbage_seldom
 from onrecord.base.project import Project
-from onrecord.publish.leaks import withdraw
+from onrecord.publish.leaks import forget_if_rules_changed, withdraw
 from onrecord.score.library import Library
 from onrecord.score.opening import AuditedStudy
 from onrecord.verify.checker import Checker
@@ -38,17 +53,19 @@ from onrecord.verify.writeups import unchecked
 from onrecord_mkdocs import guard
 from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.macrosplugin import MacrosPlugin
+from onrecord_mkdocs.pages.authorview import author_view
 from onrecord_mkdocs.pages.charts import drawing
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.ledger import LedgerRenderer
 from onrecord_mkdocs.pages.listing import site_code_version
-from onrecord_mkdocs.pages.markup import ASSETS, SCRIPTS, encodable, render
+from onrecord_mkdocs.pages.markup import ASSETS, SCRIPTS, render
+from onrecord_mkdocs.pages.rebuilding import PageDownloads
 from onrecord_mkdocs.pages.reuse import HeadStart, reusing, set_aside
 from onrecord_mkdocs.pages.site import RecordsSite, will_exist
 from onrecord_mkdocs.pages.sitesearch import tag_with_title
 from onrecord_mkdocs.pages.studydata import begun_early
-from onrecord_mkdocs.pages.writing import Writer
-from onrecord_mkdocs.serving import OpenStudies, on_request
+from onrecord_mkdocs.pages.writing import SiteWriter
+from onrecord_mkdocs.serving import OpenStudies, on_request, watch_files
 from onrecord_mkdocs.sitemap import SiteMap
 
 if TYPE_CHECKING:
@@ -56,6 +73,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("mkdocs.plugins.onrecord")
 _HOME = "assets/onrecord"
+_GITHUB = "onrecord_mkdocs.github"
+_SETTLED = ("onrecord-accepted.yml", "onrecord-pinned.yml")
 _NAVIGATION = {"Records": "records/index.html", "What was checked": "records/verification.html"}
 _SEARCH_DIALOG = 'data-md-component="search" role="dialog"'  # Material leaves it without a name
 _LINK_TO_RECORDS = re.compile(r"records/[^\s()\[\]\"'#?<>]+\.(?:html|json|zip)")
@@ -112,9 +131,10 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         found = [plugin for name, plugin in config.plugins.items() if name.rpartition("/")[2] == "macros"]
         if not found:
             raise PluginError("onrecord needs the macros plugin. Set `plugins: [search, macros, onrecord]`.")
-        self._macros = MacrosPlugin(found[0])
+        self._macros = MacrosPlugin(found[0], only_where_called=_GITHUB in config.markdown_extensions)
+        config.mdx_configs[_GITHUB] = {"is_on_site": self._is_on_site}
         config.markdown_extensions[:] = [
-            each for each in config.markdown_extensions if each != guard.__name__
+            name for name in config.markdown_extensions if name != guard.__name__
         ]
         config.markdown_extensions.append(_AfterSnippets(self))  # type: ignore[arg-type]
         config.extra_css.append(f"{_HOME}/evidence.css")
@@ -132,6 +152,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         project = _project(config)
         library = Library.opened(project, self._open_studies if self._serving else AuditedStudy)
+        rules = {name: study.design.redact for name, study in library.studies.items() if study.design.redact}
+        forget_if_rules_changed(project, [rules, sorted(library.broken), self._settings.redact])
         self._checker = Checker(
             library, self._settings, self._macros.environment, _snippet_folders(project, config)
         )
@@ -140,7 +162,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             self._early = self._during_build.enter_context(begun_early(project, self._checker.views.values()))
         self._macros.render_with(self._checker)
         self._charts = Cache(project, "charts", site_code_version())
-        self._evidence = LedgerRenderer(self._charts)
+        self._files = files
         self._pages: list[tuple[Page, WriteUp]] = []
         self._current: WriteUp | None = None
         if self.only_reading:
@@ -156,18 +178,17 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             if file.abs_src_path and not Path(file.abs_src_path).is_relative_to(config.docs_dir)
             if file.is_javascript() or file.is_css() or file.dest_uri.endswith(".map")
         }
-        # MkDocs checks links against its own files, so each record page that is linked to gets a stand-in.
+        self._add_stand_ins(files, config)
+
+    def _add_stand_ins(self, files: Files, config: MkDocsConfig) -> None:
+        """Adds an empty file for each record page that is linked to, so that MkDocs accepts the link."""
         texts = (
             Path(file.abs_src_path).read_text("utf-8", "replace")
             for file in files.documentation_pages()
             if file.abs_src_path
         )
-        for link in sorted(
-            {
-                *_NAVIGATION.values(),
-                *(link for text in (*texts, str(config.nav)) for link in _LINK_TO_RECORDS.findall(text)),
-            }
-        ):
+        links = {link for text in (*texts, str(config.nav)) for link in _LINK_TO_RECORDS.findall(text)}
+        for link in sorted(links.union(_NAVIGATION.values())):
             taken = next((file for file in files if file.dest_uri == link), None)
             if taken and will_exist(self._checker.views, link):
                 raise PluginError(
@@ -188,6 +209,9 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._pages.append((page, self._current))
         return text
 
+    def _is_on_site(self, link: str) -> bool:
+        return _target(unquote(link), self._pages[-1][0], self._files) is not None
+
     def after_snippets(self, text: str) -> str:
         writeup, self._current = self._current, None
         return self._checker.finish(writeup, text) if writeup else text
@@ -205,7 +229,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         with self._lock:
             with drawing(self._checker, self._charts):
                 self._checker.conclude()
-            problems = self._checker.problems()
+            self._evidence = LedgerRenderer(self._charts, self._checker, for_author=self._serving)
+            problems = [*self._checker.problems(), *self._evidence.cited.problems]
             self._tell(problems)
             for page, writeup in self._pages:
                 page.content = self._finished(page, writeup, problems, files)
@@ -214,10 +239,15 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             self._site = RecordsSite(self._checker, problems, config.site_name, self._evidence)
             if not any(problem.is_error for problem in problems):
                 citations = Citations(sitemap, self._checker)
+                downloads = self._site.downloads = PageDownloads(sitemap, self._checker, citations)
                 for page, writeup in self._pages:
-                    page.content = (page.content or "") + citations.html(writeup, _root_from(page))
+                    root = _root_from(page)
+                    page.content = (
+                        f"{page.content}{citations.html(writeup, root)}{downloads.html(writeup, root)}"
+                    )
 
     def _tell(self, problems: list[Problem]) -> None:
+        """Logs the problems. Any error ends a build, but not a server."""
         for problem in problems:
             if not problem.is_error:
                 log.log(logging.INFO if problem.advice else logging.WARNING, "%s", problem)
@@ -232,25 +262,15 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             log.error("%s", message)
 
     def _finished(self, page: Page, writeup: WriteUp, problems: list[Problem], files: Files) -> str:
-        root = _root_from(page)
-        own = [
-            p for p in problems if self._serving and not p.advice and (p in writeup.problems or p.is_error)
-        ]
-        self._evidence.link_to = lambda link: _resolved(link, page, files)
-        content = self._evidence.filled(
-            self._evidence.linked(page.content or "", writeup, root), self._checker, root
-        )
-        banner = (
-            render("problems.html", problems=sorted(own, key=lambda p: p not in writeup.problems))
-            if own
-            else ""
-        )
-        noted = _has_verdicts(writeup) and not any(problem.is_error for problem in own)
-        return (
-            encodable(banner)
-            + content
-            + (render("footnote.html", page=page_report(writeup), root=root) if noted else "")
-        )
+        """Gives a page's HTML with its evidence, a note on what was checked, and the author's view."""
+        root, evidence = _root_from(page), self._evidence
+        evidence.link_to = lambda link: _resolved(link, page, files)
+        content = evidence.filled(evidence.linked(page.content or "", writeup, root), self._checker, root)
+        if _has_verdicts(writeup):
+            content += render("footnote.html", page=page_report(writeup), root=root)
+        if self._serving:
+            content += author_view(writeup, self._checker, problems, evidence, root)
+        return content
 
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         output = output.replace(_SEARCH_DIALOG, f'{_SEARCH_DIALOG} aria-label="Search"')
@@ -268,7 +288,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         folder = Path(config.site_dir)
         try:
             if self._serving:
-                self._site.write(Writer(folder))
+                self._site.write(SiteWriter(folder))
             else:
                 with self._during_build, reusing(_project(config), folder, self._early) as writer:
                     self._site.write(writer)
@@ -276,7 +296,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             withdraw(folder)
             raise PluginError(str(error)) from None
         if not self._serving:
-            self._tell(leaks_in_site(self._checker.views.values(), folder, self._stock))
+            published = [*self._checker.views.values(), self._evidence.cited.masking]
+            self._tell(leaks_in_site(published, folder, self._stock))
 
     def on_build_error(self, *, error: Exception) -> None:
         self._during_build.close()
@@ -285,9 +306,13 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._during_build.close()
 
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
-        records = self._checker.library.project.records
-        if records.is_dir():
-            server.watch(str(records))
+        project = self._checker.library.project
+        results = ((project.root / path).resolve() for path in self._settings.results)
+        for path in (project.records, *results):
+            # A build writes within the project, so a folder that holds it would reload for ever.
+            if path.exists() and not project.root.resolve().is_relative_to(path):
+                server.watch(str(path))
+        watch_files(server, project, _SETTLED)
         inner: Any = server.get_app()
         server.set_app(
             on_request(
@@ -334,15 +359,19 @@ def _snippet_folders(project: Project, config: MkDocsConfig) -> list[Path]:
 
 def _has_verdicts(writeup: WriteUp) -> bool:
     judged = any(entry.status is not Status.SHORT for entry in writeup.ledger)
-    return bool(judged or writeup.citations or writeup.opted_out or writeup.hand_typed)
+    tied = any(number.tie for number in writeup.numbers)
+    return bool(judged or tied or writeup.citations or writeup.opted_out or writeup.hand_typed)
+
+
+def _target(path: str, page: Page, files: Files) -> File | None:
+    path = posixpath.join(posixpath.dirname(page.file.src_uri), path)
+    return files.get_file_from_path(posixpath.normpath(path).lstrip("/"))
 
 
 def _resolved(link: str, page: Page, files: Files) -> str:
-    """A link that was typed beside a quotation, as MkDocs would have rewritten it."""
+    """Rewrites a link that was typed beside a quotation, as MkDocs would have."""
     path, sign, fragment = link.partition("#")
-    target = files.get_file_from_path(
-        posixpath.normpath(posixpath.join(posixpath.dirname(page.file.src_uri), path))
-    )
+    target = _target(path, page, files)
     return target.url_relative_to(page.file) + sign + fragment if target else link
 
 

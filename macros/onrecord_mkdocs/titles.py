@@ -16,7 +16,7 @@ def value_words(study: StudyView, column: str, value: object) -> str:
     if column == "model":
         return model_title(study.design, text_of(value))
     if isinstance(value, dict) and value:
-        fields = {key: value_words(study, f"{column}.{key}", each) for key, each in value.items()}
+        fields = {key: value_words(study, f"{column}.{key}", inner) for key, inner in value.items()}
         if len(fields) == 1:
             return next(iter(fields.values()))
         return ", ".join(f"{key}: {words}" for key, words in fields.items())

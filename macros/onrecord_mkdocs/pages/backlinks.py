@@ -1,4 +1,4 @@
-"""What the pages cite, turned round: for each span, trial and set of trials, who cites it."""
+"""Finds for each span, trial and set of trials the pages that cite it."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from onrecord.evidence.kinds import Chart, Conversation, Quotation, TrialLink, TrialSet, within
+from onrecord.evidence.kinds import Chart, Conversation, Quotation, Text, TrialLink, TrialSet, within
 from onrecord.verify.checker import Checker
-from onrecord.verify.writeup import Citation
+from onrecord.verify.writeup import Citation, WriteUp
 from onrecord_mkdocs.pages.escaping import Mark
 from onrecord_mkdocs.pages.markup import span_id
 from onrecord_mkdocs.pages.turns import Backlink
@@ -56,6 +56,12 @@ class Backlinks:
         """The address and title of each page that cites a study, starting with the one that does most."""
         return [page for page, _ in self.studies.get(study, Counter()).most_common()]
 
+    def note_tied(self, trials: TrialSet, writeup: WriteUp) -> None:
+        """Notes the trials behind a typed number that is tied to a study."""
+        page = writeup.url or "index.html"
+        for study in self.note(Text(trials.value, trials), page, writeup.title):
+            self.studies.setdefault(study, Counter())[page, writeup.title] += 1
+
     def note(self, evidence: object, url: str, title: str, among: int = 1) -> set[str]:
         """Gives the studies that the evidence rests on. It stands `among` so many, as a table's cells do."""
         page, studies = url.partition("#")[0], set()
@@ -74,12 +80,12 @@ class Backlinks:
             studies.add(evidence.trial.study.name)
         elif isinstance(evidence, Chart):
             sets = [point.figure.trials for point in evidence.points]
-        for each in sets:
-            if isinstance(each, TrialSet):
-                most = _ROWS_ALIKE if each is alike else _MOST_ROWS
+        for trials in sets:
+            if isinstance(trials, TrialSet):
+                most = _ROWS_ALIKE if trials is alike else _MOST_ROWS
                 rows = max(_FEWEST_ROWS, min(most, _ROWS_FOR_A_TABLE // among))
-                known = self.sets.setdefault(each.key, CitedSet(each, rows))
+                known = self.sets.setdefault(trials.key, CitedSet(trials, rows))
                 known.rows = max(known.rows, rows)
                 known.citers.setdefault(page, (url, title))
-                studies.update(trial.study.name for group in each.groups for trial in group.trials)
+                studies.update(trial.study.name for group in trials.groups for trial in group.trials)
         return studies

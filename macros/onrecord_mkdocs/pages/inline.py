@@ -14,9 +14,10 @@ from onrecord.evidence.kinds import PLACEHOLDER, Chart, Conversation, Evidence, 
 from onrecord.verify.checker import Checker
 from onrecord.verify.writeup import Citation
 from onrecord_mkdocs.pages.charts import drawings_of
-from onrecord_mkdocs.pages.escaping import Mark, encodable, exact, marked
-from onrecord_mkdocs.pages.markup import environment, span_id, trial_url
-from onrecord_mkdocs.pages.messages import messages
+from onrecord_mkdocs.pages.escaping import encodable
+from onrecord_mkdocs.pages.markup import macros_of, span_id, trial_url
+from onrecord_mkdocs.pages.quoting import pieces
+from onrecord_mkdocs.pages.transcript import messages_html
 from onrecord_mkdocs.pages.turns import turns_of
 
 _TAG_OR_PLACEHOLDER = re.compile(
@@ -33,38 +34,14 @@ _BREAK = "<!--onrecord-->"
 
 
 def quotation_url(quotation: Quotation) -> str:
+    """Gives the address of a quotation's words on its trial's page, from the site's root."""
     passage = quotation.passage
     return f"{trial_url(passage.trial)}#{span_id(passage.stage.name, passage.part, quotation.match.spans)}"
 
 
-def _pieces(quotation: Quotation) -> list[tuple[str, Markup, str]]:
-    """What is printed, in order: stored text, an omission with what it hides, or an editor's words."""
-    stored, match = quotation.stored, quotation.match
-    stressed = [Mark("", [span], "stressed") for span in quotation.highlights]
-    pieces: list[tuple[str, Markup, str]] = []
-    for index, (start, end) in enumerate(match.spans):
-        hidden = stored[match.spans[index - 1][1] : start] if index else ""
-        if match.insertions[index] or hidden.strip():
-            opens_a_word = not index and not stored[start - 1 : start].strip()
-            before = " " if hidden[:1].isspace() else ""
-            after = " " if hidden[-1:].isspace() or opens_a_word else ""
-            pieces += [
-                ("text", Markup(before), ""),
-                ("gap", exact(hidden.strip()), match.insertions[index]),
-                ("text", Markup(after), ""),
-            ]
-        elif hidden:
-            pieces.append(("text", exact(hidden), ""))
-        pieces.append(("text", marked(stored[start:end], stressed, start), ""))
-    if match.insertions[-1]:
-        pieces += [
-            ("text", Markup("" if stored[match.end : match.end + 1].isalnum() else " "), ""),
-            ("gap", Markup(), match.insertions[-1]),
-        ]
-    return pieces
-
-
 class EvidenceRenderer:
+    """Writes evidence as HTML. In its methods, `root` leads from the page to the site's root."""
+
     def __init__(self, charts: Cache) -> None:
         self._charts = charts
         self.anchored: set[Citation] = set()  # in a heading, a link or code, evidence is plain text instead
@@ -72,30 +49,36 @@ class EvidenceRenderer:
     def html(
         self, evidence: Evidence, root: str, anchor: str = "", block: bool = True, label: str = ""
     ) -> str:
-        """`root` leads from the page to the site's root. A `label` is such as "Table 2"."""
-        macros: Any = environment().get_template("evidence.html").module
+        """Gives one piece of evidence, as a block or for a sentence. A `label` is such as "Table 2"."""
         extras: dict[str, Any] = {}
         if isinstance(evidence, Quotation):
-            extras = {"pieces": _pieces(evidence), "url": root + quotation_url(evidence), "block": block}
+            extras = {"pieces": pieces(evidence), "url": root + quotation_url(evidence), "block": block}
         elif isinstance(evidence, Chart):
             extras = {"drawings": drawings_of(evidence, root, anchor, self._charts), "label": label}
         elif isinstance(evidence, Grid):
             extras = {"label": label}
         elif isinstance(evidence, Conversation):
-            extras = {
-                "turns": turns_of(evidence.trial, {}),
-                "messages": lambda *turn: Markup(messages(*turn)),
-            }
+            extras = {"turns": turns_of(evidence.trial, {}), "messages": messages_html}
         elif evidence.kind == "external":
             extras = {"block": block}
+        return self._written(evidence, root, anchor, **extras)
+
+    def _written(self, evidence: Evidence, root: str, anchor: str, **extras: Any) -> str:
+        """Calls the macro of evidence.html that is named after the evidence's kind."""
         name = {"claim": "number", "value": "number", "given": "text"}.get(evidence.kind, evidence.kind)
 
         def inner(held: Evidence, anchor: str = "", block: bool = False) -> Markup:
             return Markup(self.html(held, root, anchor, block))
 
-        return encodable(str(getattr(macros, name)(evidence, root, anchor, inner, **extras)).strip())
+        macro = getattr(macros_of("evidence.html"), name)
+        return encodable(str(macro(evidence, root, anchor, inner, **extras)).strip())
+
+    def _is_block(self, evidence: Evidence, alone: bool) -> bool:
+        """Whether it stands as a block, given whether it is alone on its line."""
+        return not evidence.inline or (alone and evidence.kind in ("quotation", "external"))
 
     def filled(self, markup: str, checker: Checker, root: str) -> str:
+        """Gives a page's HTML with each placeholder swapped for its evidence."""
         if not PLACEHOLDER.search(markup):
             return markup
         open_tags: list[str] = []
@@ -117,14 +100,13 @@ class EvidenceRenderer:
             alone = _LINE_OPENS.search(
                 markup[max(0, found.start() - 200) : found.start()]
             ) and _LINE_CLOSES.match(markup, found.end())
-            block = not citation.evidence.inline or (
-                bool(alone) and citation.evidence.kind in ("quotation", "external")
-            )
+            block = self._is_block(citation.evidence, bool(alone))
             again = anchors[citation.anchor]  # a blockquote in a loop is printed more than once
             anchors[citation.anchor] += 1
             self.anchored.add(citation)
             anchor, label = f"{citation.anchor}-{again}" if again else citation.anchor, ""
-            if noun := _NUMBERED.get(citation.evidence.kind):
+            noun = _NUMBERED.get(citation.evidence.kind)
+            if noun and not getattr(citation.evidence, "folded", False):
                 numbered[noun] += 1
                 label = f"{noun} {numbered[noun]}"
             html = self.html(citation.evidence, root, anchor, block, label)

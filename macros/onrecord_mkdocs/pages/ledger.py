@@ -1,168 +1,204 @@
-"""A write-up's own quotations on its page: blocks with their labels, and links on spans in sentences."""
+"""Shows a write-up's own quotations and numbers on its page, each as its verdict allows."""
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from onrecord.base.cache import Cache
-from onrecord.evidence.kinds import PLACEHOLDER, Evidence
-from onrecord.verify.ledger import Block, Entry, Status
-from onrecord.verify.writeup import WriteUp
+from onrecord.evidence.kinds import Evidence, Quotation
+from onrecord.verify.checker import Checker
+from onrecord.verify.ledger import Block, Entry, Number, Status
+from onrecord.verify.writeup import Citation, WriteUp
+from onrecord_mkdocs.pages.cited import CitedResults
+from onrecord_mkdocs.pages.escaping import encodable
 from onrecord_mkdocs.pages.inline import EvidenceRenderer, quotation_url
-from onrecord_mkdocs.pages.markup import encodable, render
+from onrecord_mkdocs.pages.markup import macros_of
+from onrecord_mkdocs.pages.pagetext import CONTEXT, PageText, TypedWords
+from onrecord_mkdocs.pages.quoting import original, pieces
 
-_PIECE = re.compile(
-    rf"""(?P<unseen><!--.*?-->|<(?P<raw>script|style|svg|textarea)\b.*?</(?P=raw)>|{PLACEHOLDER.pattern})
-      | <(?P<closing>/?)(?P<tag>[A-Za-z][\w-]*)(?:"[^"]*"|'[^']*'|[^<>"'])*>
-      | &\#?\w+; | .""",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
-_INLINE_TAG = re.compile(r"<(/?)(em|strong|b|i|code|span|mark|sub|del|u)\b[^<>]*>")
+# Why an item is not verified, in words that follow "Not verified:".
+REASONS = {
+    Status.DIFFERS: "it differs from the record",
+    Status.MISATTRIBUTED: "it is credited to the wrong speaker",
+    Status.NOT_FOUND: "it is in no record",
+    Status.SHORT: "it is too short to judge",
+    Status.TYPED: "it was typed by hand, and is tied to no value",
+}
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\]")
-_NOT_SHOWN = re.compile(r"[*_`>#]|^\s*(?:[-+]|\d+[.)])\s")
 
 
 class LedgerRenderer(EvidenceRenderer):
-    def __init__(self, charts: Cache) -> None:
+    """Also renders what authors typed themselves. The checker must have given its verdicts.
+
+    With `for_author`, whatever is not verified becomes a link to its verdict, which `verdicts` names.
+    """
+
+    def __init__(self, charts: Cache, checker: Checker, for_author: bool = False) -> None:
         super().__init__(charts)
+        self.cited = CitedResults(checker)
         self.link_to: Callable[[str], str] = str  # rewrites a link for the page that is being filled
-        self._markdown = MarkdownIt("commonmark", {"html": False})
+        self.verdicts: dict[Entry | Number, str] = {}
+        for writeup in checker.writeups if for_author else ():
+            unverified = (item for item in _items(writeup) if item.status in REASONS)
+            self.verdicts |= {item: f"verdict-{number}" for number, item in enumerate(unverified, 1)}
+        entries = (entry for writeup in checker.writeups for entry in writeup.ledger)
+        self._edited = {entry.quotation: entry for entry in entries if entry.alteration}
+        self._macros = macros_of("turn.html")
+        self._markdown = MarkdownIt("commonmark", {"html": False}).disable("image")
         self._markdown.normalizeLink = lambda url: self.link_to(url)  # type: ignore[method-assign]
 
     def html(
         self, evidence: Evidence, root: str, anchor: str = "", block: bool = True, label: str = ""
     ) -> str:
+        if isinstance(evidence, Quotation) and evidence in self._edited:
+            return self._quoted(self._edited[evidence], root, anchor, block)
         if not isinstance(evidence, Block):
             return super().html(evidence, root, anchor, block, label)
-        turns = [
-            self._turn(entry, root, "" if index else anchor) for index, entry in enumerate(evidence.entries)
-        ]
-        return encodable("\n".join(turns) or render("turn.html", entry=None).strip())
+        anchors = [anchor, *[""] * len(evidence.entries)]
+        turns = (
+            self._turn(entry, root, own, block) for entry, own in zip(evidence.entries, anchors, strict=False)
+        )
+        return encodable("\n".join(turns))
 
-    def _turn(self, entry: Entry, root: str, anchor: str) -> str:
-        assert entry.span
-        own = {name: self._own(getattr(entry.span, name)) for name in ("label", "comment", "attribution")}
-        figure = self.html(entry.quotation, root, anchor) if entry.quotation else ""
-        typed = self._markdown.render(entry.text) if entry.status is Status.ACCEPTED else ""
-        return render(
-            "turn.html", entry=entry, anchor=anchor, figure=Markup(figure), typed=Markup(typed), **own
-        ).strip()
+    def _is_block(self, evidence: Evidence, alone: bool) -> bool:
+        if isinstance(evidence, Block) and not any(entry.span for entry in evidence.entries):
+            return alone  # it stands for a `quote` macro that failed
+        return super()._is_block(evidence, alone)
 
-    def _own(self, words: str) -> Markup:
+    def _turn(self, entry: Entry, root: str, anchor: str, block: bool) -> str:
+        figure = self._quoted(entry, root, anchor, block)
+        if entry.span is None:
+            return figure
+        own = map(self._own_words, (entry.span.label, entry.span.comment, entry.span.attribution))
+        return str(self._macros.turn(Markup(figure), *own)).strip()
+
+    def _own_words(self, words: str) -> Markup:
         return Markup(self._markdown.renderInline(" ".join(_FOOTNOTE_MARK.sub("", words).split())))
 
+    def _quoted(self, entry: Entry, root: str, anchor: str, block: bool) -> str:
+        """Gives a blockquote or a macro's quotation: from its record if it holds, and otherwise as typed."""
+        quotation = entry.quotation or entry.cited
+        if quotation is None or not _opens_its_record(entry):
+            if not block:
+                return str(self._unlinked(Markup("<q>{}</q>").format(entry.text), entry, True))
+            typed = Markup(self._markdown.render(entry.text)) if entry.span else entry.text
+            verdict, why = self.verdicts.get(entry), REASONS.get(entry.status, "")
+            return str(self._macros.unverified(entry, typed, why, anchor, verdict)).strip()
+        shown = {
+            "pieces": pieces(quotation, entry.text if entry.span else ""),
+            "url": root + self._url(entry),
+            "note": _original(entry),
+        }
+        if isinstance(quotation, Quotation):
+            return self._written(quotation, root, anchor, block=block, **shown)
+        speaker, source = self.cited.credit(quotation)
+        return self._written(quotation, root, anchor, speaker=speaker, source=source, **shown)
+
+    def _url(self, entry: Entry) -> str:
+        if entry.quotation:
+            return quotation_url(entry.quotation)
+        assert entry.cited
+        return self.cited.quotation_url(entry.cited)
+
     def linked(self, markup: str, writeup: WriteUp, root: str) -> str:
-        """Links each verified span to its trial and marks each accepted one. Their words stay as typed."""
-        citations = {citation.entry: citation for citation in writeup.citations if citation.entry}
-        entries = [e for e in writeup.ledger if e.span and not e.is_lifted and e.status is not Status.SHORT]
-        if not any(entry in citations or entry.status is Status.ACCEPTED for entry in entries):
+        """Links or marks the quotations and numbers in a page's sentences and tables. They stay as typed."""
+        items = [item for item in _items(writeup) if self._is_marked(item)]
+        if not items:
             return markup
-        page, inserts = _Text(markup), []
-        for entry in entries:
-            for number, (start, end) in enumerate(page.next(entry.text)):
-                if entry in citations and entry.quotation:
-                    self.anchored.add(citations[entry])
-                    opening = _link(entry, root, "" if number else citations[entry].anchor)
-                    inserts += [(start, opening), (end, "</a>")]
-                elif entry.status is Status.ACCEPTED:
-                    opening = Markup('<span class="or-accepted" title="Not from the runs: {}">').format(
-                        entry.note
-                    )
-                    inserts += [(start, opening), (end, "</span>")]
-        pieces, done = [], 0
-        for at, text in sorted(inserts, key=lambda insert: insert[0]):
-            pieces += [markup[done:at], str(text)]
-            done = at
-        return encodable("".join([*pieces, markup[done:]]))
+        citations = {citation.entry: citation for citation in writeup.citations if citation.entry}
+        replacements = []
+        for item, stretches in zip(items, PageText(markup).locate(list(map(_typed, items))), strict=True):
+            for index, (start, end) in enumerate(stretches):
+                words, is_last = Markup(markup[start:end]), index == len(stretches) - 1
+                if isinstance(item, Entry) and _opens_its_record(item):
+                    citation = None if index else citations.get(item)
+                    html = self._linked_quotation(words, item, root, citation, is_last)
+                elif isinstance(item, Number) and item.tie and item.status is Status.AGREES:
+                    title = f"Agrees with {self.cited.masking.masked(item.tie.description)}"
+                    url = root + self.cited.number_url(item)
+                    html = self._macros.link(words, url, "or-number or-tied", title, "")
+                else:
+                    html = self._unlinked(words, item, is_last)
+                replacements.append((start, end, str(html)))
+        parts, done = [], 0
+        for start, end, text in sorted(replacements):
+            parts += [markup[done:start], text]
+            done = end
+        return encodable("".join([*parts, markup[done:]]))
 
-
-def _link(entry: Entry, root: str, anchor: str) -> Markup:
-    assert entry.quotation
-    passage, match = entry.quotation.passage, entry.quotation.match
-    title = f"{passage.speaker(match.start, match.end)}, trial {passage.trial.id[:8]}"
-    if "…" in (match.insertions[0], match.insertions[-1]):
-        title += ". It is cut from a longer sentence."
-    if entry.alteration:
-        title = f"Edited: {entry.note}. The record has: “{entry.stored}”. {title}"
-    name = Markup(' id="{}"').format(anchor) if anchor else ""
-    url = root + quotation_url(entry.quotation)
-    return Markup('<a{} class="or-span" href="{}" title="{}">').format(name, url, title)
-
-
-@dataclass(slots=True)
-class _Character:
-    start: int
-    end: int
-    shown: str
-    is_free: bool  # False inside a link, which cannot hold another
-
-
-class _Text:
-    """The visible text of a page's HTML. Markdown alters marks and spacing, so words are found by letters."""
-
-    def __init__(self, markup: str) -> None:
-        self._markup = markup
-        self._characters: list[_Character] = []
-        in_link = False
-        for piece in _PIECE.finditer(markup):
-            if (piece["tag"] or "").lower() == "a":
-                in_link = not piece["closing"]
-            elif not piece["tag"] and not piece["unseen"]:
-                self._characters.append(_Character(*piece.span(), html.unescape(piece[0])[:1], not in_link))
-        self._places = [at for at, character in enumerate(self._characters) if character.shown.isalpha()]
-        self._letters = "".join(self._characters[at].shown for at in self._places)
-        self._done = 0
-
-    def next(self, typed: str) -> list[tuple[int, int]]:
-        """Where the next occurrence of some words stands in the HTML, as stretches that a tag can wrap."""
-        typed = _NOT_SHOWN.sub("", _FOOTNOTE_MARK.sub("", typed)).strip()
-        letters = [at for at, char in enumerate(typed) if char.isalpha()]
-        key = "".join(typed[at] for at in letters)
-        at = self._letters.find(key, self._done)
-        at = at if at >= 0 else self._letters.find(key)
-        if at < 0 or not key:
-            return []
-        self._done = at + len(key)
-        first = self._widened(self._places[at], -1, typed[: letters[0]])
-        last = self._widened(self._places[self._done - 1], 1, typed[letters[-1] + 1 :])
-        stretches = list(self._stretches(self._characters[first : last + 1]))
-        for character in self._characters[first : last + 1]:
-            character.is_free = False
-        return stretches
-
-    def _widened(self, index: int, step: int, signs: str) -> int:
-        """Takes in the digits and signs beyond the first or last letter."""
-        for _ in signs:
-            beyond = index + step
-            if not 0 <= beyond < len(self._characters) or self._characters[beyond].shown not in signs:
-                break
-            index = beyond
-        return index
-
-    def _stretches(self, characters: list[_Character]) -> Iterator[tuple[int, int]]:
-        start, end = characters[0].start, characters[-1].end
-        if all(each.is_free for each in characters) and _is_balanced(self._markup[start:end]):
-            yield start, end
-            return
-        runs: list[list[int]] = []
-        for each in (each for each in characters if each.is_free):
-            if runs and runs[-1][1] == each.start:
-                runs[-1][1] = each.end
-            else:
-                runs.append([each.start, each.end])
-        yield from ((start, end) for start, end in runs if self._markup[start:end].strip())
-
-
-def _is_balanced(markup: str) -> bool:
-    depth = 0
-    for tag in _INLINE_TAG.finditer(markup):
-        depth += -1 if tag[1] else 1
-        if depth < 0:
+    def _is_marked(self, item: Entry | Number) -> bool:
+        """Whether it stands in the page as its author typed it, and has a verdict to show there."""
+        if isinstance(item, Entry) and (item.span is None or item.is_lifted):
             return False
-    return depth == 0 and "<" not in _INLINE_TAG.sub("", markup) and not PLACEHOLDER.search(markup)
+        if isinstance(item, Number) and item.typed is None:
+            return False
+        return item in self.verdicts or item.status not in (Status.SHORT, Status.TYPED, Status.EXTERNAL)
+
+    def _linked_quotation(
+        self, words: Markup, entry: Entry, root: str, citation: Citation | None, is_last: bool
+    ) -> Markup:
+        if citation:
+            self.anchored.add(citation)
+        kind = "or-span or-found" if entry.status is Status.FOUND else "or-span"
+        anchor = citation.anchor if citation else ""
+        link: Markup = self._macros.link(words, root + self._url(entry), kind, self._credit(entry), anchor)
+        return link + " " + _original(entry) if is_last and entry.alteration else link
+
+    def _credit(self, entry: Entry) -> str:
+        """Says where a quotation stands, for its link's title."""
+        quotation = entry.quotation or entry.cited
+        assert quotation
+        match = quotation.match
+        if isinstance(quotation, Quotation):
+            trial = quotation.passage.trial
+            credit = f"{quotation.passage.speaker(match.start, match.end)}, trial {trial.id[:8]}"
+            credit += f", which is {trial.standing}" if trial.standing else ""
+        else:
+            speaker, source = self.cited.credit(quotation)
+            credit = (
+                f"{speaker}, in {source}" if speaker else f"Found in {source}. Its speaker was not checked"
+            )
+        is_cut = "…" in (match.insertions[0], match.insertions[-1])
+        return f"{credit}. It is cut from a longer sentence." if is_cut else credit
+
+    def _unlinked(self, words: Markup, item: Entry | Number, is_last: bool) -> Markup:
+        why, verdict = REASONS.get(item.status, ""), self.verdicts.get(item)
+        html: Markup = self._macros.unlinked(words, item, why, verdict, is_last)
+        return html
+
+
+def _items(writeup: WriteUp) -> Iterator[Entry | Number]:
+    yield from writeup.ledger
+    yield from writeup.numbers
+
+
+def _opens_its_record(entry: Entry) -> bool:
+    """Whether its words hold, or are an edit that the author stands by."""
+    holds = bool(entry.alteration) if entry.status is Status.ACCEPTED else not entry.status.fails
+    return holds and bool(entry.quotation or entry.cited)
+
+
+def _original(entry: Entry) -> Markup:
+    """Gives the note that shows readers what an edited quotation was. It is empty for any other."""
+    quotation = entry.quotation or entry.cited
+    if not (quotation and entry.alteration):
+        return Markup()
+    return Markup(macros_of("evidence.html").edited(entry, original(quotation)))
+
+
+def _typed(item: Entry | Number) -> TypedWords:
+    if isinstance(item, Entry):
+        span, source = item.span, item.sighting.source if item.sighting else None
+        bounds = (span.start, span.end) if span else None
+    else:
+        bounds, source = (item.typed.start, item.typed.end) if item.typed else None, item.source
+    if bounds is None or source is None:
+        return TypedWords(item.text)
+    start, end = bounds
+    return TypedWords(
+        item.text, source.text[max(0, start - CONTEXT) : start], source.text[end : end + CONTEXT]
+    )

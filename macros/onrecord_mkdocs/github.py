@@ -1,0 +1,161 @@
+"""A Markdown extension that renders pages as GitHub does, for posts that were written there.
+
+It takes the place of Python-Markdown's own parsing, and hands it a finished tree, so that MkDocs still
+rewrites links and makes the table of contents. As on GitHub, scripts, styles and frames are dropped.
+"""
+
+from __future__ import annotations
+
+import functools
+import html
+from collections.abc import Callable
+from html.parser import HTMLParser
+from typing import Any
+from urllib.parse import urlsplit
+from xml.etree.ElementTree import Element, TreeBuilder
+
+import nh3
+from markdown import Extension, Markdown
+from markdown.preprocessors import Preprocessor
+from markdown.treeprocessors import Treeprocessor
+from markdown_it import MarkdownIt
+from mdit_py_plugins.anchors import anchors_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.gfm import gfm_plugin
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+_TAGS = nh3.ALLOWED_TAGS | {"input", "section", "tfoot"}
+_ATTRIBUTES = {
+    **nh3.ALLOWED_ATTRIBUTES,
+    "*": {"id", "class", "title", "lang", "dir", "align", "style"},
+    "a": {"href", "name"},
+    "details": {"open"},
+    "input": {"type", "checked", "disabled"},
+}
+_EMPTY = {"area", "br", "col", "hr", "img", "input", "wbr"}
+# The theme's classes for what the parser calls an alert, and for footnotes.
+_CLASSES = {
+    "markdown-alert-title": "admonition-title",
+    "markdown-alert markdown-alert-": "admonition ",
+    "footnotes": "footnote",
+}
+
+
+class GitHubMarkdown(Extension):
+    """The plugin sets `is_on_site`, which says whether a link on the present page leads to a file."""
+
+    def __init__(self, is_on_site: Callable[[str], bool] = lambda link: True) -> None:
+        super().__init__()
+        self._is_on_site = is_on_site
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        source = _Source(md)
+        md.preprocessors.register(source, "onrecord_github", 30.5)  # after the checker has read the page
+        # After all that would read text as Markdown again, and before the table of contents.
+        md.treeprocessors.register(_Tree(source, self._is_on_site), "onrecord_github", 5.5)
+
+
+def makeExtension(**options: Any) -> GitHubMarkdown:
+    return GitHubMarkdown(**options)
+
+
+def to_tree(text: str) -> Element:
+    """Renders Markdown as GitHub would. The tree's text has its ampersands escaped."""
+    markup = nh3.clean(
+        _parser().render(text),
+        tags=_TAGS,
+        attributes=_ATTRIBUTES,
+        filter_style_properties={"text-align"},
+        link_rel=None,
+    )
+    reader = _TreeReader()
+    reader.feed(f"<div>{markup}</div>")
+    return reader.tree.close()
+
+
+class _Source(Preprocessor):
+    text = ""
+
+    def run(self, lines: list[str]) -> list[str]:
+        self.text = "\n".join(lines)
+        return []
+
+
+class _Tree(Treeprocessor):
+    def __init__(self, source: _Source, is_on_site: Callable[[str], bool]) -> None:
+        super().__init__()
+        self._source, self._is_on_site = source, is_on_site
+
+    def run(self, root: Element) -> None:
+        page = to_tree(self._source.text)
+        root.text, root[:] = page.text, page[:]
+        for picture in list(root.iter("img")):
+            address = picture.get("src", "")
+            if urlsplit(address).netloc or not self._is_on_site(address):
+                # Showing it would make each reader's browser ask another host, or ask for nothing.
+                picture.tag, picture.text = "a", html.escape(f"Picture: {picture.get('alt') or address}")
+                picture.attrib = {"href": address}
+        for link in root.iter("a"):
+            address = urlsplit(link.get("href", ""))
+            if address.path and not (address.scheme or address.netloc or self._is_on_site(address.path)):
+                link.tag, link.attrib = "span", {"title": f"{address.path} is not on this site"}
+            for inner in link.iterfind(".//a") if link.tag == "a" else ():  # a badge within its own link
+                inner.tag, inner.attrib = "span", {}
+
+
+class _TreeReader(HTMLParser):
+    """Reads HTML whose tags are all balanced."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tree = TreeBuilder()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        for theirs, ours in _CLASSES.items():
+            if attributes.get("class", "").startswith(theirs):
+                attributes["class"] = attributes["class"].replace(theirs, ours)
+        if tag == "input":
+            attributes |= {"type": "checkbox", "disabled": "", "aria-label": "Done"}
+        self.tree.start(tag, attributes)
+        if tag in _EMPTY:
+            self.tree.end(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        self.tree.end(tag)
+
+    def handle_data(self, data: str) -> None:
+        self.tree.data(data.replace("&", "&amp;"))
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").use(gfm_plugin).use(anchors_plugin, max_level=6)
+    # Without spaces or digits beside the signs, "$5 and $6" is no formula.
+    parser.use(
+        dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
+    )
+    for name in ("math_inline", "math_inline_double", "math_block", "fence"):
+        parser.add_render_rule(name, _code_or_maths)
+    return parser
+
+
+def _code_or_maths(renderer: Any, tokens: list[Any], index: int, options: Any, env: Any) -> str:
+    """Writes maths as pymdownx.arithmatex does, for findings.js to draw, and code as the theme colours it."""
+    token = tokens[index]
+    language = token.info.strip().partition(" ")[0]
+    if token.type.startswith("math_inline"):
+        opening, closing = (r"\(", r"\)") if token.type == "math_inline" else (r"\[", r"\]")
+        return f'<span class="arithmatex">{opening}{html.escape(token.content.strip("`"))}{closing}</span>'
+    if token.type == "math_block" or language == "math":
+        return f'<div class="arithmatex">\\[{html.escape(token.content)}\\]</div>\n'
+    try:
+        code = highlight(
+            token.content, get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True)
+        )
+    except ClassNotFound:
+        code = html.escape(token.content)
+    return f'<div class="highlight"><pre><code>{code}</code></pre></div>\n'

@@ -1,0 +1,156 @@
+"""What an author sees under `mkdocs serve`: each fault with its difference, its record and its remedy."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from onrecord.base.errors import Problem
+from onrecord.evidence.kinds import Quotation
+from onrecord.evidence.passages import Passage
+from onrecord.text.fold import fold, without_decoration
+from onrecord.text.match import Match
+from onrecord.text.overlap import stretches
+from onrecord.verify.accepted import can_be_accepted
+from onrecord.verify.checker import Checker
+from onrecord.verify.faults import corrected
+from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.writeup import WriteUp
+from onrecord_mkdocs.pages.cited import record_behind
+from onrecord_mkdocs.pages.escaping import encodable
+from onrecord_mkdocs.pages.inline import quotation_url
+from onrecord_mkdocs.pages.ledger import REASONS, LedgerRenderer
+from onrecord_mkdocs.pages.markup import render
+from onrecord_mkdocs.pages.quoting import original
+
+
+@dataclass
+class VerdictCard:
+    """What the panel shows of one item that is not verified, or of a problem that has no item."""
+
+    name: str
+    place: str
+    title: str
+    is_fault: bool
+    message: str = ""
+    # Runs of words, each with "del" if only the write-up has it, "ins" if only the record has, or else "".
+    difference: list[tuple[str, str]] = field(default_factory=list)
+    record: tuple[str, str, str] | None = None  # the nearest one: its address, its name and its words
+    commands: list[tuple[str, str]] = field(default_factory=list)  # each after what it is for
+
+
+def author_view(
+    writeup: WriteUp, checker: Checker, problems: list[Problem], renderer: LedgerRenderer, root: str
+) -> str:
+    """Gives the bar that counts a page's faults, with a card for each of them that the panel can open."""
+    items: list[Entry | Number] = [*writeup.ledger, *writeup.numbers]
+    items = sorted((item for item in items if item in renderer.verdicts), key=lambda item: item.place)
+    cards = [
+        _quotation_card(item, renderer) if isinstance(item, Entry) else _number_card(item, renderer)
+        for item in items
+    ]
+    on_pages = {problem for page in checker.writeups for problem in page.problems}
+    others = [problem for problem in problems if problem.is_error and problem not in on_pages]
+    others += _without_items(writeup)
+    for number, problem in enumerate(others, 1):
+        title = "The build fails here" if problem.is_error else "A warning"
+        place = f"{problem.file}:{problem.line}"
+        cards.append(VerdictCard(f"problem-{number}", place, title, True, problem.message))
+    elsewhere = [
+        (page, count) for page in checker.writeups if page is not writeup and (count := _faults(page))
+    ]
+    return encodable(render("author.html", cards=cards, elsewhere=elsewhere, root=root))
+
+
+def _without_items(writeup: WriteUp) -> list[Problem]:
+    """Lists a page's problems that no quotation or number accounts for, such as a macro's."""
+    told = {entry.problem for entry in writeup.ledger} | {number.problem for number in writeup.numbers}
+    return [problem for problem in writeup.problems if not problem.advice and problem not in told]
+
+
+def _faults(writeup: WriteUp) -> int:
+    items: list[Entry | Number] = [*writeup.ledger, *writeup.numbers]
+    return sum(map(_is_fault, items)) + len(_without_items(writeup))
+
+
+def _is_fault(item: Entry | Number) -> bool:
+    return item.status.fails or bool(item.problem and item.problem.is_error)
+
+
+def _card(item: Entry | Number, renderer: LedgerRenderer, noun: str) -> VerdictCard:
+    title = f"This {noun} {REASONS[item.status].removeprefix('it ')}"
+    card = VerdictCard(
+        renderer.verdicts[item], f"{item.place.file}:{item.place.line}", title, _is_fault(item)
+    )
+    card.difference = [("", item.text)]
+    return card
+
+
+def _quotation_card(entry: Entry, renderer: LedgerRenderer) -> VerdictCard:
+    card = _card(entry, renderer, "quotation")
+    reason = entry.alteration or entry.note
+    card.message = f"{reason[:1].upper()}{reason[1:]}." if reason else ""
+    if quotation := entry.quotation or _nearest_in_a_trial(entry):
+        passage, match = quotation.passage, quotation.match
+        name = f"{passage.speaker(match.start, match.end)}, trial {passage.trial.id[:8]}"
+        card.record = quotation_url(quotation), name, original(quotation)
+    elif cited := record_behind(entry):
+        name = ", ".join(filter(None, renderer.cited.credit(cited)))
+        card.record = renderer.cited.quotation_url(cited), name, original(cited)
+    if entry.status is Status.DIFFERS and card.record:
+        repair = corrected(entry)
+        stored = card.record[2] if entry.alteration else repair or entry.stored
+        card.difference = list(_difference(entry.text, stored))
+        if repair:
+            card.commands.append(("To write in the stored words:", f"onrecord check {_file(entry)} --fix"))
+    card.commands += _acceptance(entry)
+    return card
+
+
+def _nearest_in_a_trial(entry: Entry) -> Quotation | None:
+    near = entry.nearest[0] if entry.nearest and not entry.cited else None
+    if near and isinstance(near.passage, Passage):
+        return Quotation(near.passage, Match.whole(near.overlap.start, near.overlap.end))
+    return None
+
+
+def _number_card(number: Number, renderer: LedgerRenderer) -> VerdictCard:
+    card, words = _card(number, renderer, "number"), shlex.quote(number.text)
+    if tie := number.tie:
+        card.title = "This number differs from the results"
+        card.difference = [("del", number.text), ("ins", tie.correct)]
+        card.record = renderer.cited.number_url(number), tie.description, ""
+        if tie.pinned:
+            card.commands.append(("To write in the right value:", "onrecord check --fix --numbers"))
+    elif number.problem:
+        card.message = number.problem.message
+    if not (tie and tie.pinned):
+        pin = f"onrecord pin {_file(number)}:{number.place.line} --words {words} --to ADDRESS"
+        card.commands += [
+            ("To list the values that give it:", f"onrecord find {words}"),
+            ("To tie it to one:", pin),
+        ]
+    card.commands += _acceptance(number)
+    return card
+
+
+def _acceptance(item: Entry | Number) -> list[tuple[str, str]]:
+    if not can_be_accepted(item):
+        return []
+    is_edit = isinstance(item, Entry) and item.alteration
+    purpose = "If you stand by the edit:" if is_edit else "If it is not from the runs:"
+    words = shlex.quote(" ".join(item.text.split()[:8]))
+    return [(purpose, f'onrecord accept {_file(item)}:{item.place.line} --words {words} --reason "WHY"')]
+
+
+def _file(item: Entry | Number) -> str:
+    return shlex.quote(item.place.file)
+
+
+def _difference(typed: str, stored: str) -> Iterator[tuple[str, str]]:
+    old, new = (fold(without_decoration(text)).split() for text in (typed, stored))
+    for same, old_start, old_end, new_start, new_end in stretches(old, new):
+        removed, added = " ".join(old[old_start:old_end]), " ".join(new[new_start:new_end])
+        runs = [("", removed)] if same else [("del", removed), ("ins", added)]
+        yield from ((tag, words) for tag, words in runs if words)

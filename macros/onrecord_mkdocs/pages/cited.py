@@ -1,0 +1,154 @@
+"""Pages for the records and rows that write-ups cite in results. Nothing else of those is published."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from markupsafe import Markup
+
+from onrecord.base.errors import Problem
+from onrecord.base.jsonio import Json, digest, dumps
+from onrecord.base.values import text_of
+from onrecord.design.redaction import redaction_pattern
+from onrecord.evidence.cited import RecordPassage, RecordQuotation
+from onrecord.evidence.kinds import TrialSet
+from onrecord.evidence.masking import masked_evidence
+from onrecord.publish.records import MaskedRecords
+from onrecord.results import ResultFile, expression
+from onrecord.text.match import Match
+from onrecord.verify.checker import Checker
+from onrecord.verify.ledger import Entry, Number
+from onrecord.verify.ties import SourceRows, Tie
+from onrecord_mkdocs.browser.data import script
+from onrecord_mkdocs.pages.escaping import Mark, marked, to_bytes
+from onrecord_mkdocs.pages.markup import render, set_url
+
+CITED = "records/cited-results"
+_MOST_ROWS = 500
+
+
+class CitedResults:
+    """Masks all that a site's pages cite in the results, and makes a page of each part that is linked to.
+
+    `problems` names what is still private in it, and must stop the build.
+    """
+
+    def __init__(self, checker: Checker) -> None:
+        entries = [entry for writeup in checker.writeups for entry in writeup.ledger]
+        ties = [number.tie for writeup in checker.writeups for number in writeup.numbers if number.tie]
+        self._sources = {tie: tie.evidence() for tie in ties}
+        self._views = checker.views.values()
+        quotations = list(filter(None, map(record_behind, entries)))
+        records = dict.fromkeys(quotation.passage.record for quotation in quotations)
+        published = [(record.file.name, record.line or 1, record.data) for record in records]
+        published += [
+            (source.file.name, 1, [source.description, *source.rows[:_MOST_ROWS]])
+            for sources in self._sources.values()
+            for source in sources
+            if isinstance(source, SourceRows)
+        ]
+        published += [(file, 1, file) for file in sorted({file for file, _, _ in published})]
+        rules = [redaction_pattern(rule) for rule in checker.settings.redact]
+        self.masking = MaskedRecords(rules, checker.settings.publish, [data for _, _, data in published])
+        self.problems: list[Problem] = self.masking.problems(published)
+        for quotation in quotations:
+            quotation.stored = self.masking.masked(quotation.stored)
+        self.pages: dict[str, Json] = {}  # what each shows, by its key
+        self.hashes: dict[str, str] = {}  # of each file that a page shows a part of, by its name
+
+    def sets(self, tie: Tie) -> list[TrialSet]:
+        """Lists the trials behind a number that is tied to a study."""
+        sets = [source for source in self._sources[tie] if isinstance(source, TrialSet)]
+        return masked_evidence(sets, self._views)
+
+    def credit(self, quotation: RecordQuotation) -> tuple[str, str]:
+        """Gives who said some words, or "" if that is not on record, and where they stand."""
+        passage, masked = quotation.passage, self.masking.masked
+        return masked(passage.speaker()) if passage.part else "", masked(passage.source.replace("../", ""))
+
+    def quotation_url(self, quotation: RecordQuotation) -> str:
+        """Publishes a quotation's record with its words marked, and gives the page's address."""
+        passage, masked = quotation.passage, self.masking.masked
+        marks = [Mark("cited", quotation.match.spans, "cited")]
+        fields = [
+            {
+                "name": masked(expression(keys)),
+                "is_cited": keys == passage.keys,
+                "html": marked(text_of(masked(value)), marks if keys == passage.keys else ()),
+            }
+            for keys, value in _fields(passage)
+        ]
+        return self._add(
+            title="The record behind this quotation",
+            speaker=self.credit(quotation)[0],
+            file=self._file(passage.record.file),
+            place=masked(passage.record.place),
+            fields=fields,
+        )
+
+    def number_url(self, number: Number) -> str:
+        """Publishes the cell or the rows behind a number, and gives the page's address."""
+        tie, masked = number.tie, self.masking.masked
+        assert tie
+        sets = self.sets(tie)
+        if len(sets) == len(self._sources[tie]) == 1:
+            return set_url(sets[0])
+        return self._add(
+            title="The source of this number",
+            value=tie.correct,
+            stored=[text_of(masked(value)) for value in tie.values],
+            description=masked(tie.description),
+            address=masked(tie.address),
+            pinned=tie.pinned,
+            sets=[(set_url(trials).removeprefix("records/"), trials.title) for trials in sets],
+            tables=[self._table(rows) for rows in self._sources[tie] if isinstance(rows, SourceRows)],
+        )
+
+    def _table(self, source: SourceRows) -> Json:
+        masked, rows = self.masking.masked, source.rows[:_MOST_ROWS]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        return {
+            "file": self._file(source.file),
+            "description": masked(source.description),
+            "header": [(masked(name), name in source.marked) for name in names],
+            "rows": [[text_of(masked(row.get(name, ""))) for name in names] for row in rows],
+            "hits": source.hits and list(map(bool, source.hits[:_MOST_ROWS])),
+            "counted": source.hits and sum(source.hits),
+            "size": len(source.rows),
+        }
+
+    def _file(self, file: ResultFile) -> Json:
+        name = self.masking.masked(file.name.replace("../", ""))
+        self.hashes[name] = file.sha256
+        return {"name": name, "sha256": file.sha256}
+
+    def _add(self, **page: Any) -> str:
+        key = digest(page)[:16]
+        self.pages[key] = page
+        return f"{CITED}/{key}.html"
+
+    def files(self, key: str, site_name: str) -> Iterator[tuple[str, bytes]]:
+        """Yields one page, and the same content as a script for the panel. Paths start under records/."""
+        page, path = self.pages[key], f"{CITED.removeprefix('records/')}/{key}"
+        content = Markup(render("cited.html", page=page))
+        context = {"title": page["title"], "content": content, "site_name": site_name, "root": "../../"}
+        yield f"{path}.html", to_bytes(render("cited-page.html", **context))
+        yield f"{path}.js", script(to_bytes(dumps({"title": page["title"], "html": str(content)})))
+
+
+def record_behind(entry: Entry) -> RecordQuotation | None:
+    """Gives the words in a file of results that a quotation is, or that it is nearest to."""
+    if entry.cited or entry.quotation or not (entry.status.fails and entry.nearest):
+        return entry.cited
+    near = entry.nearest[0]
+    if not isinstance(near.passage, RecordPassage):
+        return None
+    return RecordQuotation(near.passage, Match.whole(near.overlap.start, near.overlap.end))
+
+
+def _fields(passage: RecordPassage) -> list[tuple[Any, Any]]:
+    """Lists a record's fields. The cited one holds the text that the quotation's offsets count in."""
+    fields = dict(passage.record.fields())
+    fields[passage.keys] = passage.text
+    return list(fields.items())
