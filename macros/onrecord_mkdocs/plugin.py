@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import os
 import posixpath
 import re
 import threading
@@ -157,6 +158,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._checker = Checker(
             library, self._settings, self._macros.environment, _snippet_folders(project, config)
         )
+        _leave_out_own_files(self._checker, Path(config.site_dir))
         self._early: HeadStart | None = None
         if not (self._serving or self.only_reading):
             self._early = self._during_build.enter_context(begun_early(project, self._checker.views.values()))
@@ -296,8 +298,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             withdraw(folder)
             raise PluginError(str(error)) from None
         if not self._serving:
-            published = [*self._checker.views.values(), self._evidence.cited.masking]
-            self._tell(leaks_in_site(published, folder, self._stock))
+            self._tell(leaks_in_site(self._site.masked, folder, self._stock))
 
     def on_build_error(self, *, error: Exception) -> None:
         self._during_build.close()
@@ -327,6 +328,16 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
 def _project(config: MkDocsConfig) -> Project:
     return Project(Path(config.config_file_path).absolute().parent)
+
+
+def _leave_out_own_files(checker: Checker, site: Path) -> None:
+    """Keeps a project that lies among its results from being evidence for itself."""
+    project = checker.library.project
+    own = [site, project.root / "site", project.records, *(project.root / name for name in _SETTLED)]
+    prefixes = tuple(f"{os.path.realpath(path)}{os.sep}" for path in own)
+    for file in checker.results.files:
+        if f"{os.path.realpath(file.path)}{os.sep}".startswith(prefixes):
+            checker.results.leave_out(file.path)
 
 
 def _sitemap(config: MkDocsConfig, files: Files, pages: list[Page]) -> SiteMap:

@@ -65,7 +65,8 @@ class CitedResults:
     def credit(self, quotation: RecordQuotation) -> tuple[str, str]:
         """Gives who said some words, or "" if that is not on record, and where they stand."""
         passage, masked = quotation.passage, self.masking.masked
-        return masked(passage.speaker()) if passage.part else "", masked(passage.source.replace("../", ""))
+        source = passage.source.replace("../", "") + (f" ({passage.standing})" if passage.standing else "")
+        return masked(passage.speaker()) if passage.part else "", masked(source)
 
     def quotation_url(self, quotation: RecordQuotation) -> str:
         """Publishes a quotation's record with its words marked, and gives the page's address."""
@@ -83,7 +84,7 @@ class CitedResults:
             title="The record behind this quotation",
             speaker=self.credit(quotation)[0],
             file=self._file(passage.record.file),
-            place=masked(passage.record.place),
+            place=masked(", ".join(filter(None, (passage.record.place, passage.standing)))),
             fields=fields,
         )
 
@@ -139,16 +140,17 @@ class CitedResults:
 
 def record_behind(entry: Entry) -> RecordQuotation | None:
     """Gives the words in a file of results that a quotation is, or that it is nearest to."""
-    if entry.cited or entry.quotation or not (entry.status.fails and entry.nearest):
+    if entry.evidence or not (entry.status.fails and entry.nearest):
         return entry.cited
     near = entry.nearest[0]
     if not isinstance(near.passage, RecordPassage):
         return None
-    return RecordQuotation(near.passage, Match.whole(near.overlap.start, near.overlap.end))
+    passage, offset = near.passage.narrowed(near.overlap.start, near.overlap.end)
+    return RecordQuotation(passage, Match.whole(near.overlap.start - offset, near.overlap.end - offset))
 
 
 def _fields(passage: RecordPassage) -> list[tuple[Any, Any]]:
     """Lists a record's fields. The cited one holds the text that the quotation's offsets count in."""
     fields = dict(passage.record.fields())
     fields[passage.keys] = passage.text
-    return list(fields.items())
+    return [(keys, value) for keys, value in fields.items() if value not in (None, "") or not passage.part]

@@ -81,7 +81,7 @@ class LedgerRenderer(EvidenceRenderer):
 
     def _quoted(self, entry: Entry, root: str, anchor: str, block: bool) -> str:
         """Gives a blockquote or a macro's quotation: from its record if it holds, and otherwise as typed."""
-        quotation = entry.quotation or entry.cited
+        quotation = entry.evidence
         if quotation is None or not _opens_its_record(entry):
             if not block:
                 return str(self._unlinked(Markup("<q>{}</q>").format(entry.text), entry, True))
@@ -150,7 +150,7 @@ class LedgerRenderer(EvidenceRenderer):
 
     def _credit(self, entry: Entry) -> str:
         """Says where a quotation stands, for its link's title."""
-        quotation = entry.quotation or entry.cited
+        quotation = entry.evidence
         assert quotation
         match = quotation.match
         if isinstance(quotation, Quotation):
@@ -179,12 +179,12 @@ def _items(writeup: WriteUp) -> Iterator[Entry | Number]:
 def _opens_its_record(entry: Entry) -> bool:
     """Whether its words hold, or are an edit that the author stands by."""
     holds = bool(entry.alteration) if entry.status is Status.ACCEPTED else not entry.status.fails
-    return holds and bool(entry.quotation or entry.cited)
+    return holds and bool(entry.evidence)
 
 
 def _original(entry: Entry) -> Markup:
     """Gives the note that shows readers what an edited quotation was. It is empty for any other."""
-    quotation = entry.quotation or entry.cited
+    quotation = entry.evidence
     if not (quotation and entry.alteration):
         return Markup()
     return Markup(macros_of("evidence.html").edited(entry, original(quotation)))

@@ -65,6 +65,7 @@ class RecordsSite:
                 for trials in self._cited.sets(tie):
                     self._links.note_tied(trials, writeup)
         self.downloads: PageDownloads | None = None  # set once the pages have passed
+        self.masked = [*checker.views.values(), self._cited.masking]  # for the last search
         compact = _is_compact(checker.views, checker.settings.compact)
         self._studies = {
             name: StudySite(study, checker.study_tables(name), site_name, self._links, evidence, compact)

@@ -1,4 +1,4 @@
-"""`init`: a new project, copied from the starter."""
+"""`init`: a new project, copied from the starter or made from a post."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 import typer
 
-from onrecord.base.errors import UserError, listed
+from onrecord.base.errors import UserError, listed, plural
+from onrecord.base.project import Project
 from onrecord.cli.common import say, warn
 
 _STARTER = Path(__file__).parents[1] / "starter"
@@ -35,20 +36,73 @@ def init(
     empty: Annotated[
         bool, typer.Option("--empty", help="Leave out the example study and its pages.")
     ] = False,
+    post: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="POST", help="Make this Markdown file the home page, with its pictures."
+        ),
+    ] = None,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="With --from, a file or folder of its results. May be repeated."),
+    ] = None,
+    more_results: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
-    """Start a project, with a small real study. It builds at once.
+    """Start a project, from a post and its results or else with a small real study.
 
     It also gets a GitHub Actions workflow that checks pull requests and deploys to Pages, and a pre-commit
     entry that checks each commit.
     """
-    files = {
-        name: data for name, data in _starter_files().items() if not (empty and name.startswith(_EXAMPLE))
-    }
+    if more_results and not against:
+        raise UserError("`init` takes one folder. To start from a post, add --from POST --against PATH.")
+    if bool(post) != bool(against):
+        raise UserError(
+            "--from and --against go together: `onrecord init site --from post.md --against results`."
+        )
+    files = _starter_files()
+    if empty or post:
+        files = {name: data for name, data in files.items() if not name.startswith(_EXAMPLE)}
+    if post and against:
+        # A shell turns `--against logs/*.jsonl` into one option and more arguments.
+        _start_from(post, [*against, *(more_results or ())], folder, files)
+        return
     _require_room(folder, files)
     if not any((folder / "docs" / name).exists() for name in ("index.md", "README.md")):
         files.setdefault("docs/index.md", b"# My findings\n")
     _write(folder, files)
     say(f"Started a project in {folder}. Next:\n  cd {folder}\n  mkdocs serve")
+
+
+def _start_from(post: Path, results: list[Path], folder: Path, files: dict[str, bytes]) -> None:
+    """Makes the project, checks it as a build would, and pins the numbers that agree."""
+    from onrecord.cli.posts import HOME, files_from
+    from onrecord.results import Results
+    from onrecord.verify import summary
+    from onrecord.verify.check import check_project
+    from onrecord.verify.pinning import carry_pins, pin_all
+
+    Results(results)  # refuses a path that is not there
+    files |= files_from(post, results, folder, files["mkdocs.yml"].decode())
+    _require_room(folder, files)
+    project, original = Project(folder.absolute()), post.resolve()
+
+    def moved(path: Path) -> Path | None:
+        if path.resolve() == original:
+            return project.root / HOME
+        return path if any(path.resolve().is_relative_to(known.resolve()) for known in results) else None
+
+    carry_pins(post.absolute().parent, project.root, moved)
+    _write(folder, files)
+    checker, problems = check_project(project)
+    pinned = sum(pin_all(checker, project.root).values())
+    for line in summary.lines(checker, problems):
+        say(line)
+    say(f"\nStarted a project in {folder}, and pinned {plural(pinned, 'number')}. The post is {HOME} there.")
+    if any(problem.is_error for problem in problems):
+        say(
+            "The site will not build until the errors above are settled. Its preview marks each in its place."
+        )
+    say(f"Next:\n  cd {folder}\n  mkdocs serve")
 
 
 def _starter_files() -> dict[str, bytes]:

@@ -1,0 +1,107 @@
+"""The files of a project that is made from a post: the post itself, its pictures and its settings."""
+
+from __future__ import annotations
+
+import contextlib
+import html
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+import yaml
+from markdown_it import MarkdownIt
+
+from onrecord.base.errors import UserError
+from onrecord.base.files import read_text
+from onrecord.base.jsonio import Json
+from onrecord.cli.common import warn
+from onrecord.verify import accepted
+from onrecord.verify.checker import MACRO_CALL
+from onrecord.verify.writeups import MARKDOWN
+
+HOME = "docs/index.md"
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif")
+_FRONT_MATTER = re.compile(r"-{3}[ \t]*\n(.*?\n)(?:\.{3}|-{3})[ \t]*\n", re.DOTALL)
+_ADDRESS = re.compile(r"""<(?:img|a)\b[^<>]*?\b(?:src|href)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s<>]+))""", re.I)
+_HEADING = re.compile(r"<h1\b[^<>]*>(.*?)</h1>", re.DOTALL)
+_EXTENSIONS = """\
+# The first renders each page as GitHub does. The second stops a builder that drops the plugin.
+markdown_extensions: [onrecord_mkdocs.github, onrecord_mkdocs.guard]
+"""
+
+
+def files_from(post: Path, results: Sequence[Path], site: Path, starter_config: str) -> dict[str, bytes]:
+    """Gives the files that make a post the home page of a site, by their paths in it. It writes nothing."""
+    if not post.is_file():
+        raise UserError("there is no such file. Give the post's own file after --from.", post)
+    if post.suffix.lower() not in MARKDOWN:
+        raise UserError("a site is made from a post in Markdown. `onrecord check` reads this as it is.", post)
+    text = read_text(post).replace("\r\n", "\n")
+    meta, body = _split(text)
+    if meta.get("render_macros"):
+        raise UserError("its front matter would run it as a template. Delete `render_macros` there.", post)
+    markup = MarkdownIt("commonmark").enable("table").render(body)
+    files = {}
+    for address, name, path in _pictures(markup, post):
+        files[f"docs/{name}"] = path.read_bytes()
+        if name != os.path.normpath(unquote(address)).replace(os.sep, "/"):
+            for spelling in {address, unquote(address)}:
+                text = re.sub(rf"""(?<=[(<"'= ]){re.escape(spelling)}(?=[)>"'\s?#]|\Z)""", quote(name), text)
+    heading = _HEADING.search(markup)
+    title = meta.get("title") or (html.unescape(re.sub("<[^<>]*>", "", heading[1])) if heading else post.stem)
+    paths = [Path(os.path.relpath(path.resolve(), site.resolve())).as_posix() for path in results]
+    files["mkdocs.yml"] = _config(starter_config, str(title).strip(), paths, text).encode()
+    files[HOME] = text.encode()
+    return files | _accepted(post)
+
+
+def _split(text: str) -> tuple[Json, str]:
+    """Parts a post's front matter from the rest."""
+    if found := _FRONT_MATTER.match(text):
+        with contextlib.suppress(yaml.YAMLError, ValueError):
+            if isinstance(meta := yaml.safe_load(found[1]), dict):
+                return meta, text[found.end() :]
+    return {}, text
+
+
+def _config(starter: str, title: str, results: list[str], text: str) -> str:
+    config = starter.replace("My findings", json.dumps(title, ensure_ascii=False))
+    options = f"      results: {json.dumps(results, ensure_ascii=False)} # only cited records are published\n"
+    config = config.replace("  - onrecord\n", f"  - onrecord:\n{options}")
+    config = config.replace("  name: material\n", "  name: material\n  features: [toc.integrate]\n")
+    if MACRO_CALL.search(text):  # it has no study to call them on, and may be a stranger's
+        config = config.replace("  - macros\n", "  - macros:\n      render_by_default: false\n")
+    return config[: config.index("# The guard")] + _EXTENSIONS
+
+
+def _pictures(markup: str, post: Path) -> Iterator[tuple[str, str, Path]]:
+    """Yields each picture that a post shows or links to: its address, its name under docs/, and its file."""
+    folder = post.resolve().parent
+    addresses = (html.unescape("".join(found)) for found in _ADDRESS.findall(markup))
+    for address in dict.fromkeys(map(urlsplit, addresses)):
+        typed = unquote(address.path)
+        if address.scheme or address.netloc or not typed.lower().endswith(_PICTURES):
+            continue
+        # On GitHub, an address that starts with a slash starts at the top of the repository.
+        starts = (folder, *folder.parents) if typed.startswith("/") else (folder,)
+        paths = ((start / typed.lstrip("/")).resolve() for start in starts)
+        path = next((path for path in paths if path.is_file() and path.suffix.lower() in _PICTURES), None)
+        if path is None:
+            warn(f"{post}: the picture {typed} is not there, so the page shows its description.")
+            continue
+        # MkDocs publishes neither what is outside docs/ nor what is in a hidden folder.
+        steps = list(Path(os.path.normpath(typed.lstrip("/"))).parts)
+        steps = ["outside" if step == ".." else step.replace(".", "dot-", step[0] == ".") for step in steps]
+        yield address.path, "/".join(steps), path
+
+
+def _accepted(post: Path) -> dict[str, bytes]:
+    """Carries over the post's own entries of the accepted file that lies beside it."""
+    path = accepted.Accepted(post.parent, Path.cwd()).path  # which refuses a damaged one
+    entries = yaml.load(read_text(path), yaml.BaseLoader) if path.is_file() else None
+    own = [entry for entry in entries or () if entry["page"].removeprefix("./") == post.name]
+    text = yaml.safe_dump([entry | {"page": HOME} for entry in own], allow_unicode=True, sort_keys=False)
+    return {accepted.FILE: text.encode()} if own else {}
