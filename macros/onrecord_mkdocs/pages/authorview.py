@@ -65,7 +65,9 @@ def author_view(
 
 def _without_items(writeup: WriteUp) -> list[Problem]:
     """Lists a page's problems that no quotation or number accounts for, such as a macro's."""
-    told = {entry.problem for entry in writeup.ledger} | {number.problem for number in writeup.numbers}
+    told = {entry.problem for entry in writeup.ledger} | {
+        getattr(number, "problem", None) for number in writeup.numbers
+    }
     return [problem for problem in writeup.problems if not problem.advice and problem not in told]
 
 
@@ -75,7 +77,7 @@ def _faults(writeup: WriteUp) -> int:
 
 
 def _is_fault(item: Entry | Number) -> bool:
-    return item.status.fails or bool(item.problem and item.problem.is_error)
+    return item.status.fails or bool(getattr(item, "problem", None))
 
 
 def _card(item: Entry | Number, renderer: LedgerRenderer, noun: str) -> VerdictCard:
@@ -123,7 +125,7 @@ def _number_card(number: Number, renderer: LedgerRenderer) -> VerdictCard:
         card.record = renderer.cited.number_url(number), tie.description, ""
         if tie.pinned:
             card.commands.append(("To write in the right value:", "onrecord check --fix --numbers"))
-    elif number.problem:
+    elif getattr(number, "problem", None):
         card.message = number.problem.message
     if not (tie and tie.pinned):
         pin = f"onrecord pin {_file(number)}:{number.place.line} --words {words} --to ADDRESS"
