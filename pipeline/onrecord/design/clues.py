@@ -13,6 +13,8 @@ from collections.abc import Iterable
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from onrecord.design.spellings import without_escapes
 from onrecord.text.fold import beyond_ascii, fold
 
@@ -21,7 +23,7 @@ _KEPT = string.ascii_letters + string.digits + "@/:.-=+"
 _PLAIN = bytes.maketrans(
     (string.ascii_uppercase + string.digits).encode(), (string.ascii_lowercase + "0" * 10).encode()
 )
-_ESCAPES = re.compile(rb"(?:\\+u[0-9a-fA-F]{4})+")
+_ESCAPES = re.compile(rb"\\u(?:[dD][89abAB]..\\+u)?[0-9a-fA-F]{4}")  # a surrogate pair counts as one
 _MAY_STAND_IN = re.compile(rf"[\d{re.escape(_KEPT + _DROPPED)}a-z]|\A\Z", re.IGNORECASE)
 _ANY_TEXT = frozenset([""])
 
@@ -29,19 +31,25 @@ _ANY_TEXT = frozenset([""])
 class Clues:
     def __init__(self, patterns: Iterable[str]) -> None:
         clues = {clue for pattern in patterns for clue in _required(_parser.parse(pattern))}
-        self._clues = [_plain(clue.encode()) for clue in sorted(clues)]
+        self._always = "" in clues
+        self._finder = BytesAhoCorasick(
+            [_plain(clue.encode()) for clue in sorted(clues) if clue] or [b"\xff"]
+        )
 
     def may_match(self, text: str) -> bool:
         """False only if no pattern matches any spelling of the text, or of a string in it if it is JSON."""
         data = text.encode("utf-8", "surrogatepass")
-        plain = _plain(data)
-        return any(clue in plain for clue in self._clues) or _hides_letters(data)
+        return (
+            self._always or bool(self._finder.find_matches_as_indexes(_plain(data))) or _hides_letters(data)
+        )
 
 
 def _hides_letters(data: bytes) -> bool:
     """Whether an escape, an invisible character or a look-alike may stand within a clue."""
-    escaped = b"".join(set(_ESCAPES.findall(data))) if b"\\u" in data else b""
-    return any(map(_may_stand_in, set(beyond_ascii(data) + without_escapes(escaped.decode()))))
+    escaped = b"".join(set(_ESCAPES.findall(data)))
+    return any(
+        map(_may_stand_in, set(beyond_ascii(data) + without_escapes(escaped.decode(errors="replace"))))
+    )
 
 
 @functools.cache

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from ahocorasick_rs import AhoCorasick
+
 from onrecord.base.errors import UserError
 from onrecord.design.clues import Clues
 from onrecord.design.credentials import credentials_in
@@ -30,6 +32,7 @@ PATTERN_SECONDS = 2  # for one rule on one text, and as much again for each mill
 _HEX = "0123456789abcdef"
 _HASH_LENGTH = 64
 _SHORT = 200  # texts up to this long, such as keys and levels, recur, so their spans are remembered
+_LONG = 20_000  # a text that may hold a match is read by several parts of a build, so up to this length too
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -47,6 +50,10 @@ def redaction_pattern(rule: Any) -> str:
     raise ValueError(
         f"a redaction rule is {{text: WORDS}}, {{pattern: REGEX}}, or one of {', '.join(PRESETS)}."
     )
+
+
+def clues_to(words: Iterable[str]) -> Clues:
+    return Clues(map(_literal, words))
 
 
 def _literal(text: str) -> str:
@@ -81,9 +88,9 @@ class Mask:
     def __init__(
         self, patterns: Iterable[str], words: Collection[str] = (), ids: Collection[str] = ()
     ) -> None:
-        self._patterns, self.words, self._ids = tuple(patterns), words, ids
-        self.has_credentials = CREDENTIALS in self._patterns
-        own = [pattern for pattern in self._patterns if pattern != CREDENTIALS]
+        self.patterns, self.words, self._ids = tuple(patterns), words, ids
+        self.has_credentials = CREDENTIALS in self.patterns
+        own = [pattern for pattern in self.patterns if pattern != CREDENTIALS]
         self._compiled = [compiled for pattern in own for compiled in _compiled(pattern)]
         self._clues = Clues([*(compiled.pattern for compiled in self._compiled), *map(_literal, words)])
         self._finder = WordFinder(words) if words else None
@@ -98,26 +105,26 @@ class Mask:
 
     def with_words(self, words: Collection[str]) -> Mask:
         """The same rules, with these as its `words`."""
-        return Mask(self._patterns, words, self._ids)
+        return Mask(self.patterns, words, self._ids)
 
     def including(self, words: Collection[str]) -> Mask:
         """A mask that hides these words as well, wherever they stand whole."""
         if not words:
             return self
         whole = [f"(?<![A-Za-z0-9])(?:{_literal(word)})(?![A-Za-z0-9])" for word in words if fold(word)]
-        return Mask([*self._patterns, *whole], self.words, self._ids)
+        return Mask([*self.patterns, *whole], self.words, self._ids)
 
     def spans(self, text: str) -> list[Span]:
         """What it hides, in order and with no overlap. Raises UserError if a rule takes too long."""
-        return self._remembered(text) if len(text) <= _SHORT else self._spans(text)
+        if len(text) > _SHORT and not self.may_match(text):
+            return []
+        return self._remembered(text) if len(text) <= _LONG else self._spans(text)
 
     def may_match(self, text: str) -> bool:
         """A quick test, which passes every text that has something to hide, and any JSON that holds one."""
         return self._clues.may_match(text) or (self.has_credentials and bool(credentials_in(text)))
 
     def _spans(self, text: str) -> list[Span]:
-        if not self.may_match(text):
-            return []
         found: list[Span] = []
         for spelling in spellings(text):
             spans = [spelling.back(*span) for span in self._matches(spelling.text)]
@@ -158,8 +165,6 @@ class WordFinder:
     """Finds any number of fixed strings in one pass."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        from ahocorasick_rs import AhoCorasick
-
         self._automaton = AhoCorasick([_encodable(word) for word in words])
 
     def spans(self, text: str) -> list[Span]:

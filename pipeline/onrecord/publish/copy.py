@@ -19,7 +19,7 @@ from onrecord.design.redaction import Mask
 from onrecord.design.schema import Design
 from onrecord.publish.files import Files, code_files
 from onrecord.publish.masking import masked_event, masked_quotation, masked_value, parts_quoted
-from onrecord.publish.matched import StudyMatches
+from onrecord.publish.matched import StudyMatches, may_hold
 from onrecord.score.audits import Audit
 from onrecord.score.labels import OWN
 from onrecord.score.opening import AuditedStudy
@@ -81,9 +81,20 @@ class _Evidence:
                 yield from _journal_file(_LIST_OF_TRIALS, listed)
         yield from written.items()
         for file in self._journal.files:
-            events = map(loads, verified_bytes(file).splitlines())
-            masked = (event if event["type"] == OpenEvent.type else self._event(event) for event in events)
+            masked = map(self._line, verified_bytes(file).splitlines())
             yield from _journal_file(file.path.stem, masked)
+
+    def _line(self, line: bytes) -> Json:
+        event: Json = loads(line)
+        if event["type"] == OpenEvent.type or (
+            self._is_plain(event) and not may_hold(line.decode(), self._mask)
+        ):
+            return event
+        return self._event(event)
+
+    def _is_plain(self, event: Json) -> bool:
+        """Whether an event changes only where a rule matches it."""
+        return bool(event["type"] != FreezeEvent.type)
 
     def _event(self, event: Json) -> Json:
         masked = masked_event(event, self._mask)
@@ -144,6 +155,9 @@ class _AuditEvidence(_Evidence):
             if trial and (stage := audit.stage_of(trial, name)):
                 masked = shown(target, stage.name).part(audit.book.part) or ""
                 self._hashes[sha256(self._text(target, name))] = sha256(masked)
+
+    def _is_plain(self, event: Json) -> bool:
+        return False
 
     def _text(self, target: str, stage: str | None) -> str:
         trial = self._audit.study.by_id.get(target)

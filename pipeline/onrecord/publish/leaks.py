@@ -16,7 +16,8 @@ from urllib.parse import unquote_plus
 from onrecord.base.errors import Problem, display_path
 from onrecord.base.jsonio import digest
 from onrecord.base.project import Project
-from onrecord.design.redaction import WordFinder, stands_whole
+from onrecord.design.clues import Clues
+from onrecord.design.redaction import WordFinder, clues_to, stands_whole
 from onrecord.design.spellings import plainest, without_escapes
 from onrecord.publish.matched import SHORTEST_EVERYWHERE, Matches
 from onrecord.publish.records import MaskedRecords
@@ -35,6 +36,7 @@ class LeakSearch:
     ) -> None:
         self._unpack = unpack
         self._searches: list[tuple[str, Matches, WordFinder]] = []
+        everything = []
         for study in studies:
             # A site has many short numbers of its own, such as years and counts.
             words = [
@@ -45,6 +47,8 @@ class LeakSearch:
             if words:
                 name = f"study {study.name}" if isinstance(study, StudyView) else study.name
                 self._searches.append((name, study.matched, WordFinder(words)))
+                everything += words
+        self._clues = clues_to(everything)
 
     def in_folder(self, folder: Path, skipped: Collection[str] = ()) -> list[Problem]:
         """`skipped` are paths within the folder that hold nothing of the author's, such as a theme's."""
@@ -70,7 +74,7 @@ class LeakSearch:
         if data.startswith(b"\x1f\x8b\x08"):
             return self.in_file(name, gzip.decompress(data))
         data = self._unpack(data)
-        texts = list(_readings(f"{name}\n{data.decode(errors='replace')}"))
+        texts = list(_readings(f"{name}\n{data.decode(errors='replace')}", self._clues))
         shortest = _UNMISTAKABLE if b"\0" in data else 0
         problems = []
         for study, matched, finder in self._searches:
@@ -80,13 +84,13 @@ class LeakSearch:
         return problems
 
 
-def _readings(text: str) -> Iterator[str]:
+def _readings(text: str, clues: Clues) -> Iterator[str]:
     """A file as a browser or a program may come to read it."""
     unescaped = without_escapes(text)
-    decoded = [html.unescape(unescaped), html.unescape(_TAG.sub("", unescaped))]
+    decoded = [html.unescape(each) for each in dict.fromkeys([unescaped, _TAG.sub("", unescaped)])]
     if "=" in text:
         decoded.append(unquote_plus("\n".join(re.findall(r"[?#&][\w.-]+=[^\s\"'<>]+", decoded[0]))))
-    yield from dict.fromkeys([text, *map(plainest, dict.fromkeys(decoded))])
+    yield from dict.fromkeys([text, *map(plainest, filter(clues.may_match, decoded))])
 
 
 def _leaks(text: str, matched: Matches, finder: WordFinder, shortest: int) -> Iterator[str]:

@@ -66,15 +66,13 @@ class StudyMatches(Matches):
 
     def is_in(self, entry: Entry) -> bool:
         """Whether an event may hold something to mask."""
-        return entry in self._entries or (
-            bool(self.mask.words) and _may_hold(entry.raw().decode(), self.mask)
-        )
+        return entry in self._entries or (bool(self.mask.words) and may_hold(entry.raw().decode(), self.mask))
 
     def _read(self, study: AuditedStudy) -> None:
         for journal in (study.journal, *(audit.journal for audit in study.audits.values())):
             for entry in _entries(journal):
                 line, before = entry.raw().decode(), self._count
-                if _may_hold(line, self._rules):
+                if may_hold(line, self._rules):
                     masked_event(entry.stored(), self.note)
                     self.note_credentials(line)
                 if self._count > before:
@@ -87,8 +85,8 @@ class StudyMatches(Matches):
                 self.note(data.decode(errors="replace"))
 
 
-def _may_hold(line: str, mask: Mask) -> bool:
-    """A reply may come in several parts, and a secret may begin in one and end in the next."""
+def may_hold(line: str, mask: Mask) -> bool:
+    """Whether a journal's line may hold something to mask. A secret may span two parts of a reply."""
     return mask.may_match(line) or line.count('"text":') > 1
 
 
@@ -96,9 +94,6 @@ def _entries(journal: Journal) -> Iterator[Entry]:
     yield from journal.general
     for entries in journal.by_trial.values():
         yield from entries
-
-
-Matched = StudyMatches
 
 
 class MaskedReader(EventReader):

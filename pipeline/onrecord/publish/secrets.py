@@ -126,7 +126,7 @@ def _files(study: AuditedStudy) -> Iterator[tuple[Path, str, Callable[[], bytes]
 
 
 def _in_journal(data: bytes, mask: Mask | None, publish: Collection[str]) -> Iterator[Secret]:
-    anything = Mask(PRESETS.values())
+    anything = Mask(pattern for pattern in PRESETS.values() if not (mask and pattern in mask.patterns))
     for number, line in enumerate(data.splitlines(), 1):
         if anything.may_match(line.decode(errors="replace")):
             event = loads(line)
