@@ -103,9 +103,9 @@ def _without_results(files: Sequence[Path], against: Sequence[Path]) -> tuple[li
     from onrecord.results import ResultFile, Shape
     from onrecord.verify.writeups import FINDERS
 
-    folders = {path.parent for path in against if path.is_file()}
+    globs = {(path.parent, path.suffix) for path in against if path.is_file()}
     writeups = [path for path in files if path.suffix.lower() in FINDERS]
-    writeups = [path for path in writeups if path.parent not in folders] or writeups
+    writeups = [path for path in writeups if (path.parent, path.suffix) not in globs] or writeups
     if not writeups:
         unknown = (path for path in files if not path.is_dir())
         writeups = [path for path in unknown if ResultFile(path, "").shape in (Shape.TEXT, Shape.BINARY)][:1]
