@@ -93,9 +93,13 @@ def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker
     """Checks the whole site through MkDocs itself, or only the named files."""
     from onrecord.verify.check import check_with_pages
     from onrecord_mkdocs.check import read_pages
+    from onrecord_mkdocs.pages.cited import CitedResults
 
     checker, problems, _ = read_pages(project, files)
-    return checker, problems + check_with_pages(checker, files)
+    problems += check_with_pages(checker, files)
+    if checker.results:
+        problems += CitedResults(checker).problems
+    return checker, problems
 
 
 def _without_results(files: Sequence[Path], against: Sequence[Path]) -> tuple[list[Path], list[Path]]:
@@ -139,7 +143,7 @@ def _options(values: list[str] | None, *given: Any) -> Options | None:
     return replace(reading_options(*given), values=dict(split_pairs("--set", "model=gpt-4o", values or ())))
 
 
-def _print_report(checker: Checker, problems: list[Problem], notes: Sequence[str]) -> None:
+def print_report(checker: Checker, problems: list[Problem], notes: Sequence[str] = ()) -> None:
     from onrecord.verify.coverage import coverage_line
     from onrecord.verify.summary import sections, totals
 
@@ -209,7 +213,7 @@ def check(
         for line in (*map(_annotation, problems), summary.totals(checker, problems)):
             say(line)
     else:
-        _print_report(checker, problems, list(tracing.notes()))
+        print_report(checker, problems, list(tracing.notes()))
     if any(problem.is_error for problem in problems):
         raise typer.Exit(1)
 
