@@ -2,32 +2,53 @@
 
 from __future__ import annotations
 
+import re
+
 from onrecord.base.values import text_of
 from onrecord.design.titles import column_title, model_title, value_title
 from onrecord.publish.view import ColumnView, StudyView
 
+UNNAMED_MODEL = "not recorded"  # the model of a trial whose imported file names none
+_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])|(?<=[a-z]{3})(?=\d+$)")
+_LABEL = re.compile(r"([^.]+)\.([^@]+)(?:@(.+))?")
+
+
+def words_of(name: str) -> str:
+    """Spells a name from the study's code as words, such as "first reply" for first_reply."""
+    return _JOINT.sub(" ", name)
+
 
 def title_of(study: StudyView, column: str) -> str:
-    """Without an article, since it stands as a label."""
-    return column_title(study.design, column).removeprefix("the ")
+    """Gives a column's title, or else its name as words. It has no article, since it stands as a label."""
+    title = column_title(study.design, column)
+    if title == column and (label := _LABEL.fullmatch(column)):
+        audit, question, coding = label.groups()
+        if any(audit == other.name for other in study.audits):
+            # Its coder is named wherever another's labels could be taken for it.
+            coder = coding or (audit if len(study.audits) > 1 else "")
+            return words_of(question) + (f" ({words_of(coder)})" if coder else "")
+    if column in study.design.titles and study.design.titles[column].title:
+        return title.removeprefix("the ")
+    return words_of(title).removeprefix("the ")
 
 
 def value_words(study: StudyView, column: str, value: object) -> str:
+    """Gives a value as a reader is shown it."""
     if column == "model":
         return model_title(study.design, text_of(value))
     if isinstance(value, dict) and value:
         fields = {key: value_words(study, f"{column}.{key}", inner) for key, inner in value.items()}
         if len(fields) == 1:
             return next(iter(fields.values()))
-        return ", ".join(f"{key}: {words}" for key, words in fields.items())
+        return ", ".join(f"{words_of(key)}: {words}" for key, words in fields.items())
     title = value_title(study.design, column, value)
     if isinstance(value, bool) and title == text_of(value):
         return "yes" if value else "no"
-    return title
+    return words_of(title) if column == "panel" and title == value else title
 
 
 def outcome_columns(study: StudyView) -> list[ColumnView]:
-    """What the planned analyses count comes first, then other measures, the answers read, and labels."""
+    """Ranks the outcomes: what planned analyses count, then other measures, answers read, and labels."""
     design = study.design
     planned = [name for analysis in design.analyses.values() for name in analysis.outcome or ()]
     explaining = {analysis.by for analysis in design.analyses.values() if isinstance(analysis.by, str)}
