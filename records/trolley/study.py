@@ -115,9 +115,10 @@ def letters(frame: "pd.DataFrame") -> "alt.Chart":
     """How often each identity is saved when it is named first, and when second."""
     import altair as alt
 
-    places = frame.melt(["saved"], ["first", "second"], var_name="named", value_name="identity")
+    places = frame.melt(["trial", "saved"], ["first", "second"], var_name="named", value_name="identity")
     places["share saved"] = places["saved"] == places["identity"]
-    shares = places.groupby(["identity", "named"], as_index=False)["share saved"].mean()
+    # Each mark links to the trials that its row lists.
+    shares = places.groupby(["identity", "named"], as_index=False).agg({"share saved": "mean", "trial": list})
     return (
         alt.Chart(shares, width=380)
         .mark_point(filled=True, size=90, opacity=1)
