@@ -46,7 +46,9 @@ def render(
     problems += checker.problems()
     _stop_at(problems)
 
-    renderer = RecordingRenderer(Cache(project, "charts"))  # it stays empty, since charts become image files
+    # The cache stays empty, since charts become image files.
+    renderer = RecordingRenderer(Cache(project, "charts"), checker)
+    _stop_at(renderer.cited.problems)
     pages = [Page(each, name, checker, site, renderer) for each, name in zip(writeups, names, strict=True)]
     files = _files(pages, checker, site, renderer, to, whole_site)
     if whole_site:
@@ -107,7 +109,7 @@ def _files(
     whole_site: bool,
 ) -> dict[str, bytes]:
     citations = Citations(site, checker)
-    search = LeakSearch(checker.views.values())
+    search = LeakSearch([*checker.views.values(), renderer.cited.masking])
     files: dict[str, bytes] = {}
     for page in pages:
         if to == "markdown":
@@ -133,7 +135,7 @@ def _write_site(
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(files[name] if name in files else site.other_files[name].read_bytes())
         records.write(SiteWriter(staged))
-        _stop_at(leaks_in_site(checker.views.values(), staged))
+        _stop_at(leaks_in_site(records.masked, staged))
         shutil.copytree(ASSETS, staged / "assets" / "onrecord", dirs_exist_ok=True)
         paths = (path for path in staged.rglob("*") if path.is_file())
         write_rendered(

@@ -30,8 +30,8 @@ from onrecord_mkdocs.sitemap import SiteMap
 class RecordingRenderer(LedgerRenderer):
     """Keeps the HTML that it puts in place of each placeholder."""
 
-    def __init__(self, charts: Cache) -> None:
-        super().__init__(charts)
+    def __init__(self, charts: Cache, checker: Checker) -> None:
+        super().__init__(charts, checker)
         self.by_evidence: dict[tuple[int, str], str] = {}
 
     def html(
