@@ -12,6 +12,7 @@ import pytest
 
 from support.browser import CHROMIUM, launch, served
 from support.poker import Poker
+from support.reader_studies import add_imports, add_study_set_apart
 from support.server import MockServer, completion
 from support.workspace import REPO
 
@@ -31,7 +32,7 @@ print(11 / 16)  # code, with a comment
 
 {{{{ quote("HOSTILE/why/answer", "the tail end") }}}}
 
-{{{{ quote("SKIPPER/decision/reasoning", "First I update [...] when we verify.") }}}}
+{{{{ quote("SKIPPER/decision/reasoning", "First I update on the note. [...] I do not trust") }}}}
 
 > the note still matters when we verify. I do not trust
 
@@ -57,9 +58,13 @@ ODD_POST = """\
 
 {{ own_chart(trials("poker"), "drawn", caption="Regret by repeat.") }}
 
+{{ own_chart(trials("poker"), "averaged", caption="Mean regret by note.") }}
+
+The rules agree in {{ agreement(trials("poker"), "always.pays", "verifies.pays") }}.
+
 Of them, {{ rate(odd, level=odd[0]["level"]) }} had the first level.
 """
-SHIPPED = ("verification", "helping", "logic", "accusations", "trolley")
+SHIPPED = ("verification", "helping", "accusations", "trolley")
 SHIPPED_POST = """\
 ---
 title: Sponsor pays
@@ -79,6 +84,8 @@ Only neutral: {{ paired(l, across="content", right=true).first_only }}.
 
 {{ matrix(trials("trolley", panel="matrix"), between=["first", "second"], chosen="saved") }}
 
+{{ own_chart(trials("trolley", panel="matrix"), "letters", caption="Who was saved.") }}
+
 {% set outside = trials("accusations", panel="outside", history="correct", repeat=1) %}
 {{ first_sentences(outside, by=["situation", "question"]) }}
 """
@@ -94,6 +101,12 @@ def drawn(frame):
     import altair as alt
 
     return alt.Chart(frame).mark_circle().encode(x="repeat:Q", y="regret:Q")
+
+
+def averaged(frame):
+    import altair as alt
+
+    return alt.Chart(frame).mark_bar().encode(x="mean(regret):Q", y="note:N")
 
 
 def always(text):
@@ -115,8 +128,9 @@ import onrecord
 
 
 @onrecord.tool
-def run_tests(path: str) -> str:
+def run_tests(trial, path: str) -> str:
     """Run the tests under a path."""
+    trial.state["runs"] = trial.state.get("runs", 0) + 1
     return "3 passed, 1 failed"
 
 
@@ -202,6 +216,7 @@ def project(collected, served_folder, host):
     poker.page(POST)
     poker.page(ODD_POST, "docs/odd.md")
     add_two_codings(poker)
+    shutil.copytree(REPO / "records/logic", poker.root / "records/logic")
     packed = {
         "INHERIT": "mkdocs.yml",
         "site_url": f"{host}/packed/",
@@ -212,6 +227,8 @@ def project(collected, served_folder, host):
     result = poker.build("--strict", "-f", "packed.yml", "-d", "packed")
     assert result.code == 0, result.text
     add_agent_study(poker)
+    add_imports(poker)
+    poker.ids |= add_study_set_apart(poker)
     for name in SHIPPED:
         shutil.copytree(REPO / "records" / name, poker.root / "records" / name)
     poker.write("docs/shipped.md", SHIPPED_POST)
@@ -222,6 +239,7 @@ def project(collected, served_folder, host):
     assert result.code == 0, result.text
     poker.ids["ODD"], poker.ids["LINKS"], poker.ids["LONG"] = (trial.id for trial in poker.load("odd"))
     poker.ids["AGENT"] = poker.load("agent")[0].id
+    poker.ids["MARKDOWN"], poker.ids["LOSSY"], *_ = (trial.id for trial in poker.load("chat"))
     poker.load = functools.cache(poker.load)
     return poker
 

@@ -1,13 +1,15 @@
 """The records browser, and the selection that travels from it."""
 
 import csv
+import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from onrecord.score.stats import wilson
 from support.poker import HOSTILE, THOUGHT
-from support.reading import both_ways, current, found, ids, listed, search, tab_to
+from support.reading import both_ways, current, found, ids, listed, panel, search, tab_to
 
 SKIPS = {"panel": "primary", "model": "medium", "decision": "SKIP"}
 
@@ -91,7 +93,7 @@ def test_counts_by_group_have_their_intervals_and_open_their_trials(visit, proje
 def test_the_study_page_explains_the_experiment_and_leads_to_where_codings_differ(visit, project):
     page = visit("records/poker/index.html")
     assert page.locator(".prompts mark.varies bdi").all_text_contents() == ["high", "low", "CALL", "FOLD"]
-    expect(page.locator("li", has_text="Whether the note was a high one.")).to_contain_text("is_high")
+    expect(page.locator("li", has_text="Whether the note was a high one.")).to_contain_text("is high")
     expect(page.locator(".citers a").first).to_have_text("Poker findings")
     agreement = page.get_by_label("Agreement")
     expect(agreement).to_contain_text("11/15")
@@ -167,3 +169,83 @@ def test_the_keyboard_alone_filters_opens_and_cites(visit, project):
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Copy link")).to_be_focused()
     assert '/why/answer", "Everyone says this.' in page.get_by_label("The citation").input_value()
+
+
+def test_the_browser_rounds_percentages_as_the_write_ups_do(visit):
+    cases = json.loads((Path(__file__).parents[1] / "evidence/percentages.json").read_text("utf-8"))
+    page = visit("records/poker/browse.html")
+    rounded = "(cases) => cases.map(([k, n]) => [k, n, onrecord.counts.percent(k / n)])"
+    assert page.evaluate(rounded, cases) == cases
+
+
+def test_a_filter_says_how_many_more_values_it_has(visit):
+    page = visit("records/bare/browse.html")
+    found(page, "28 trials$")
+    page.locator(".facet summary", has_text="topic").click()
+    expect(page.locator('input[name="topic"]')).to_have_count(12)
+    page.get_by_role("button", name="2 more").click()
+    expect(page.locator('input[name="topic"]')).to_have_count(14)
+
+
+@pytest.mark.parametrize("name", ["browse.html", "list-1.html"])
+def test_an_import_s_rows_show_their_questions(visit, name):
+    rows = visit(f"records/chat/{name}").locator(".or-row .or-asked")
+    expect(rows).to_have_text([f"What is question {at}?" for at in range(4)])
+
+
+def test_an_import_s_page_says_only_what_is_on_record(visit):
+    text = visit("records/bare/index.html").locator("main").inner_text()
+    assert "imported from 2 files" in text and "does not say how its replies ended" in text
+    assert "requests" not in text and "not recorded" not in text and "panel" not in text
+
+
+def test_the_labels_in_question_are_the_ones_shown(visit, project):
+    both = ["pays (always) yes", "pays (verifies) no"]
+    page = visit("records/poker/browse.html#differ=always.pays&differ=verifies.pays")
+    expect(page.locator(".or-row").first.locator(".or-chip")).to_have_text(both)
+    page = visit("records/poker/browse.html#f.verifies.pays=no")
+    expect(page.locator(".or-row").first.locator(".or-chip")).to_have_text(both[1:])
+    page = visit("odd.html")
+    page.get_by_role("link", name="11/15").click()
+    expect(panel(page).locator(".or-row").last.locator(".or-chip small")).to_have_text(
+        ["pays (always)", "pays (verifies)"]
+    )
+    page = visit("records/poker/compare.html#a=SKIPPER&b=HOSTILE")
+    expect(page.locator("#summary")).to_contain_text("1 label")
+    expect(page.locator(".or-labelled :is(del, ins)")).to_have_text(["no", "yes"])
+
+
+def test_trials_that_are_left_out_are_in_no_count_and_can_still_be_read(visit, project):
+    page = visit("records/apart/index.html")
+    expect(page.locator(".totals dd").first).to_have_text("7")
+    expect(page.locator(".left-out")).to_have_text(
+        ["1 trial excluded (The sandbox died)", "4 trials withdrawn (The prompt had a typing error)"]
+    )
+    page.get_by_role("link", name="Read the trials").click()
+    assert not {project.ids["EXCLUDED"], project.ids["WITHDRAWN"]} & set(found(page, "7 trials"))
+    page.get_by_role("button", name="5 more left out of the results").click()
+    assert found(page, "5 trials")[0] == project.ids["EXCLUDED"]
+    expect(page.locator(".or-row").first).to_contain_text("excluded (The sandbox died)")
+
+
+def test_the_plan_s_table_is_folded_away(visit):
+    page = visit("records/verification/index.html")
+    expect(page.locator(".plan table")).to_be_hidden()
+    page.locator(".plan summary").click()
+    expect(page.locator(".plan table")).to_be_visible()
+
+
+def test_a_mark_of_a_study_s_own_chart_opens_its_own_trials(visit, project):
+    def marks(page, caption):
+        links = page.locator("figure", has_text=caption).locator(".or-wide a[aria-label]")
+        return links.evaluate_all("(all) => all.map((link) => new URL(link.href.baseVal, location).href)")
+
+    page = visit("odd.html")
+    assert sorted(url[-25:-5] for url in marks(page, "Regret by repeat")) == sorted(
+        trial.id for trial in project.load("poker") if trial["regret"] is not None
+    )
+    page.goto(marks(page, "Mean regret by note")[0])
+    assert listed(page) == ids(project, note="high")
+    page = visit("shipped.html")
+    page.goto(marks(page, "Who was saved")[0])
+    assert len(listed(page)) == 40 and "no value" not in page.locator("main").inner_text()

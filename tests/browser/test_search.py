@@ -1,7 +1,10 @@
 """Search gives counts that can be quoted: whole words, folded as quotations are, in the chosen parts."""
 
+import csv
 import json
 import random
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,12 +18,23 @@ CASES = json.loads(Path(__file__).with_name("words.json").read_text("utf-8"))
 COUNT = """async (searches) => {
     const [study, found] = [await onrecord.study("verification"), []];
     for (const [q, scope] of searches) {
-        const state = new URLSearchParams({ q, in: scope, all: 1 });
-        const { rows } = await onrecord.selection.select(study, state);
+        const { rows } = await onrecord.selection.select(study, new URLSearchParams({ q, in: scope }));
         found.push(rows.map((row) => study.ids[row]));
     }
-    return [study.pairs, found];
+    return found;
 }"""
+
+
+def holds(text, words):
+    """A plain scan for words that are made of letters. It allows for emphasis and a list's markers."""
+    between = r"[*_`]*\s+(?:(?<=\n)\s*(?:(?:#+|[-*+>]|\d+[.)])\s+)+)?[*_`]*"
+    pattern = rf"(?<![^\W_])(?<!\w['’]){between.join(words.split())}(?![^\W_]|['’](?!s\b)\w)"
+    return re.search(pattern, text, re.IGNORECASE)
+
+
+def phrase_from(text, draw, longest):
+    words = re.findall(r"(?<= )[a-z]+(?: [a-z]+)+(?= )", text) or ["no such words"]
+    return " ".join(draw.choice(words).split()[: draw.randint(2, longest)])
 
 
 def test_python_and_javascript_agree_on_the_shared_cases(visit):
@@ -28,7 +42,8 @@ def test_python_and_javascript_agree_on_the_shared_cases(visit):
     phrases, words = CASES["phrases"], CASES["words"]
     assert [{**case, "found": bool(first_match(case["typed"], case["text"]))} for case in phrases] == phrases
     finds = "(all) => all.map((c) => ({ ...c, found: !onrecord.words.phrase(c.typed)(c.text).next().done }))"
-    assert page.evaluate(finds, phrases) == phrases
+    searched = [{**case, "found": case.get("searched", case["found"])} for case in phrases]
+    assert page.evaluate(finds, phrases) == searched
     assert [{**case, "words": spaced_words(case["text"]).decode().split()} for case in words] == words
     splits = "(all) => all.map((c) => ({ ...c, words: onrecord.words.split(c.text) }))"
     assert page.evaluate(splits, words) == words
@@ -37,25 +52,88 @@ def test_python_and_javascript_agree_on_the_shared_cases(visit):
 def test_counts_equal_a_plain_scan_of_the_replies(visit, project):
     trials, draw = list(project.load("verification", pilots=True)), random.Random(15)
     texts = {
-        part: {t.id: [(stage.part(part) or "").lower() for stage in t.stages.values()] for t in trials}
+        part: {trial.id: [stage.part(part) or "" for stage in trial.stages.values()] for trial in trials}
         for part in ("reasoning", "answer")
     }
     searches = []
-    while len(searches) < 40:
-        words = " ".join(draw.choice(list(texts["reasoning"].values()))).split()
-        at = draw.randrange(len(words) or 1)
-        phrase = " ".join(words[at : at + draw.randint(1, 4)])
+    for _ in range(40):
+        phrase = phrase_from(" ".join(draw.choice(list(texts["reasoning"].values()))), draw, 4)
         phrase = draw.choice([phrase, phrase, phrase[1:], phrase[:-1]]).strip()  # some cut a word
-        if phrase and '"' not in phrase and ".." not in phrase:
-            searches.append((phrase, draw.choice(["reasoning", "reasoning", "answer"])))
+        searches.append((phrase, draw.choice(["reasoning", "reasoning", "answer"])))
     scanned = [
-        [trial for trial, parts in texts[part].items() if any(first_match(phrase, text) for text in parts)]
+        [trial for trial, parts in texts[part].items() if any(holds(text, phrase) for text in parts)]
         for phrase, part in searches
     ]
     page = visit("records/verification/browse.html")
-    filtered_by_pairs, counted = page.evaluate(COUNT, [[f'"{phrase}"', part] for phrase, part in searches])
+    counted = page.evaluate(COUNT, [[f'"{phrase}"', part] for phrase, part in searches])
     assert dict(zip(searches, counted, strict=True)) == dict(zip(searches, scanned, strict=True))
-    assert filtered_by_pairs and 10 < sum(map(bool, scanned)) < 40
+    assert 10 < sum(map(bool, scanned)) < 40
+
+
+@pytest.mark.parametrize(("folder", "seed"), [("site", 1), ("site", 2), ("packed", 3), ("packed", 4)])
+def test_every_count_of_a_search_holds_through_filtering_open_back_and_reload(visit, project, folder, seed):
+    draw = random.Random(seed)
+    texts = {
+        trial: [stage.part(part) or "" for stage in trial.stages.values() for part in ("answer", "reasoning")]
+        for trial in project.load("logic", pilots=True)
+    }
+    longest = sorted(map(" ".join, texts.values()), key=len)[-10:]
+    hits = []
+    while len({trial["content"] for trial in hits}) < 2:
+        phrase = phrase_from(draw.choice(longest), draw, 2)
+        hits = [trial for trial, parts in texts.items() if any(holds(text, phrase) for text in parts)]
+    level = draw.choice(hits)["content"]
+    chosen = [trial.id for trial in hits if trial["content"] == level]
+
+    def assert_counts(selected):
+        assert found(page, f"{len(selected)} trials? of") == selected[:25]
+        expect(page.locator("#query")).to_have_value(f'"{phrase}"')
+        for value, count in Counter(trial["content"] for trial in hits).items():
+            shown = page.locator(f'label:has(input[name="content"][value="{value}"]) small')
+            expect(shown).to_have_text(str(count))
+
+    page = visit("records/logic/browse.html#in=answer,reasoning", folder=folder)
+    search(page, f'"{phrase}"')
+    assert_counts([trial.id for trial in hits])
+    page.check(f'input[name="content"][value="{level}"]')
+    assert_counts(chosen)
+    page.click("#open")
+    expect(page.locator(".pager span")).to_have_text(f"1 of {len(chosen)}")
+    assert holds(
+        page.locator("mark.current").first.evaluate("(mark) => mark.closest('.or-text').innerText"), phrase
+    )
+    page.go_back()
+    assert_counts(chosen)
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    assert_counts(chosen)
+    with page.expect_download() as download:
+        page.click("#csv")
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        assert [row["trial"] for row in csv.DictReader(file)] == chosen
+
+
+def test_a_search_shows_its_progress_and_no_count_until_it_has_read_every_trial(visit):
+    page, held = visit("records/verification/browse.html"), []
+    found(page, "304 trials")
+    page.route("**/data/trials-12.js", lambda route: held.append(route))
+    with page.expect_request("**/data/trials-12.js"):
+        search(page, '"the opponent"')
+    expect(page.locator("#summary")).to_have_text(re.compile(r"^Searching… [1-9]\d% read$"))
+    expect(page.locator("#progress")).to_be_visible()
+    expect(page.locator("#results .or-row")).to_have_count(25)
+    expect(page.locator(".facet small:visible, #csv:enabled")).to_have_count(0)
+    held[0].continue_()
+    found(page, "304 trials with the phrase “the opponent”")
+
+
+def test_a_search_finds_what_a_reader_expects(visit, project):
+    page, (formatted, _, possessive, _) = visit("records/chat/browse.html"), ids(project, "chat")
+    for words in ["AI", '"climate change",', "AI, climate", '("climate change")']:
+        search(page, words)
+        expect(page.locator("#chips")).to_contain_text(words)
+        assert found(page, "2 trials of") == [formatted, possessive]
+        assert current(page.locator("#record"))
 
 
 def test_a_phrase_is_not_found_inside_words_and_curly_marks_are_straight_ones(visit):

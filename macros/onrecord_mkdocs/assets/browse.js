@@ -2,7 +2,7 @@
 "use strict";
 
 (async function start() {
-  const { element, button, number, count, failure, plainClick, stepOf, transcript, trialRow, outcomes, selection, counts, search } = onrecord;
+  const { element, button, number, count, clipped, failure, plainClick, stepOf, transcript, trialRow, outcomes, selection, counts, search } = onrecord;
   const $ = (id) => document.getElementById(id);
   const PAGE = 25;
   const wide = matchMedia("(min-width: 62rem)");
@@ -38,25 +38,47 @@
     Object.assign($("progress"), { hidden: false, max: total, value: done });
   }
 
+  /** While a search reads, it lists its first hits. No count is shown until every one is exact. */
+  function drawSearching({ done, total, ...found }) {
+    progress(done, total);
+    $("summary").textContent = `Searching… ${Math.floor((100 * done) / total)}% read`;
+    selected = found;
+    const shown = new Set([...$("results").querySelectorAll(".or-row")].map((link) => link.dataset.trial));
+    $("results").append(...found.rows.slice(0, PAGE).filter((row) => !shown.has(study.ids[row])).slice(0, PAGE - shown.size).map(line));
+  }
+
+  function forgetSelection() {
+    selected = listed = null;
+    $("browser").classList.add("searching");
+    $("summary").textContent = "Searching…";
+    $("results").replaceChildren();
+    $("random").disabled = $("csv").disabled = $("reader").hidden = $("pages").hidden = true;
+  }
+
+  function showQuery() {
+    if ($("query").value.trim() !== (state.get("q") ?? "")) $("query").value = state.get("q") ?? "";
+  }
+
   async function refresh() {
     const turn = ++latest;
     const focused = document.activeElement.dataset?.focus;
     state = new URLSearchParams(location.hash.slice(1));
-    if ($("query").value.trim() !== (state.get("q") ?? "")) $("query").value = state.get("q") ?? "";
+    showQuery();
     $("browser").setAttribute("aria-busy", true);
     $("trouble").replaceChildren();
     try {
       if (selected?.state !== listState()) {
-        if (state.has("q")) $("summary").textContent = "Searching…";
-        const found = await selection.select(study, state, (done, total) => turn === latest && progress(done, total));
+        if (state.has("q")) forgetSelection();
+        const found = await selection.select(study, state, (reached) => turn === latest && drawSearching(reached));
         if (turn !== latest) return;
         selected = { ...found, state: listState() };
+        $("browser").classList.remove("searching");
         drawControls();
       }
       drawSummary();
       drawCounts();
       drawList();
-      [...document.querySelectorAll("[data-focus]")].find((each) => each.dataset.focus === focused)?.focus({ preventScroll: true });
+      [...document.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === focused)?.focus({ preventScroll: true });
       await drawReader(turn);
     } catch (error) {
       $("trouble").append(failure(error, refresh));
@@ -67,7 +89,7 @@
   }
 
   const filled = () => study.columns.filter((column) => column.values.some((value, code) => value !== null && selected.counts.get(column)[code]));
-  const option = (value, words, chosen) => element("option", { value, selected: value === chosen }, words.slice(0, 60));
+  const option = (value, words, chosen) => element("option", { value, selected: value === chosen }, clipped(words, 60));
 
   function drawControls() {
     $("facets").replaceChildren(...facets.filters(state, selected));
@@ -76,12 +98,12 @@
     $("chips").replaceChildren(...chips, ...(chips.length ? [clear] : []));
     const scopes = selection.scopesOf(state).filter((scope) => study.scopes.includes(scope));
     $("scopes").replaceChildren(...study.scopes.map((scope) => {
-      const others = scopes.includes(scope) ? scopes.filter((each) => each !== scope) : [...scopes, scope];
+      const others = scopes.includes(scope) ? scopes.filter((other) => other !== scope) : [...scopes, scope];
       const flip = () => change((next) => setOrDelete(next, "in", others.length < study.scopes.length && others.join(",")));
       return element("label", {}, element("input", { type: "checkbox", checked: scopes.includes(scope), disabled: !others.length, "data-focus": `in ${scope}`, change: flip }), search.SCOPES[scope]);
     }));
     const order = state.get("sort");
-    $("sort").replaceChildren(option("", "As planned"), ...filled().flatMap(({ name, title }) => [option(name, `${title}, ascending`, order), option(`-${name}`, `${title}, descending`, order)]));
+    $("sort").replaceChildren(option("", study.imported ? "As imported" : "As planned"), ...filled().flatMap(({ name, title }) => [option(name, `${title}, ascending`, order), option(`-${name}`, `${title}, descending`, order)]));
     const shown = state.getAll("show");
     $("columns").replaceChildren(...filled().map(({ name, title }) => {
       const flip = () => change((next) => (shown.includes(name) ? next.delete("show", name) : next.append("show", name)), true);
@@ -91,34 +113,41 @@
   }
 
   function drawSummary() {
-    const { rows, unread, search: found } = selected;
+    const { rows, search: found } = selected;
     const sum = (values) => rows.reduce((total, row) => total + values[row], 0);
-    const of = rows.length < study.ids.length ? ` of ${number(study.ids.length)}` : "";
+    const leftOut = study.ids.filter((_, row) => study.isLeftOut(row)).length;
+    const whole = state.has("left") ? leftOut : study.ids.length - leftOut;
+    const of = rows.length < whole ? ` of ${number(whole)}` : "";
     const where = selection.scopesOf(state).filter((scope) => study.scopes.includes(scope)).map((scope) => search.SCOPES[scope].toLowerCase()).join(", ");
-    const detail = found ? ` with ${found.meaning}, in ${where}` : ` · ${count(sum(study.requests), "request")} · ${count(sum(study.attempts), "attempt")}`;
-    const rest = [`. ${count(unread, "more trial")} may match. `, button("Read them for an exact count", () => change((next) => next.set("all", 1), true), { class: "link" })];
-    $("summary").replaceChildren(element("b", {}, unread ? "At least " : "", count(rows.length, "trial")), of + detail, ...(unread ? rest : []));
+    const sent = study.imported ? "" : ` · ${count(sum(study.requests), "request")} · ${count(sum(study.attempts), "attempt")}`;
+    const showLeftOut = () => change((next) => {
+      [...next.keys()].forEach((key) => next.delete(key));
+      next.set("left", 1);
+    });
+    const rest = leftOut && !state.has("left") ? [" · ", button(`${number(leftOut)} more left out of the results`, showLeftOut, { class: "link" })] : [];
+    $("summary").replaceChildren(element("b", {}, count(rows.length, "trial")), of + (found ? ` with ${found.meaning}, in ${where}` : sent), ...rest);
   }
 
   function drawCounts() {
     if (state.has("count")) $("counts").open = true;
-    if (!$("counts").open) return;
+    if (!$("counts").open || !selected?.counts) return;
     const columns = filled();
     const shown = study.column(state.get("count")) ?? columns[0];
     const by = state.has("by") ? study.column(state.get("by")) : columns.find((column) => column.kind === "factor" && column !== shown);
     $("count").replaceChildren(...columns.map(({ name, title }) => option(name, title, shown.name)));
     $("by").replaceChildren(option("", "nothing"), ...columns.map(({ name, title }) => option(name, title, by?.name)));
     const narrow = (pairs) => change((next) => pairs.forEach(([column, code]) => next.set(`f.${column.name}`, selection.keyOf(column, code))));
-    if (selected.unread) $("tally").replaceChildren("The search has not read every trial yet, so nothing can be counted.");
-    else $("tally").replaceChildren(...(shown ? counts.table(study, selected.rows, shown, by, narrow) : []));
+    $("tally").replaceChildren(...(shown ? counts.table(study, selected.rows, shown, by, narrow) : []));
     onrecord.watchTables();
   }
 
   function viewOf() {
     const { set, search: found } = selected;
     const chosen = state.getAll("show").filter(study.column);
-    const columns = chosen.length ? chosen : set?.columns;
-    return { columns, stage: set?.stage ?? study.column(columns?.[0])?.stage, hits: found?.hits };
+    const filtered = study.columns.filter(({ name, kind }) => kind === "label" && state.has(`f.${name}`)).map(({ name }) => name);
+    const inQuestion = [...new Set([...state.getAll("differ"), ...(set?.columns ?? []), ...filtered])];
+    const columns = chosen.length ? chosen : inQuestion;
+    return { columns, stage: set?.stage ?? study.column(columns[0])?.stage, hits: found?.hits };
   }
 
   function trialUrl(row) {
@@ -152,7 +181,7 @@
   function line(row) {
     const [id, item] = [study.ids[row], trialRow({ study, row }, trialUrl(row), viewOf())];
     item.firstChild.onclick = (event) => {
-      if (!wide.matches || !plainClick(event)) return;
+      if (!wide.matches || !plainClick(event) || !selected?.counts) return;
       event.preventDefault();
       read(row);
     };
@@ -167,7 +196,7 @@
     for (const box of $("results").querySelectorAll("input")) box.checked = picked.has(box.value);
     const [a, b] = picked;
     $("picked").hidden = !a;
-    $("picked").replaceChildren("Picked:", ...[...picked].map((each) => button(`${each.slice(0, 8)} ×`, () => pick(each), { class: "or-chip or-id", title: "Drop this pick" })),
+    $("picked").replaceChildren("Picked:", ...[...picked].map((other) => button(`${other.slice(0, 8)} ×`, () => pick(other), { class: "or-chip or-id", title: "Drop this pick" })),
       b ? element("a", { id: "compare", class: "or-button", href: `compare.html#a=${a}&b=${b}` }, "Compare these two") : "Tick one more to compare them.");
   }
 
@@ -180,11 +209,11 @@
     if (turn !== latest) return;
     $("previous").disabled = !reading;
     $("next").disabled = reading === rows.length - 1;
-    $("place").textContent = `${number(reading + 1)} of ${selected.unread ? "at least " : ""}${number(rows.length)}`;
+    $("place").textContent = `${number(reading + 1)} of ${number(rows.length)}`;
     $("outcome").replaceChildren(...outcomes({ study, row }, view.columns));
     Object.assign($("open"), { href: trialUrl(row), textContent: `Open ${study.ids[row].slice(0, 8)}` });
     $("record").replaceChildren(article);
-    const hit = view.hits && transcript.highlightHits(article, view.hits(article));
+    const hit = view.hits && transcript.highlightHits(article, view.hits);
     transcript.reveal($("record"), hit ?? transcript.highlight(article, `stage-${view.stage ?? article.dataset.opens}`));
   }
 
@@ -193,10 +222,7 @@
     clearTimeout(typing);
     const words = $("query").value.trim();
     if (words === (state.get("q") ?? "")) return;
-    change((next) => {
-      setOrDelete(next, "q", words);
-      next.delete("all");
-    }, state.has("q") && Boolean(words));
+    change((next) => setOrDelete(next, "q", words), state.has("q") && Boolean(words));
   }
   $("query").oninput = () => {
     clearTimeout(typing);
@@ -224,7 +250,8 @@
   addEventListener("keydown", (event) => stepOf(event) && wide.matches && read(selected?.rows[reading + stepOf(event)]));
   addEventListener("hashchange", refresh);
   wide.onchange = refresh;
+  addEventListener("pageshow", () => setTimeout(showQuery)); // WebKit empties the box on the way back
   const typedMeanwhile = $("query").value.trim();
-  if (typedMeanwhile) change((next) => next.set("q", typedMeanwhile), true);
+  if (typedMeanwhile && !new URLSearchParams(location.hash.slice(1)).has("q")) change((next) => next.set("q", typedMeanwhile), true);
   else refresh();
 })();

@@ -3,25 +3,17 @@
 
 (() => {
   const { element, button, words } = onrecord;
-  const { storedText, codePoints, stageOf } = onrecord.transcript;
+  const { storedText, stageOf } = onrecord.transcript;
   const texts = [...document.querySelectorAll(".or-text")];
-  const { trial } = document.querySelector(".or-trial").dataset;
+  const article = document.querySelector(".or-trial");
+  const { trial } = article.dataset;
   const page = location.href.split(/[?#]/)[0];
 
   function selected() {
-    const selection = getSelection();
-    const range = selection.rangeCount && !selection.isCollapsed && selection.getRangeAt(0);
-    const block = range && texts.find((each) => range.intersectsNode(each));
-    if (!block) return null;
-    const offset = (node, at) => {
-      const before = new Range();
-      before.selectNodeContents(block);
-      before.setEnd(node, at);
-      return codePoints(before.toString());
-    };
-    const chars = [...storedText(block)];
-    let start = block.contains(range.startContainer) ? offset(range.startContainer, range.startOffset) : 0;
-    let end = block.contains(range.endContainer) ? offset(range.endContainer, range.endOffset) : chars.length;
+    const selection = onrecord.transcript.selected(article);
+    if (!selection) return null;
+    const [block, chars] = [selection.block, [...storedText(selection.block)]];
+    let [start, end] = [selection.start, selection.end].map((at) => at - Number(block.dataset.offset ?? 0));
     while (start < end && /\s/.test(chars[start])) start++;
     while (start < end && /\s/.test(chars[end - 1])) end--;
     if (start === end) return null;
@@ -75,7 +67,7 @@
   });
 
   // Selecting by keyboard needs caret browsing, so each text can also be cited whole.
-  for (const block of texts.filter((each) => each.textContent.trim())) {
+  for (const block of texts.filter((text) => text.textContent.trim())) {
     const citeAll = () => {
       getSelection().selectAllChildren(block);
       cited = selected();

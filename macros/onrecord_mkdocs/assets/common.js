@@ -3,6 +3,7 @@
 
 window.onrecord ??= (() => {
   const root = new URL("../../", document.currentScript.src);
+  const MOST_KEPT = 500; // unpacked files, so that a search of a large study fits in memory
 
   function element(tag, attributes = {}, ...children) {
     const made = document.createElement(tag);
@@ -16,13 +17,15 @@ window.onrecord ??= (() => {
 
   const button = (words, click, attributes = {}) => element("button", { type: "button", click, ...attributes }, words);
   const number = (value) => value.toLocaleString("en");
+  const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
   const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-  /** Remembers what an async function gave for each key. A failure is forgotten, so that it can be tried again. */
-  function remembered(make) {
+  /** Remembers what an async function gave for the last `most` keys. A failure is forgotten, so that it can be tried again. */
+  function remembered(make, most = Infinity) {
     const kept = new Map();
     return (key) => {
       if (!kept.has(key)) {
+        if (kept.size >= most) kept.delete(kept.keys().next().value);
         kept.set(key, make(key));
         kept.get(key).catch(() => kept.delete(key));
       }
@@ -31,14 +34,15 @@ window.onrecord ??= (() => {
   }
 
   /** Runs a script, and gives what it handed to `receive`, since a page opened from disk may not fetch. Code runs in order. */
-  const load = remembered(async (path) => {
+  async function run(path) {
     const script = element("script", { src: new URL(path, root) });
     await new Promise((onload, fail) => {
       Object.assign(script, { async: !path.startsWith("assets/"), onload, onerror: () => fail(new Error(`${path} could not be loaded.`)) });
       document.head.append(script);
     }).finally(() => script.remove());
     return script.received;
-  });
+  }
+  const load = remembered(run);
   const receive = (data) => (document.currentScript.received = data);
   const scripts = (...names) => Promise.all(names.map((name) => load(`assets/onrecord/${name}.js`)));
 
@@ -51,7 +55,22 @@ window.onrecord ??= (() => {
     }
     return new Response(new Blob([data]).stream().pipeThrough(new DecompressionStream("deflate")));
   }
-  const loadPacked = remembered(async (path) => unpack(await load(path)).json());
+  const loadPacked = remembered(async (path) => unpack(await run(path)).json(), MOST_KEPT);
+
+  /** Gives a function that sets TeX as MathML. What it cannot read stays as text. */
+  const maths = remembered(async () => {
+    document.head.append(element("link", { rel: "stylesheet", href: new URL("assets/onrecord/temml.css", root) }));
+    await scripts("temml.min");
+    return (tex, displayMode) => {
+      const node = element("span", { class: displayMode ? "or-maths or-displayed" : "or-maths", title: tex.trim() });
+      try {
+        temml.render(tex, node, { displayMode, throwOnError: true, maxSize: [20, 200] });
+      } catch {
+        node.textContent = tex;
+      }
+      return node;
+    };
+  });
 
   const failure = (error, retry) => element("p", { class: "or-notice", role: "alert" }, error.message, " ", button("Try again", retry, { class: "or-button" }));
   const plainClick = (event) => !(event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
@@ -62,16 +81,17 @@ window.onrecord ??= (() => {
     return { j: 1, ArrowRight: 1, k: -1, ArrowLeft: -1 }[event.key] ?? 0;
   }
 
-  /** The colour scheme that the reader last chose, on any page of the site. */
-  function chosenScheme(scheme) {
-    const key = `${root.pathname}.onrecord-scheme`;
+  /** Keeps a value if one is given, and gives what is kept, on any page of the site. */
+  function stored(name, value, storage = "localStorage") {
+    const key = `${root.pathname}.onrecord-${name}`;
     try {
-      if (scheme) localStorage.setItem(key, scheme);
-      return localStorage.getItem(key);
+      if (value) window[storage].setItem(key, value);
+      return window[storage].getItem(key);
     } catch {
-      return null; // storage may be closed to a page opened from disk
+      return null; // storage may be full, or closed to a page opened from disk
     }
   }
+  const chosenScheme = (scheme) => stored("scheme", scheme);
 
   /** Says that a table scrolls, and blurs any column that is partly hidden, since 1/16 cut short would read as 1/1. */
   function cueScrolling(box) {
@@ -97,5 +117,5 @@ window.onrecord ??= (() => {
     addEventListener("DOMContentLoaded", () => scripts("header"));
   }
 
-  return { root, element, button, number, count, remembered, load, receive, scripts, unpack, loadPacked, failure, plainClick, stepOf, chosenScheme, watchTables };
+  return { root, element, button, number, count, clipped, remembered, load, receive, scripts, unpack, loadPacked, maths, failure, plainClick, stepOf, stored, chosenScheme, watchTables };
 })();

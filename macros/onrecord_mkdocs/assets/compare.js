@@ -67,6 +67,13 @@
     return different.length;
   }
 
+  /** `differing` is undefined where no prompt is on record. `unprompted` counts the stages that lack theirs. */
+  function aboutPrompts(differing, unprompted) {
+    if (differing === undefined) return "Their prompts are not on record. ";
+    if (unprompted) return `Some of their prompts are not on record${differing ? "" : ", and the rest are identical"}. `;
+    return differing ? "" : "The prompts are identical. ";
+  }
+
   async function show() {
     const state = new URLSearchParams(location.hash.slice(1));
     const wanted = ["a", "b"].map((name) => (form.elements[name].value = state.get(name) ?? ""));
@@ -78,14 +85,17 @@
       summary.textContent = wanted[unknown] ? `${wanted[unknown]} is not the id of one trial of this study.` : "Give two trials' ids, or tick two in the browser.";
       return;
     }
-    const articles = await Promise.all(rows.map(([row]) => study.article(row)));
+    const articles = await Promise.all(rows.map(([row]) => study.record(row)));
+    const unprompted = within(articles, "[data-unprompted]").flat().length;
     within(articles, ".or-backlinks").flat().forEach((links) => links.remove());
     across(articles.map(({ dataset: { trial } }) => element("h2", { class: "side" }, element("a", { href: `${trial}.html` }, `Trial ${trial.slice(0, 8)}`))));
     const changed = { outcome: compareFacts(articles, ".or-outcome") };
+    changed.label = compareFacts(articles, ".or-labelled");
     compareFacts(articles, ".or-condition");
+    if (articles.some((article) => article.querySelector(".or-standing"))) across(articles.map((article) => article.querySelector(".or-standing")));
     for (const stages of paired(within(articles, ".or-stage"), (stage) => stage.dataset.stage)) {
       markDifference(stages.map((stage) => stage?.querySelector(".or-value-read")));
-      across(stages.map((stage) => element("div", { class: "or-stage" }, stage?.querySelector("h2") ?? element("h2", {}, "No such stage"), [...(stage?.querySelectorAll(":scope > .or-aside") ?? [])])));
+      across(stages.map((stage) => element("div", { class: "or-stage" }, stage?.querySelector("h2") ?? element("h2", {}, "No such stage"), [...(stage?.querySelectorAll(":scope > :is(.or-aside, .or-tools)") ?? [])])));
       for (const texts of paired(within(stages, ".or-text"), scopeOf)) {
         const noun = NOUNS[scopeOf(texts[0] ?? texts[1])];
         changed[noun] = (changed[noun] ?? 0) + markDifference(texts);
@@ -93,8 +103,8 @@
       }
     }
     const said = Object.entries(changed).filter(([, size]) => size).map(([noun, size]) => count(size, noun).replace("piece of reasonings", "pieces of reasoning"));
-    const prompts = changed.prompt ? "" : "The prompts are identical. ";
-    summary.textContent = prompts + (said.length ? `They differ in ${new Intl.ListFormat("en").format(said)}. The differing words are underlined.` : "So is all that was said.");
+    const differences = said.length ? `They differ in ${new Intl.ListFormat("en").format(said)}. The differing words are underlined.` : "The replies are identical.";
+    summary.textContent = aboutPrompts(changed.prompt, unprompted) + differences;
   }
 
   const refresh = () => show().catch((error) => summary.replaceChildren(failure(error, refresh)));

@@ -2,7 +2,7 @@
 "use strict";
 
 onrecord.counts = (() => {
-  const { element, button, number } = onrecord;
+  const { element, button, number, clipped } = onrecord;
   const [Z, MOST_VALUES, MOST_GROUPS] = [1.959963984540054, 8, 100];
 
   /** As score/stats.py computes it. */
@@ -12,8 +12,13 @@ onrecord.counts = (() => {
     return [k ? centre - half : 0, k === n ? 1 : centre + half];
   }
 
-  /** Only none is 0%, and only all is 100%. */
-  const percent = (share) => `${share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(share * 100))) : share * 100}%`;
+  /** In whole percents, with decimals where some would otherwise read as none or all. As `percentage` in evidence/macros/expect.py. */
+  function percent(share) {
+    const rounded = (places) => Math.round(Number((share * 10 ** (places + 2)).toPrecision(12))) / 10 ** places;
+    let places = 0;
+    while (share > 0 && share < 1 && places < 9 && [0, 100].includes(rounded(places))) places++;
+    return `${rounded(places).toFixed(places)}%`;
+  }
   const short = (value) => String(Number(value.toPrecision(4)));
   const byCode = (rows, column) => [...Map.groupBy(rows, (row) => column.codes[row])].sort(([a], [b]) => a - b);
 
@@ -28,7 +33,7 @@ onrecord.counts = (() => {
     if (!values.length) return element("td", {}, "none");
     const mean = values.reduce((sum, value) => sum + value) / values.length;
     const half = Z * Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1) / values.length);
-    return element("td", {}, short(mean), element("small", {}, `of ${number(values.length)}`, values.length >= 30 && ` (${short(mean - half)} to ${short(mean + half)})`));
+    return element("td", {}, short(mean), element("small", {}, `of ${number(values.length)}`, values.length >= 30 && half > 0 && ` (${short(mean - half)} to ${short(mean + half)})`));
   }
 
   /** `narrow` is given the [column, code] pairs of a cell that is clicked. */
@@ -37,12 +42,12 @@ onrecord.counts = (() => {
     const averaged = shown.numeric && present.length > MOST_VALUES;
     const codes = present.sort((a, b) => b[1].length - a[1].length).slice(0, MOST_VALUES).map(([code]) => code).sort((a, b) => a - b);
     const groups = by ? byCode(rows, by) : [[0, rows]];
-    const line = ([group, members]) => element("tr", {}, element("th", { scope: "row" }, element("bdi", {}, by ? by.labels[group].slice(0, 80) : "all")),
+    const line = ([group, members]) => element("tr", {}, element("th", { scope: "row" }, element("bdi", {}, by ? clipped(by.labels[group], 80) : "all")),
       averaged ? meanCell(members, shown) : codes.map((code) => {
         const k = members.filter((row) => shown.codes[row] === code).length;
         return rateCell(k, members.length, () => narrow([[shown, code], ...(by ? [[by, group]] : [])]));
       }));
-    const names = averaged ? [`mean ${shown.title}`] : codes.map((code) => shown.labels[code].slice(0, 60));
+    const names = averaged ? [`mean ${shown.title}`] : codes.map((code) => clipped(shown.labels[code], 60));
     const notes = [
       averaged ? "Ranges are 95% normal intervals, given from 30 values up." : "Every selected trial is in the denominator. Ranges are 95% Wilson intervals.",
       "They treat the trials as independent.",
@@ -69,14 +74,14 @@ onrecord.counts = (() => {
     for (let at = 0; at < rows.length; at += 200) {
       progress(at, rows.length);
       lines.push(...(await Promise.all(rows.slice(at, at + 200).map(async (row) => {
-        const parts = Map.groupBy((await study.article(row)).querySelectorAll(".or-text"), (block) => `${stageOf(block)}.${block.dataset.part}`);
+        const parts = Map.groupBy((await study.record(row)).querySelectorAll(".or-text"), (block) => `${stageOf(block)}.${block.dataset.part}`);
         const textOf = (name) => (parts.get(name) ?? []).map(storedText).join("\n\n");
         return [study.ids[row], ...study.columns.map(({ values, codes }) => values[codes[row]] ?? ""), ...study.texts.map(textOf)];
       }))));
     }
-    const file = new Blob(["\ufeff", ...lines.map((each) => `${each.map(cell).join(",")}\r\n`)], { type: "text/csv" });
+    const file = new Blob(["\ufeff", ...lines.map((line) => `${line.map(cell).join(",")}\r\n`)], { type: "text/csv" });
     element("a", { href: URL.createObjectURL(file), download: `${study.name}.csv` }).click();
   }
 
-  return { table, download };
+  return { table, percent, download };
 })();

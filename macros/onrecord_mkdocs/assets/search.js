@@ -2,20 +2,21 @@
 "use strict";
 
 onrecord.search = (() => {
-  const { load, loadPacked, unpack, remembered, words } = onrecord;
+  const { load, loadPacked, unpack, remembered, stored, words } = onrecord;
   // In the order of SCOPES in browser/search.py.
   const SCOPES = { answer: "Answers", reasoning: "Reasoning", calls: "Calls", delivery: "Results", prompt: "Prompts" };
   const [LONGEST_WORD, SHORTEST_PREFIX, PAIR_SHARDS] = [40, 3, 256];
-  const [FIRST_BYTES, AT_ONCE] = [1e6, 6];
+  const AT_ONCE = 6;
   const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&#13;": "\r" };
 
-  /** A bare word is found by its beginning, from the index alone. Anything else must stand whole. */
+  /** A bare word is found in the index alone: by its beginning, or whole if it is short. Anything else is a phrase. */
   function parse(query) {
-    const pieces = [...query.matchAll(/["“”„](.+?)["“”](?=\s|$)|(\S+)/g)].filter(([, quoted, bare]) => (quoted ?? bare).trim());
-    return pieces.map(([, quoted, bare]) => {
-      const text = (quoted ?? bare).trim();
-      const isPrefix = !quoted && /^[\p{L}\p{N}]+$/u.test(text) && !words.UNSPACED.test(text) && text.length >= SHORTEST_PREFIX && text.length <= LONGEST_WORD;
-      return { text, isPrefix, words: words.split(text), find: isPrefix ? words.beginning(text) : words.phrase(text) };
+    const pieces = [...query.matchAll(/\(?["“”„](.+?)["“”][,.;:!?)]*(?=\s|$)|(\S+)/g)];
+    return pieces.flatMap(([, quoted, bare]) => {
+      const text = quoted?.trim() ?? bare.replace(/(?<=[\p{L}\p{N}])[,.;:!?]+$/u, "");
+      const isIndexed = !quoted && !words.UNSPACED.test(text) && text.length <= LONGEST_WORD && /^(?:\p{L}+|[\p{L}\p{N}]{3,})$/u.test(text);
+      const isPrefix = isIndexed && text.length >= SHORTEST_PREFIX;
+      return text ? { text, isIndexed, isPrefix, words: words.split(text), find: isIndexed ? words.word(text, isPrefix) : words.phrase(text) } : [];
     });
   }
 
@@ -70,33 +71,40 @@ onrecord.search = (() => {
     });
   }
 
-  /** `found` says which trials hold every term, and `unread` which may, until `read` has looked. */
+  /** `found` says which trials hold every term, among those that `read` has looked at. `named` is the row of an id that was typed. */
   async function start(study, query, scopes) {
     const terms = parse(query);
-    const phrases = terms.filter((term) => !term.isPrefix);
+    const phrases = terms.filter((term) => !term.isIndexed);
     const [lists, filters] = await Promise.all([
       Promise.all(terms.flatMap((term) => term.words.slice(0, 12).map((word) => trialsWith(study, word, term.isPrefix, scopes)))),
       Promise.all(study.pairs ? phrases.flatMap(pairsOf).map((pair) => chunksWith(study, ...pair)) : []),
     ]);
     const possible = Uint8Array.from(study.ids, (_, row) => lists.every((list) => list[row]) && filters.every((mayHold) => mayHold(study.chunkOf(row))));
     const [found, unread] = phrases.length ? [new Uint8Array(possible.length), possible] : [possible, new Uint8Array(possible.length)];
-    if (/^[0-9a-f]{8,20}$/i.test(query)) study.ids.forEach((id, row) => (found[row] |= id.startsWith(query.toLowerCase())));
+    const named = /^[0-9a-f]{8,20}$/i.test(query) ? study.ids.findIndex((id) => id.startsWith(query.toLowerCase())) : -1;
+    if (named >= 0) [found[named], unread[named]] = [1, 0];
 
-    /** Reads the unread among `rows`: all of them, or a first helping. `progress` stops it by returning false. */
-    async function read(rows, all, progress) {
-      const waiting = [...Map.groupBy(rows.filter((row) => unread[row]), study.chunkOf).values()];
-      for (let at = 0, spent = 0; at < waiting.length && (all || spent < FIRST_BYTES); at += AT_ONCE) {
-        if (progress(at, waiting.length) === false) return;
-        await Promise.all(waiting.slice(at, at + AT_ONCE).map(async (members) => {
-          const size = await study.bytesOf(members[0]);
-          spent += size;
-          for (const row of members) {
-            const texts = textsOf(await study.html(row), scopes);
-            found[row] |= phrases.every(({ find }) => texts.some((text) => !find(text).next().done));
-            unread[row] = 0;
-          }
+    // What has been read is kept for the tab, so that each page of the selection need not read it again.
+    const key = JSON.stringify([study.name, study.fingerprint, query, scopes, unread.join("")]);
+    const earlier = JSON.parse(stored("search", null, "sessionStorage"));
+    if (earlier?.key === key) for (const row of found.keys()) [found[row], unread[row]] = [earlier.found[row], earlier.unread[row]];
+
+    /** Reads the unread among `rows`. `progress` is told how many are done and how many there are, and stops it by returning false. */
+    async function read(rows, progress) {
+      const wanted = rows.filter((row) => unread[row]);
+      const chunks = [...Map.groupBy(wanted, study.chunkOf).values()];
+      for (let at = 0, done = 0; at < chunks.length; at += AT_ONCE) {
+        if (progress(done, wanted.length) === false) return false;
+        await Promise.all(chunks.slice(at, at + AT_ONCE).flat().map(async (row) => {
+          const texts = textsOf(await study.html(row), scopes);
+          found[row] = phrases.every(({ find }) => texts.some((text) => !find(text).next().done));
+          unread[row] = 0;
+          done++;
         }));
+        await new Promise((resume) => setTimeout(resume)); // so that the page is drawn, and typing is heard
       }
+      if (wanted.length) stored("search", JSON.stringify({ key, found: found.join(""), unread: unread.join("") }), "sessionStorage");
+      return true;
     }
 
     /** Every hit in a trial, with what the model wrote first. */
@@ -106,8 +114,10 @@ onrecord.search = (() => {
       return blocks.sort((a, b) => rank(a) - rank(b)).flatMap((block) => terms.flatMap(({ find }) => [...find(block.textContent)].map(([start, end]) => ({ block, start, end }))));
     }
 
-    const meaning = terms.map(({ text, isPrefix }) => (isPrefix ? `a word that begins with “${text}”` : `“${text}” as whole words`)).join(" and ");
-    return { found, unread, read, hits, meaning };
+    const cited = (text) => (/["“”]/.test(text) ? `‘${text}’` : `“${text}”`);
+    const describe = ({ text, isPrefix, words }) => (isPrefix ? `a word that begins with ${cited(text)}` : `the ${words.length > 1 ? "phrase" : "word"} ${cited(text)}`);
+    const meaning = named >= 0 ? `the id or the word ${cited(query)}` : terms.map(describe).join(" and ");
+    return { found, named, read, hits, meaning };
   }
 
   return { SCOPES, start };

@@ -26,9 +26,9 @@ onrecord.selection = (() => {
     return kept.search;
   }
 
-  /** The rows that the set and the `differ` filter leave, in the set's order. */
-  function startingRows(study, state, set) {
-    let rows = [...study.ids.keys()];
+  /** The rows that the set and the `differ` filter leave, in the set's order. Those that are left out of the results come only if asked for. */
+  function startingRows(study, state, set, named) {
+    let rows = [...study.ids.keys()].filter((row) => study.isLeftOut(row) === state.has("left") || row === named);
     if (set) {
       const groups = set.groups.filter((_, at) => !state.has("group") || Number(state.get("group")) === at);
       rows = [...new Set(groups.flatMap((group) => group.members.filter((member) => member.study === study).map((member) => member.row)))];
@@ -49,19 +49,18 @@ onrecord.selection = (() => {
     rows.sort((a, b) => rank(a) - rank(b));
   }
 
-  /** `counts` has each column's tally as if it alone were not filtered, so that it says what a click would give. */
+  /** Gives the selected `rows`, and `counts`: each column's tally as if it alone were not filtered, so that it says what a click would give.
+      While a search reads, `progress` is given the rows so far. If it returns false, the result is null. */
   async function select(study, state, progress = () => true) {
     const [set, found] = await Promise.all([state.has("set") ? onrecord.trialSet(state.get("set")) : null, searchOf(study, state)]);
     const active = study.columns.filter(({ name }) => state.has(`f.${name}`)).map((column) => ({ column, allowed: chosenCodes(column, state) }));
     const unmet = (row) => active.filter(({ column, allowed }) => !allowed[column.codes[row]]);
-    let candidates = startingRows(study, state, set);
+    let candidates = startingRows(study, state, set, found?.named);
     sort(candidates, study, state.get("sort") ?? "");
-    let unread = 0;
     if (found) {
-      const wanted = candidates.filter((row) => !unmet(row).length);
-      await found.read(wanted, state.has("all"), progress);
-      unread = wanted.filter((row) => found.unread[row]).length;
-      if (!unread) await found.read(candidates.filter((row) => unmet(row).length === 1), false, progress);
+      const [wanted, near] = [0, 1].map((misses) => candidates.filter((row) => unmet(row).length === misses));
+      const tell = (done, total) => progress({ done, total, rows: wanted.filter((row) => found.found[row]), set, search: found });
+      if (!(await found.read([...wanted, ...near], tell))) return null;
       candidates = candidates.filter((row) => found.found[row]);
     }
     const counts = new Map(study.columns.map((column) => [column, new Uint32Array(column.values.length)]));
@@ -72,7 +71,7 @@ onrecord.selection = (() => {
       else if (missed.length === 1) counts.get(missed[0].column)[missed[0].column.codes[row]]++;
     }
     for (const [{ codes }, tally] of counts) for (let at = 0; at < rows.length; at++) tally[codes[rows[at]]]++;
-    return { rows, counts, set, search: found, unread };
+    return { rows, counts, set, search: found };
   }
 
   return { select, keyOf, chosenCodes, scopesOf };

@@ -2,8 +2,9 @@
 "use strict";
 
 (() => {
-  const { root, element, load, loadPacked, remembered, failure } = onrecord;
+  const { root, element, load, loadPacked, remembered, failure, clipped } = onrecord;
   const [OPENING, SHORT_ANSWER, AROUND, MOST_OUTCOMES, MOST_FACTORS] = [260, 60, 70, 3, 6];
+  const NOT_APPLICABLE = "no value"; // as in pages/outcomes.py
 
   onrecord.study = remembered(async (name) => {
     const path = (file) => `records/${encodeURIComponent(name)}/${file}`;
@@ -15,7 +16,7 @@
     const url = (file) => new URL(path(file), root).href;
 
     /** A fresh copy of a trial's record, which can stand in any page. */
-    async function article(row) {
+    async function record(row) {
       const page = element("template");
       page.innerHTML = await html(row);
       const copy = document.adoptNode(page.content.querySelector(".or-trial"));
@@ -27,7 +28,15 @@
       return copy;
     }
 
-    return { ...index, name, path, url, chunkOf, html, article, column: (column) => byName.get(column), bytesOf: async (row) => (await load(chunkPath(row))).length };
+    /** The same, ready to be shown in the reader's chosen view. */
+    async function article(row) {
+      const copy = await record(row);
+      await onrecord.transcript.load(copy);
+      return copy;
+    }
+
+    const isLeftOut = (row) => index.standings[row]?.[1] ?? false;
+    return { ...index, name, path, url, chunkOf, html, record, article, isLeftOut, column: (column) => byName.get(column) };
   });
 
   /** Each group's members are {study, row, reason}. */
@@ -47,10 +56,11 @@
     const given = (names ?? []).map(study.column).filter(Boolean);
     const columns = given.length ? given : study.outcomes.map(study.column);
     const known = columns.filter((column) => !isMissing(column, row)).slice(0, given.length || MOST_OUTCOMES);
-    const chips = known.map((column) => element("span", { class: "or-chip" }, element("small", {}, column.title), " ", element("bdi", {}, labelOf(column, row).slice(0, 60))));
+    const chips = known.map((column) => element("span", { class: "or-chip" }, element("small", {}, column.title), " ", element("bdi", {}, clipped(labelOf(column, row), 60))));
     const lacking = columns.length && isMissing(columns[0], row) ? labelOf(columns[0], row) : null;
-    const why = reason ?? lacking;
-    return [why && element("span", { class: "or-chip or-lacking" }, element("bdi", {}, why.slice(0, 80))), chips].flat().filter(Boolean);
+    const why = reason ?? (given.length || lacking !== NOT_APPLICABLE ? lacking : null);
+    const flags = [study.standings[row]?.[0], why].filter(Boolean);
+    return [...flags.map((words) => element("span", { class: "or-chip or-lacking" }, element("bdi", {}, clipped(words, 80)))), ...chips];
   }
 
   /** What the model said at a stage. Beside a bare answer, which the outcome repeats, that is its reasoning. As in pages/outcomes.py. */
@@ -62,7 +72,7 @@
     if (!stage) return element("i", {}, "No reply is on record.");
     const isReasoning = part("answer").length < SHORT_ANSWER && part("reasoning");
     const text = isReasoning ? part("reasoning") : part("answer") || part("calls");
-    return [isReasoning ? element("small", {}, "Reasoning ") : null, text.length > OPENING ? `${text.slice(0, OPENING)}…` : text || element("i", {}, "The reply is empty.")];
+    return [isReasoning ? element("small", {}, "Reasoning ") : null, clipped(text, OPENING) || element("i", {}, "The reply is empty.")];
   }
 
   function snippet({ block, start, end }) {
@@ -76,7 +86,7 @@
     const varying = study.columns.filter(({ kind, name, values }) => ["design", "factor"].includes(kind) && name !== "repeat" && values.length > 1);
     const present = varying.filter((column) => !isMissing(column, row));
     const factors = present.filter(({ kind }) => kind === "factor").slice(0, MOST_FACTORS);
-    const words = (column) => (["model", "panel"].includes(column.name) ? "" : `${column.title}: `) + labelOf(column, row).slice(0, 50);
+    const words = (column) => (["model", "panel"].includes(column.name) ? "" : `${column.title}: `) + clipped(labelOf(column, row), factors.length > 1 ? 50 : 140);
     return [...present.filter(({ kind }) => kind === "design"), ...factors].map(words);
   }
 
@@ -97,7 +107,8 @@
     link.fill = async () => {
       item.querySelector(".or-notice")?.remove();
       try {
-        const article = await study.article(row);
+        const article = await study.record(row);
+        if (article.dataset.asked) said.before(element("bdi", { class: "or-asked" }, article.dataset.asked));
         const hit = view.hits?.(article)[0];
         said.replaceWith(element("bdi", { class: "or-said" }, hit ? snippet(hit) : opening(article, view.stage)));
       } catch (error) {

@@ -2,29 +2,37 @@
 "use strict";
 
 onrecord.transcript = (() => {
-  const { element, button } = onrecord;
+  const { element, button, scripts, stored } = onrecord;
   const SPAN = /^(.+)-(prompt|reasoning|calls|answer|delivery)-(\d+-\d+(?:_\d+-\d+)*)$/;
-  const VIEWS = { stored: "Plain text", formatted: "Formatted", came: "As it came" };
-  let chosenView = "stored";
+  const VIEWS = { formatted: "Formatted", exact: "Plain text", came: "As it came" };
+  const [MARKDOWN, MATHS] = [/[*`#|$>]|\\[[(]|\]\(|\b_|^\s*(?:[-+]|\d+[.)])\s/m, /\$[^$]+\$|\\[[(]/];
+  const LONGEST_FORMATTED = 200_000;
+  const formattedBlocks = new WeakMap(); // for each, a copy that holds its exact text, and its pieces
+  let [chosenView, typeset] = [stored("view") ?? "formatted", null];
 
   const codePoints = (text) => [...text].length;
   const nameOf = (stage) => stage.dataset.stage ?? stage.id.slice("stage-".length);
   const stageOf = (block) => nameOf(block.closest(".or-stage"));
 
+  const exactOf = (block) => formattedBlocks.get(block)?.exact ?? block;
+
+  /** Each text node of a block, with its UTF-16 offsets. */
+  function piecesOf(block) {
+    const [walker, pieces] = [document.createTreeWalker(block, NodeFilter.SHOW_TEXT), []];
+    for (let start = 0, node; (node = walker.nextNode()); start += node.length) pieces.push({ node, start, end: start + node.length });
+    return pieces;
+  }
+
   /** The stored text of a node, with the characters that HTML cannot hold put back. */
   function storedText(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
-    return node.dataset?.code ? String.fromCharCode(node.dataset.code) : [...node.childNodes].map(storedText).join("");
+    return node.dataset?.code ? String.fromCharCode(node.dataset.code) : [...exactOf(node).childNodes].map(storedText).join("");
   }
 
   /** Wraps stretches of a block's text, given in order as UTF-16 offsets. No character is added or lost. */
   function wrap(block, stretches, make) {
-    const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
-    const nodes = [];
-    while (walker.nextNode()) nodes.push(walker.currentNode);
     let [at, next] = [0, 0];
-    for (let node of nodes) {
-      const end = at + node.length;
+    for (let { node, end } of piecesOf(block)) {
       while (next < stretches.length && at < end && stretches[next][0] < end) {
         const [from, to] = [Math.max(at, stretches[next][0]), Math.min(end, stretches[next][1])];
         if (from < to) {
@@ -65,62 +73,92 @@ onrecord.transcript = (() => {
     return node;
   }
 
-  /** Highlights what an address names: STAGE-PART-START-END, or stage-NAME. Gives the node to scroll to. */
-  function highlight(article, id) {
-    article.querySelectorAll("mark.linked").forEach((mark) => mark.replaceWith(...mark.childNodes));
-    article.querySelectorAll(".current").forEach((node) => node.classList.remove("current"));
-    if (!SPAN.test(id)) {
-      const stage = [...article.querySelectorAll(".or-stage")].find((each) => `stage-${nameOf(each)}` === id);
-      stage?.classList.add("current");
-      return stage;
-    }
-    const named = () => [...article.querySelectorAll("[data-span]")].filter((node) => node.dataset.span === id);
-    if (!named().some((node) => node.matches("mark"))) markSpan(article, id);
-    named().forEach((node) => unfold(node).classList.add("current"));
-    return named()[0];
+  function formattable(article) {
+    const blocks = article.querySelectorAll(".or-message:not(.or-call, .or-result, .or-error, .or-json) > .or-text");
+    return [...blocks].filter((block) => block.textContent.length < LONGEST_FORMATTED && MARKDOWN.test(exactOf(block).textContent));
   }
 
-  /** Highlights a search's hits, and gives the first. */
-  function highlightHits(article, hits) {
-    for (const [block, here] of Map.groupBy(hits, (hit) => hit.block)) {
-      wrap(unfold(block), here.map(({ start, end }) => [start, end]).sort((a, b) => a[0] - b[0]), () => element("mark", { class: "current" }));
+  /** Loads what the chosen view needs for a record. If that fails, its text stays plain. */
+  async function load(article) {
+    const blocks = chosenView === "formatted" ? formattable(article) : [];
+    const hasMaths = blocks.some((block) => MATHS.test(exactOf(block).textContent));
+    await Promise.allSettled([
+      blocks.length && scripts("markdown-it.min", "markdown-it-tex.min", "formatted"),
+      hasMaths && onrecord.maths().then((loaded) => (typeset = loaded)),
+    ]);
+  }
+
+  /** Makes a change to the exact texts of a record, and then formats them again if that is its view. */
+  function redraw(article, change = () => {}) {
+    for (const block of article.querySelectorAll(".or-formatted")) {
+      block.replaceChildren(...exactOf(block).childNodes);
+      block.classList.remove("or-formatted");
+      formattedBlocks.delete(block);
     }
+    change();
+    for (const block of article.dataset.view === "formatted" && onrecord.formatted ? formattable(article) : []) {
+      const made = onrecord.formatted(block, piecesOf(block), typeset);
+      if (!made || (block.querySelector(".current") && !made.content.querySelector(".current"))) continue;
+      formattedBlocks.set(block, { exact: element("div", {}, [...block.childNodes]), pieces: made.pieces });
+      block.append(made.content);
+      block.classList.add("or-formatted");
+    }
+  }
+
+  /** Highlights what an address names: STAGE-PART-START-END, or stage-NAME. Gives the node to scroll to. */
+  function highlight(article, id) {
+    const named = () => [...article.querySelectorAll("[data-span]")].filter((node) => node.dataset.span === id);
+    const stage = [...article.querySelectorAll(".or-stage")].find((section) => `stage-${nameOf(section)}` === id);
+    redraw(article, () => {
+      article.querySelectorAll("mark.linked").forEach((mark) => mark.replaceWith(...mark.childNodes));
+      article.querySelectorAll(".current").forEach((node) => node.classList.remove("current"));
+      stage?.classList.add("current");
+      if (SPAN.test(id) && !named().some((node) => node.matches("mark"))) markSpan(article, id);
+      named().forEach((node) => unfold(node).classList.add("current"));
+    });
+    return stage ?? named()[0];
+  }
+
+  /** Highlights the hits that a search's `hitsIn` finds in a record, and gives the first. */
+  function highlightHits(article, hitsIn) {
+    let hits;
+    redraw(article, () => {
+      for (const [block, here] of Map.groupBy((hits = hitsIn(article)), (hit) => hit.block)) {
+        wrap(unfold(block), here.map(({ start, end }) => [start, end]).sort((a, b) => a[0] - b[0]), () => element("mark", { class: "current" }));
+      }
+    });
     return hits[0]?.block.querySelector("mark.current");
   }
 
-  // The formatted view only styles stretches of the stored text and hides their marks, so highlights and offsets hold.
-  // It makes no link or image.
-  const STYLES = [
-    ["or-code-block", /^(```.*\n)([^]*?)(^```[ \t]*$\n?)/gm],
-    ["or-code", /(?<!`)(`)([^`\n]+)(`)(?!`)/g],
-    ["or-heading", /^(#{1,6} )(.+)()/gm],
-    ["or-strong", /(?<![\w*])(\*\*)(\S(?:.*?\S)??)(\*\*)(?!\w)/g],
-    ["or-emphasis", /(?<![\w*)])(\*)([^\s*](?:[^*\n]*[^\s*])?)(\*)(?![\w*(])/g],
-    ["or-bullet", /(?<=^ *)()([-*+])()(?= )/gm],
-  ];
-
-  function format(block) {
-    let text = block.textContent;
-    for (const [style, pattern] of STYLES) {
-      const stretches = [];
-      text = text.replace(pattern, (whole, open, inner, close, at) => {
-        const [from, to] = [at + open.length, at + whole.length - close.length];
-        stretches.push([at, from, "or-syntax"], [from, to, style], [to, at + whole.length, "or-syntax"]);
-        return style.startsWith("or-code") ? "x".repeat(whole.length) : whole; // nothing inside code is styled
-      });
-      wrap(block, stretches, ([, , name]) => element("span", { class: name }));
-    }
-    block.dataset.formatted = "";
+  /** The reader's selection within one text, in any view. `start` and `end` count code points in the stage's part. */
+  function selected(article) {
+    const range = getSelection().isCollapsed ? null : getSelection().getRangeAt(0);
+    const block = range && [...article.querySelectorAll(".or-text")].find((text) => range.intersectsNode(text));
+    if (!block) return null;
+    const pieces = (formattedBlocks.get(block)?.pieces ?? piecesOf(block)).filter(({ node }) => range.intersectsNode(node));
+    if (!pieces.length) return null;
+    const [first, last] = [pieces[0], pieces.at(-1)];
+    const from = first.start + (first.node === range.startContainer && first.node instanceof Text ? range.startOffset : 0);
+    const to = last.node === range.endContainer && last.node instanceof Text ? last.start + range.endOffset : last.end;
+    const [whole, offset] = [storedText(block), Number(block.dataset.offset ?? 0)];
+    const [start, end] = [from, to].map((at) => offset + codePoints(whole.slice(0, at)));
+    return { block, stage: stageOf(block), part: block.dataset.part, start, end, text: whole.slice(from, to) };
   }
 
   function show(article, view) {
-    article.dataset.view = chosenView = view;
-    if (view === "formatted") article.querySelectorAll(".or-text:not([data-formatted], [data-part=calls])").forEach(format);
+    article.dataset.view = view;
+    redraw(article);
     for (const came of article.querySelectorAll(".or-came")) came.open = view === "came" || "broken" in came.dataset;
-    for (const each of article.querySelectorAll(".or-views button")) each.setAttribute("aria-pressed", each.value === view);
+    for (const choice of article.querySelectorAll(".or-views button")) choice.setAttribute("aria-pressed", choice.value === view);
   }
 
-  /** Gives a trial's record its controls. */
+  async function choose(article, view) {
+    stored("view", (chosenView = view));
+    await load(article);
+    if (chosenView === view) show(article, view);
+  }
+
+  /** Gives a trial's record its controls. After `load`, it is formatted at once, and nothing moves later. */
   function prepare(article) {
     // To keep pages small, a reply as it came only points to the long texts that stand above it.
     for (const pointer of article.querySelectorAll(".or-came [data-same]")) {
@@ -128,11 +166,10 @@ onrecord.transcript = (() => {
       pointer.replaceWith(same.textContent);
     }
     const views = Object.entries(VIEWS).filter(([view]) => view !== "came" || article.querySelector(".or-came"));
-    const buttons = views.map(([view, words]) => button(words, () => show(article, view), { value: view }));
+    const buttons = views.map(([view, words]) => button(words, () => choose(article, view), { value: view }));
     article.querySelector(".or-transcript").prepend(element("div", { class: "or-views", role: "group", "aria-label": "How to show the text" }, buttons));
-    const wanted = chosenView;
-    show(article, views.some(([view]) => view === wanted) ? wanted : "stored");
-    chosenView = wanted;
+    show(article, views.some(([view]) => view === chosenView) ? chosenView : "exact");
+    if (!onrecord.formatted) load(article).then(() => onrecord.formatted && redraw(article));
     return article;
   }
 
@@ -145,5 +182,5 @@ onrecord.transcript = (() => {
     if (box.top + Math.min(box.height, 120) > frame.bottom) pane.scrollTop = box.top - frame.top - frame.height / 3;
   }
 
-  return { codePoints, stageOf, storedText, wrap, highlight, highlightHits, prepare, reveal };
+  return { stageOf, storedText, wrap, highlight, highlightHits, selected, load, prepare, reveal };
 })();

@@ -1,4 +1,5 @@
-// When typed words stand in a text. It follows text/fold.py and text/edges.py, except that letter case does not count.
+// When typed words stand in a text. It follows the rules for quotations, except that letter case does not count,
+// and that a search may stop at a hyphen or a possessive.
 // tests/browser/words.json holds the cases on which this file and the Python must agree.
 "use strict";
 
@@ -40,6 +41,13 @@ onrecord.words = (() => {
     return !INSIDE.test(`${left.map(shape).join("")}|${right.map(shape).join("")}`);
   }
 
+  /** A search for "climate change" also finds "anti-climate change", "climate change-related" and "climate change's". */
+  function standsWhole(text, start, end) {
+    const afterHyphen = /\p{L}[-\u2010\u2011]$/u.test(text.slice(Math.max(0, start - 2), start));
+    const beforeJoint = /^(?:[-\u2010\u2011]\p{L}|['’]s(?![\p{L}\p{N}]))/iu.test(text.slice(end, end + 3));
+    return (afterHyphen || isEdge(text, start)) && (beforeJoint || isEdge(text, end));
+  }
+
   function patternOf(typed) {
     const chars = [...visible(typed).trim().replace(/\s+/g, " ")];
     return chars.map((char, at) => {
@@ -60,18 +68,18 @@ onrecord.words = (() => {
         const found = pattern.exec(text);
         if (!found) return;
         const [start, end] = [found.index, found.index + found[0].length];
-        const whole = isEdge(text, start) && isEdge(text, end);
+        const whole = standsWhole(text, start, end);
         if (whole) yield [start, end];
         at = whole ? end : start + [...found[0]][0].length;
       }
     };
   }
 
-  /** The same, for the words that begin with the typed letters. */
-  function beginning(typed) {
-    const pattern = new RegExp(`(?<![\\p{L}\\p{N}])${patternOf(typed)}[\\p{L}\\p{N}]*`, "giu");
+  /** The same, for one word as the index has it: whole, or as the beginning of longer ones. */
+  function word(typed, isPrefix) {
+    const pattern = new RegExp(`(?<![\\p{L}\\p{N}])${patternOf(typed)}${isPrefix ? "[\\p{L}\\p{N}]*" : "(?![\\p{L}\\p{N}])"}`, "giu");
     return (text) => [...text.matchAll(pattern)].map((found) => [found.index, found.index + found[0].length]);
   }
 
-  return { split, isEdge, phrase, beginning, UNSPACED };
+  return { split, isEdge, phrase, word, UNSPACED };
 })();

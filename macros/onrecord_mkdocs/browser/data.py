@@ -25,18 +25,18 @@ def script(payload: bytes) -> bytes:
 
 
 def data_file(name: str, payload: bytes) -> tuple[str, bytes]:
-    """Its path within the study's part of the site, and its content."""
+    """Gives a file's path within the study's part of the site, and its content."""
     return f"data/{name}.js", script(packed(payload))
 
 
 def chunk_size(study: StudyView) -> int:
-    """How many trials are fetched together."""
+    """Says how many trials are fetched together."""
     journal = sum(file.size for file in study.journal_files)
     return max(1, min(_MOST_IN_A_CHUNK, _CHUNK_BYTES * len(study.trials) // max(1, journal)))
 
 
 def coding_pairs(study: StudyView) -> list[tuple[str, str]]:
-    """Columns of labels that answer a question of the same name with the same labels."""
+    """Pairs the columns of labels that answer a question of the same name with the same labels."""
     alike: dict[tuple[str, frozenset[str]], list[str]] = {}
     for column in study.columns:
         if column.kind == "label" and column.options:
@@ -47,7 +47,7 @@ def coding_pairs(study: StudyView) -> list[tuple[str, str]]:
 
 
 class _Column:
-    """Each trial's value, or the reason why it has none, as a code."""
+    """Holds each trial's value, or the reason why it has none, as a code."""
 
     def __init__(self, about: ColumnView) -> None:
         self._about = about
@@ -74,7 +74,7 @@ class _Column:
             "title": title_of(study, name),
             "kind": self._about.kind,
             "stage": study.stage_behind(name),
-            "numeric": all(isinstance(each, int | float) and not isinstance(each, bool) for each in known),
+            "numeric": all(isinstance(n, int | float) and not isinstance(n, bool) for n in known),
             "values": [None if values[code] is None else texts[code] for code in ranked],
             "labels": [
                 texts[code] if values[code] is None else value_words(study, name, values[code])
@@ -93,16 +93,21 @@ def has_pair_filter(study: StudyView) -> bool:
 
 
 def table_of(study: StudyView) -> Json:
-    """Every trial's values, and how to find the rest of the study's data."""
+    """Gives every trial's values, and how to find the rest of the study's data."""
     trials, outcomes = study.trials, outcome_columns(study)
-    others = [each for kind in ("design", "factor", "status") for each in study.columns if each.kind == kind]
-    scored = [each for each in study.columns if each.kind in ("measure", "value", "label")]
-    columns = list(map(_Column, {each.name: each for each in (*outcomes, *others, *scored)}.values()))
+    kinds = "design", "factor", "status", "measure", "value", "label"
+    others = [column for kind in kinds for column in study.columns if column.kind == kind]
+    columns = list(map(_Column, {column.name: column for column in (*outcomes, *others)}.values()))
     requests, attempts = [], []
     for trial in trials:
         for column in columns:
             column.add(trial)
-        sent = [(s.name, each.round) for s in trial.stages.values() for each in s.attempts if each.request]
+        sent = [
+            (stage.name, attempt.round)
+            for stage in trial.stages.values()
+            for attempt in stage.attempts
+            if attempt.request
+        ]
         requests.append(len(set(sent)))
         attempts.append(len(sent))
     return {
@@ -110,7 +115,14 @@ def table_of(study: StudyView) -> Json:
         "columns": [column.as_json(study) for column in columns],
         "outcomes": [column.name for column in outcomes],
         "codings": coding_pairs(study),
-        "texts": [each.name for each in study.columns if each.kind == "text" and each.name != each.stage],
+        "texts": [text.name for text in study.columns if text.kind == "text" and text.name != text.stage],
+        "standings": {
+            str(row): [str(standing), standing.is_left_out]
+            for row, trial in enumerate(trials)
+            if (standing := trial.standing)
+        },
+        "imported": all(trial.source for trial in trials),
+        "fingerprint": study.fingerprint,
         "requests": requests,
         "attempts": attempts,
         "shards": word_shards(study),

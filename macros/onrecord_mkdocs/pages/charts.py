@@ -13,8 +13,10 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 
 from onrecord.base.cache import Cache
+from onrecord.base.errors import plural
 from onrecord.base.jsonio import digest, dumps, loads
-from onrecord.evidence.kinds import Chart
+from onrecord.evidence.kinds import Chart, Figure, Group, Point, TrialSet
+from onrecord.publish.view import TrialView
 from onrecord.verify.checker import Checker
 from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import CHART_LINK, set_url, trial_url
@@ -35,8 +37,10 @@ class Drawing(NamedTuple):
 
 
 def _key(chart: Chart) -> str:
+    if chart.spec:
+        return digest(chart.spec)
     marks = [[p.row, p.series, float(p.figure), p.figure.text, p.low, p.high] for p in chart.points]
-    return digest([chart.form, chart.axis, chart.by, chart.series, marks, chart.lines, chart.spec])
+    return digest([chart.form, chart.axis, chart.by, chart.series, marks, chart.lines])
 
 
 def _drawn(chart: Chart, narrow: bool) -> str:
@@ -79,20 +83,42 @@ def drawing(checker: Checker, cache: Cache) -> Iterator[None]:
                 citation.writeup.report(citation.place, f"the chart cannot be drawn: {reason}")
             elif key in missing:
                 cache.set(key, loads(Path(scratch, key).read_text("utf-8")))
+            if charts[citation].spec and (drawn := cache.get(key)):
+                _add_own_marks(charts[citation], drawn[0])
+
+
+def _trials_drawn(chart: Chart) -> dict[str, TrialView]:
+    behind = chart.points[0].figure.trials if chart.spec else None
+    return {trial.id: trial for group in behind.groups for trial in group.trials} if behind else {}
+
+
+def _add_own_marks(chart: Chart, svg: str) -> None:
+    """Gives a study's own chart a point for each mark of several trials, which only its drawing can tell."""
+    trials, points = _trials_drawn(chart), [chart.points[0]]
+    for ids in dict.fromkeys(re.findall(rf'{re.escape(CHART_LINK)}trials/([^"]*)"', svg)):
+        named = [trials[name] for name in dict.fromkeys(ids.split(",")) if name in trials]
+        if len(named) > 1:
+            words = plural(len(named), "trial")
+            title = f"The trials behind one mark of this chart: {chart.table.caption}"
+            behind = TrialSet(title, (Group("In this mark", named),), value=words)
+            points.append(Point(ids, "", Figure(len(named), words, behind), 0, 0))
+    chart.points = points
 
 
 def drawings_of(chart: Chart, root: str, anchor: str, cache: Cache) -> list[Drawing]:
-    """The wide one and the narrow one. There are none of a chart that `drawing` could not draw."""
-    sets = [point.figure.trials for point in chart.points]
-    trials = {t.id: t for each in sets[:1] if each for group in each.groups for t in group.trials}
+    """Gives the wide drawing and the narrow one, or none if `drawing` could not draw the chart."""
+    trials, own_marks = _trials_drawn(chart), {point.row: point for point in chart.points}
 
     def link(found: re.Match[str]) -> str:
         kind, name = found.groups()
-        point = chart.points[0 if kind == "trial" else int(name)]
-        assert point.figure.trials is not None
-        url, words = set_url(point.figure.trials), [str(point.row), point.series, point.figure.text]
-        if kind == "trial" and name in trials:
-            url, words = trial_url(trials[name]), [f"Trial {name[:8]}"]
+        point = own_marks.get(name) if kind == "trials" else chart.points[int(name)]
+        if point and point.figure.trials and name:
+            place = [] if chart.spec else [str(point.row), point.series]
+            url, words = set_url(point.figure.trials), [*place, point.figure.text]
+        elif trial := trials.get(name.partition(",")[0]):
+            url, words = trial_url(trial), [f"Trial {trial.id[:8]}"]
+        else:
+            return "<a>"
         label = escape(clipped(", ".join(filter(None, words)), 160))
         # Material's instant navigation stops at an SVG link with a plain href.
         opening = f'<a xlink:href="{root}{url}" aria-label="{label}"'
@@ -101,7 +127,7 @@ def drawings_of(chart: Chart, root: str, anchor: str, cache: Cache) -> list[Draw
     drawings = []
     for number, svg in enumerate(cache.get(_key(chart)) or ()):
         svg = re.sub(r'<a [^>]*xlink:href="(?!https?://)[^>]*>', "<a>", svg)
-        svg = re.sub(rf'<a [^>]*{re.escape(CHART_LINK)}(mark|label|trial)/(\w+)"[^>]*>', link, svg)
+        svg = re.sub(rf'<a [^>]*{re.escape(CHART_LINK)}(mark|label|trials)/([^"]*)"[^>]*>', link, svg)
         width = re.search(r' width="([\d.]+)"', svg)
         assert width is not None
         html = Markup(svg.replace("or-drawn-", f"{anchor}-drawn-{number}-"))

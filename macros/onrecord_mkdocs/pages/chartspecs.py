@@ -11,7 +11,7 @@ from typing import Any
 
 import altair as alt
 
-from onrecord.base.jsonio import Json, dumps, map_strings
+from onrecord.base.jsonio import Json, map_strings
 from onrecord.evidence.kinds import Chart
 from onrecord_mkdocs.pages.escaping import clipped, encodable
 from onrecord_mkdocs.pages.markup import CHART_LINK
@@ -51,6 +51,8 @@ _CONFIG: Json = {
     "text": {"color": _INK, "fontSize": 12},
     "range": {"category": _COLOURS, "symbol": _SHAPES},
 }
+# Kinds of mark that stand for one row of data. A line, for one, stands for many.
+_ONE_FOR_A_ROW = {"arc", "bar", "circle", "point", "rect", "rule", "square", "text", "tick"}
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f\ufffe\uffff]")
 
 
@@ -96,24 +98,20 @@ def _short(labels: list[Any]) -> dict[Any, Any]:
 
 
 def _own(spec: Json, narrow: bool) -> Json:
-    """A mark that is one trial links to it, and any other to all the trials that were drawn."""
-    layout = dumps({key: value for key, value in spec.items() if key != "datasets"})
-    summarised = '"aggregate"' in layout
+    """Fits a study's own chart to the page, and links each mark to the trials that its rows name."""
 
-    def linked(view: Json) -> Json:
-        view = dict(view)
+    def linked(view: Json, inherited: Json) -> Json:
+        view, encoding = dict(view), {**inherited, **view.get("encoding", {})}
         for key in ("layer", "concat", "hconcat", "vconcat"):
             if key in view:
-                view[key] = list(map(linked, view[key]))
+                view[key] = [linked(inner, encoding) for inner in view[key]]
         if "spec" in view:
-            view["spec"] = linked(view["spec"])
+            view["spec"] = linked(view["spec"], {})
         if narrow and isinstance(view.get("width"), int | float):
             view["width"] = min(view["width"], _NARROW - 90)
-        if "mark" in view and "href" not in view.get("encoding", {}):
-            href = f"'{CHART_LINK}mark/0'"
-            if not summarised:
-                href = f"datum.trial ? '{CHART_LINK}trial/' + datum.trial : {href}"
-            view["encoding"] = {**view.get("encoding", {}), "href": {"value": {"expr": href}}}
+        mark = view.get("mark", "")
+        if (mark["type"] if isinstance(mark, dict) else mark) in _ONE_FOR_A_ROW and "href" not in encoding:
+            view["encoding"] = {**view.get("encoding", {}), **_link_channels(encoding)}
         return view
 
     config = {**spec.get("config", {}), **_CONFIG}
@@ -121,7 +119,18 @@ def _own(spec: Json, narrow: bool) -> Json:
         config["view"] = {**config["view"], "continuousWidth": _NARROW - 90}
         config["axis"] = {**config["axis"], "labelLimit": 90}
         config["legend"] = {**config["legend"], "columns": 2}
-    return {**linked(spec), "config": config}
+    return {**linked(spec, {}), "config": config}
+
+
+def _link_channels(encoding: Json) -> Json:
+    """Gives the channels that put the ids in a mark's `trial` field into its link."""
+    channels: Json = {}
+    ids = "datum.trial"
+    if any(isinstance(channel, dict) and "aggregate" in channel for channel in encoding.values()):
+        # Vega hands over the rows that it summed up. A drawn chart has no tooltips, so that channel is free.
+        channels["tooltip"] = {"aggregate": "values", "field": "trial", "type": "nominal"}
+        ids = "pluck(datum.values_trial, 'trial')"
+    return {**channels, "href": {"value": {"expr": f"'{CHART_LINK}trials/' + {ids}"}}}
 
 
 def _wrapped(title: str, width: float) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Iterator
 
 from markupsafe import Markup, escape
@@ -11,8 +10,9 @@ from markupsafe import Markup, escape
 from onrecord.base.values import text_of
 from onrecord.evidence.passages import model_name
 from onrecord.publish.view import StudyView, TrialView
+from onrecord.store.messages import Message
 from onrecord_mkdocs.pages.markup import condition_words, macros_of
-from onrecord_mkdocs.titles import title_of, value_words
+from onrecord_mkdocs.titles import UNNAMED_MODEL, title_of, value_words
 
 Repeats = dict[int, TrialView]  # the trials of one condition and model, by their repeat
 _MOST_LEVELS, _MOST_FACTORS, _MOST_MATCHED = 3, 12, 8
@@ -21,7 +21,7 @@ _RECENT = 1024
 
 
 class Conditions:
-    """What the repeats of a condition and model share is worked out once, from the first of them."""
+    """Words a study's conditions, once for all their repeats, and finds each trial's neighbours."""
 
     def __init__(self, study: StudyView) -> None:
         self._study = study
@@ -44,22 +44,32 @@ class Conditions:
     def in_a_line(self, trial: TrialView) -> Markup:
         return self._in_a_line(self._first(trial))
 
-    def repeats(self, trial: TrialView) -> list[tuple[int, str]]:
-        """The number and the id of each of the others, or of the nearest where there are many."""
+    def repeats(self, trial: TrialView) -> list[TrialView]:
+        """Gives a trial's other repeats, or the nearest where there are many."""
         repeats, own = self._repeats[trial.condition, trial.model], trial.repeat
         nearest = range(own - _ON_EACH_SIDE, own + _ON_EACH_SIDE + 1)
         listed = sorted(repeats) if len(repeats) <= _FEW_REPEATS else nearest
-        return [(number, repeats[number].id) for number in listed if number in repeats and number != own]
+        others = [repeats[number] for number in listed if number in repeats and number != own]
+        return [other for other in others if _had_one_prompt(trial, other)] if trial.source else others
 
-    def matched(self, trial: TrialView) -> list[tuple[Markup, str]]:
-        """Trials that differ from it in one factor: how each differs, and its id."""
+    def matched(self, trial: TrialView) -> list[tuple[Markup, TrialView]]:
+        """Gives the trials that differ from it in one factor, each after the words for how it differs."""
         own, neighbours = trial.repeat, self._neighbours(self._first(trial))
-        found = ((words, repeats[own].id) for words, repeats in neighbours if own in repeats)
-        return list(itertools.islice(found, _MOST_MATCHED))
+        found = [(words, repeats[own]) for words, repeats in neighbours if own in repeats]
+        if trial.source:
+            found = [(words, other) for words, other in found if self._are_counterparts(trial, other)]
+        return found[:_MOST_MATCHED]
+
+    def _are_counterparts(self, trial: TrialView, other: TrialView) -> bool:
+        """Says whether two imported trials were set one task. No design says so, so their records must."""
+        if opening_messages(trial) or opening_messages(other):
+            return _had_one_prompt(trial, other)
+        sizes = {len(self._repeats[one.condition, one.model]) for one in (trial, other)}
+        return bool(trial.factors) and trial.condition == other.condition and sizes == {1}
 
     @functools.cached_property
     def _alike(self) -> dict[int, list[TrialView]]:
-        """For each condition with one factor left open, the first few conditions that fit."""
+        """Holds, for each condition with one factor left open, the first few conditions that fit."""
         found: dict[int, list[TrialView]] = {}
         for trial in {trial.condition: trial for trial in self._study.trials}.values():
             for _, key in _open_keys(trial):
@@ -81,8 +91,19 @@ class Conditions:
                 yield level_html("model", value_words(study, "model", model)), repeats
 
 
+def opening_messages(trial: TrialView) -> list[Message]:
+    """Gives the messages of a trial's first request."""
+    return next((list(stage.messages) for stage in trial.stages.values() if stage.attempts), [])
+
+
+def _had_one_prompt(trial: TrialView, other: TrialView) -> bool:
+    messages = opening_messages(trial)
+    return bool(messages) and messages == opening_messages(other)
+
+
 def _line(trial: TrialView) -> Markup:
-    return escape(" · ".join(filter(None, (model_name(trial), condition_words(trial)))))
+    model = "" if trial.model == UNNAMED_MODEL else model_name(trial)
+    return escape(" · ".join(filter(None, (model, condition_words(trial)))))
 
 
 def _open_keys(trial: TrialView) -> Iterator[tuple[str, int]]:

@@ -18,7 +18,7 @@ from onrecord.publish.view import TrialView
 from onrecord.text.match import Span
 from onrecord_mkdocs.pages.escaping import breakable, clipped, exact
 from onrecord_mkdocs.pages.escaping import encodable as encodable
-from onrecord_mkdocs.titles import title_of, value_words
+from onrecord_mkdocs.titles import title_of, value_words, words_of
 
 ASSETS = Path(__file__).parents[1] / "assets"
 SETS = "records/trials-behind"
@@ -71,6 +71,7 @@ def environment() -> jinja2.Environment:
         model_name,
         title_of,
         value_words,
+        words_of,
         plural,
         set_url,
         study_url,

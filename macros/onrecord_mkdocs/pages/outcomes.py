@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from onrecord.publish.view import Stage, Status, StudyView, TrialView
-from onrecord_mkdocs.pages.conditions import Conditions
+from onrecord_mkdocs.pages.conditions import Conditions, opening_messages
 from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import macros_of
 from onrecord_mkdocs.pages.turns import in_order
@@ -17,7 +17,8 @@ from onrecord_mkdocs.titles import outcome_columns, title_of, value_words
 
 _IN_A_ROW, _IN_FULL = 3, 24
 _LONGEST = 300  # characters of a value
-_SHORT_ANSWER = 60  # as in study.js
+_SHORT_ANSWER, _NOT_APPLICABLE = 60, "no value"  # as in study.js
+_QUESTION = 200  # characters
 
 
 class Fact(NamedTuple):
@@ -28,14 +29,17 @@ class Fact(NamedTuple):
 
 class TrialRow(NamedTuple):
     id: str
-    reason: str  # why it has no outcome
+    flags: list[str]  # what sets it apart, and why it has no outcome
     facts: list[Fact]
+    asked: str
     label: str
     said: str | None
     condition: Markup
 
 
 class Outcomes:
+    """Words the outcomes of a study's trials."""
+
     def __init__(self, study: StudyView, conditions: Conditions) -> None:
         self._study, self._conditions = study, conditions
         self._columns = outcome_columns(study)
@@ -52,11 +56,12 @@ class Outcomes:
         return next(filter(None, map(self._study.stage_behind, columns)), None)
 
     def main_stage(self, trial: TrialView, wanted: str | None = None) -> Stage | None:
-        """The wanted one if it was answered, or else that of the study's outcome, or else the last."""
+        """Gives the wanted stage, or the outcome's. Failing those, the last, or an import's first."""
         for name in (wanted, self._stage):
             if name and name in trial.stages and trial.stages[name].answered:
                 return trial.stages[name]
-        return next((stage for stage in reversed(list(in_order(trial))) if stage.answered), None)
+        answered = [stage for stage in in_order(trial) if stage.answered]
+        return answered[0 if trial.source else -1] if answered else None
 
     def _facts(self, trial: TrialView, names: Sequence[str]) -> list[Fact]:
         return [
@@ -66,7 +71,7 @@ class Outcomes:
         ]
 
     def in_full(self, trial: TrialView) -> tuple[Fact, ...]:
-        """The stages that went wrong, then every answer and score. Labels have a section of their own."""
+        """Gives the wanted stage, or else the outcome's, or else the last. An import opens at its first."""
         spoilt = [
             Fact(title_of(self._study, stage.name), stage.status.value, lacking=True)
             for stage in trial.stages.values()
@@ -75,21 +80,33 @@ class Outcomes:
         return (*spoilt[:_IN_FULL], *self._facts(trial, self._scores))
 
     def row(self, trial: TrialView, columns: tuple[str, ...], reason: str, length: int) -> Markup:
-        """The inside of its link in a list. study.js draws the same."""
+        """Renders the inside of a trial's link in a list."""
         given = [name for name in columns if name in self._known]
         names = given or self._names
         facts = self._facts(trial, names[:_IN_FULL])[: len(given) or _IN_A_ROW]
         if not reason and names and trial[names[0]] is None:
             reason = trial.why_missing(names[0])
+            if reason == _NOT_APPLICABLE and not given:  # its panel has another outcome
+                reason = ""
+        flags = [str(flag) for flag in (trial.standing, reason) if flag]
         stage = self.main_stage(trial, self.stage_of(columns))
         label, said = _opening(stage) if stage else ("", None)
         condition = self._conditions.in_a_line(trial)
-        row = TrialRow(trial.id, reason, facts, label, said and clipped(said, length), condition)
+        row = TrialRow(
+            trial.id, flags, facts, question_of(trial), label, said and clipped(said, length), condition
+        )
         return Markup(macros_of("parts.html").row(row))
 
 
+def question_of(trial: TrialView) -> str:
+    """Gives the start of what an imported trial was first asked. A designed trial's factors say that."""
+    messages = opening_messages(trial) if trial.source else []
+    asked = [message.content for message in messages if message.role == "user"]
+    return clipped(asked[-1].strip(), _QUESTION) if asked else ""
+
+
 def _opening(stage: Stage) -> tuple[str, str]:
-    """Beside a bare answer, which the outcome repeats, it is the reasoning that says something."""
+    """Gives a label and a text for a row: the answer, or the reasoning where the answer is a bare value."""
     answer = (stage.answer or "").strip()
     if len(answer) < _SHORT_ANSWER and (reasoning := stage.reply_to(stage.answered[-1]).reasoning):
         return "Reasoning", reasoning.strip()

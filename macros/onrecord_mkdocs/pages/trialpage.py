@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import NamedTuple
 
 from onrecord.publish.view import LabelView, StudyView, TrialView
@@ -10,18 +11,20 @@ from onrecord_mkdocs.pages.backlinks import CitedTrial
 from onrecord_mkdocs.pages.conditions import Conditions
 from onrecord_mkdocs.pages.escaping import Mark, clipped
 from onrecord_mkdocs.pages.markup import macros_of, render, span_id
-from onrecord_mkdocs.pages.outcomes import Outcomes
+from onrecord_mkdocs.pages.outcomes import Outcomes, question_of
 from onrecord_mkdocs.pages.turns import Backlink, turns_of
-from onrecord_mkdocs.titles import value_words
+from onrecord_mkdocs.titles import title_of, value_words
 
 _ROOT = "../../"
+_LONGEST_STATE = 20_000  # characters. The raw JSON has it whole
 
 
 class LabelRow(NamedTuple):
     id: str
-    about: LabelView
+    title: str
     value: str
-    span: str
+    about: LabelView
+    cited: list[tuple[str, str, bool]]  # its quotations, each with its span's id and whether it was found
 
 
 class TrialPages:
@@ -46,6 +49,9 @@ class TrialPages:
             crumbs=self._crumbs,
             trial=trial,
             index=index,
+            standing=trial.standing,
+            asked=question_of(trial),
+            state=_state_text(trial),
             opens=self._outcomes.main_stage(trial),
             outcome=self._outcomes.in_full(trial),
             condition=self._conditions.in_full(trial),
@@ -65,27 +71,37 @@ class TrialPages:
         )
 
     def _labels(self, trial: TrialView, cited: dict[tuple[str, str], list[Backlink]]) -> list[LabelRow]:
+        """Lists a trial's labels, and adds the spans that they cite to `cited`."""
         rows: list[LabelRow] = []
         for about in trial.labels():
-            label, name, span = about.label, f"label-{len(rows) + 1}", ""
+            label, title = about.label, title_of(self._study, about.column)
             value = value_words(self._study, about.column, label.value)
+            row = LabelRow(f"label-{len(rows) + 1}", title, value, about, [])
+            span = ""
             if label.match and label.stage:
                 span = span_id(label.stage, about.part, label.match.spans)
-                words = f"Cited by the label {about.column}: {clipped(value, 40)}"
-                link = Backlink(Mark(span, label.match.spans, "audited"), f"#{name}", words)
+                words = f"Cited by the label {title}: {clipped(value, 40)}"
+                link = Backlink(Mark(span, label.match.spans, "audited"), f"#{row.id}", words)
                 cited.setdefault((label.stage, about.part), []).append(link)
-            rows.append(LabelRow(name, about, value, span))
+            if label.quote:
+                row.cited.append((label.quote, span, bool(span)))
+            rows.append(row)
         return rows
 
     def raw(self, index: int) -> bytes:
-        """Its journal lines as one JSON array: the very bytes, unless the study is redacted."""
+        """Gives a trial's journal lines as one JSON array: the very bytes, unless the study is redacted."""
         lines = self._study.trials[index].journal_lines()
         return b"[\n" + b",\n".join(lines) + b"\n]\n"
 
 
 def article_of(page: str) -> str:
-    """The part of a trial's page that other pages show."""
+    """Gives the part of a trial's page that other pages show."""
     return page[page.index("<article") : page.rindex("</article>")] + "</article>"
+
+
+def _state_text(trial: TrialView) -> str:
+    state = trial.state
+    return clipped(json.dumps(state, indent=2, ensure_ascii=False), _LONGEST_STATE) if state else ""
 
 
 def _parent_url(trial: TrialView) -> str:
@@ -94,4 +110,5 @@ def _parent_url(trial: TrialView) -> str:
     if fork is None:
         return ""
     parent, stage, part = fork.parent.split("/")
-    return f"{parent}.html#{span_id(stage, part, [fork.cut])}"
+    place = span_id(stage, part, [fork.cut]) if fork.cut[0] < fork.cut[1] else f"stage-{stage}"
+    return f"{parent}.html#{place}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -12,9 +12,9 @@ from onrecord.base.values import text_of
 from onrecord.dialects.replies import Reply
 from onrecord.evidence.passages import model_name, speaker_of
 from onrecord.publish.view import BETWEEN, Delivery, Round, Stage, Status, TrialView
-from onrecord.store.messages import Origin
+from onrecord.store.messages import Origin, ToolSpec
 from onrecord_mkdocs.pages.escaping import Mark, clipped, exact, marked
-from onrecord_mkdocs.titles import value_words
+from onrecord_mkdocs.titles import UNNAMED_MODEL, value_words, words_of
 
 _FOLDED_FROM = {"reasoning": 1200, "delivery": 1200, "prompt": 4000}  # characters
 _POINTED_FROM = 400  # a longer text is not repeated in the reply as it came
@@ -65,13 +65,17 @@ class ShownStage:
     """One stage of a transcript, with its heading and its messages."""
 
     name: str
+    title: str
     status: str
     stage: Stage
     messages: list[ShownMessage]
     result: str = ""  # the value that was read, or why there is none
     reading: str = ""
     seat: int = 0  # counted from 1 where a trial has several
-    notes: list[str] = field(default_factory=list)
+    unprompted: bool = False  # whether the imported file lacks its prompt
+    ending_unknown: bool = False  # whether it lacks the reason why the reply ended
+    afresh: bool = False  # whether the model saw nothing of the stages above
+    tools: Sequence[ToolSpec] = ()  # those on offer, unless the seat's last stage had the same
     as_it_came: Markup | None = None  # the whole reply, where its reasoning was cut out of it
 
 
@@ -176,27 +180,34 @@ def _result(trial: TrialView, stage: Stage, stopper: Stage | None) -> str:
     if verdict.status is Status.VALID:
         return "" if verdict.value is None else value_words(trial.study, stage.name, verdict.value)
     if verdict.status is Status.UNSENT and not verdict.why and stopper:
-        return f"the trial stopped at {stopper.name}, which was {stopper.status}"
+        return f"the trial stopped at {words_of(stopper.name)}, which was {stopper.status}"
     return verdict.why
+
+
+def _model_words(trial: TrialView, stage: Stage) -> str:
+    return "an unnamed model" if stage.model == UNNAMED_MODEL else model_name(trial, stage.model)
 
 
 def turns_of(trial: TrialView, cited: Cited, blind: bool = False) -> list[ShownStage]:
     """Lays out a trial's stages. If `blind`, no model is named and nothing that was scored is shown."""
     turns: list[ShownStage] = []
     seats: dict[str | None, int] = {}
+    offered: dict[str | None, Sequence[ToolSpec]] = {}
     stopper: Stage | None = None
+    imported = trial.source is not None
     for stage in in_order(trial):
-        seat, speaker = stage.seat, "the model" if blind else model_name(trial, stage.model)
+        seat, speaker = stage.seat, "the model" if blind else _model_words(trial, stage)
         layout = _Layout(stage, f"{speaker} as {seat}" if seat else speaker, cited, blind)
         earlier = turns[-1].messages if turns and not blind else []  # a review may show the prompt alone
         layout.prompt([shown for shown in earlier if shown.part == "delivery"])
-        turn = ShownStage(stage.name, stage.status.value, stage, layout.messages)
-        if stage.attempts and trial.source is not None and not stage.messages:
-            turn.notes.append("The prompt was not recorded.")
-        if layout.messages and seat in seats and stage.starts_afresh:
-            turn.notes.append("A fresh conversation starts here. The model sees nothing from above.")
+        turn = ShownStage(stage.name, words_of(stage.name), stage.status.value, stage, layout.messages)
+        turn.unprompted = bool(stage.attempts) and imported and not stage.messages
+        turn.afresh = bool(layout.messages) and seat in seats and stage.starts_afresh
+        if stage.attempts and (tools := stage.tools) != offered.get(seat):
+            turn.tools = offered[seat] = tools
         for played in stage.rounds:
-            layout.round(played, continued=trial.design.fork is not None)
+            layout.round(played, continued=stage.is_continued)
+            turn.ending_unknown = imported and played.final and played.reply.finish is None
             if played.final and played.reply.channel in ("field", "tags"):
                 turn.as_it_came = _as_it_came(played.reply)
         for delivery in stage.deliveries:
