@@ -29,7 +29,8 @@
     const query = input.value.trim();
     const words = query.toLowerCase().split(/\s+/);
     const holds = (text) => words.every((word) => text.toLowerCase().includes(word));
-    const [all, { studies }] = await Promise.all([sections(), load("records/studies.js")]);
+    const byId = onrecord.scripts("study", "ids").then(() => onrecord.linksToTrials(query));
+    const [all, { studies }, trials] = await Promise.all([sections(), load("records/studies.js"), byId]);
     if (query !== input.value.trim()) return;
     const rank = (each) => 2 * holds(`${each.title} ${each.tags}`) + !each.url.includes("#");
     const found = all.filter((each) => holds(`${each.title} ${each.tags} ${each.text}`)).sort((a, b) => rank(b) - rank(a));
@@ -37,6 +38,7 @@
     const link = (url, ...children) => element("a", { href: new URL(url, root) }, children);
     results.hidden = !query;
     results.replaceChildren(
+      ...trials,
       element("p", { role: "status" }, `${count(found.length, "section")} of the write-ups`),
       ...found.slice(0, MOST_RESULTS).map((each) => link(each.url || "index.html", element("b", {}, each.title), element("small", {}, excerpt(each)))),
       element("p", {}, "Search the trials of"),
