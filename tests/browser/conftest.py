@@ -60,7 +60,7 @@ ODD_POST = """\
 
 {{ own_chart(trials("poker"), "averaged", caption="Mean regret by note.") }}
 
-The rules agree in {{ agreement(trials("poker"), "always.pays", "verifies.pays") }}.
+The rules agree in {{ agreement(audited("poker", "always"), "always.pays", "verifies.pays") }}.
 
 Of them, {{ rate(odd, level=odd[0]["level"]) }} had the first level.
 """
@@ -128,9 +128,9 @@ import onrecord
 
 
 @onrecord.tool
-def run_tests(trial, path: str) -> str:
+def run_tests(context: onrecord.ToolContext, path: str) -> str:
     """Run the tests under a path."""
-    trial.state["runs"] = trial.state.get("runs", 0) + 1
+    context.state["runs"] = context.state.get("runs", 0) + 1
     return "3 passed, 1 failed"
 
 
