@@ -53,6 +53,3 @@ class SiteWriter:
                     found.update(piece)
             hashes[name] = found.digest()
         return hashes
-
-
-Group, Writer = FileGroup, SiteWriter  # their former names
