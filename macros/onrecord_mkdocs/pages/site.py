@@ -25,6 +25,7 @@ from onrecord_mkdocs.pages.writing import FileGroup, SiteWriter
 
 # GitHub Pages allows 1 GB. A trial's text is published about three times, and its page adds some more.
 _COMPACT_ABOVE, _COPIES, _PAGE_BYTES = 800 * 10**6, 3, 4000
+_UNCHECKED = ("opted_out", "callouts", "pictures")  # what a page's report has besides its items
 _SETS = SETS.removeprefix("records/")
 _OWN_PAGES = (
     "records/index.html",
@@ -106,6 +107,7 @@ class RecordsSite:
 
     def _own_files(self) -> Iterator[tuple[str, bytes]]:
         summary = report(self._checker, self._problems)
+        summary.pop("results", None)  # it names files that no page cites
         for part in ("quotations", "numbers", "problems") if self._cited.masking.masks else ():
             summary[part] = map_strings(summary[part], self._cited.masking.masked)
         findings, others = self._pages_of(summary)
@@ -137,7 +139,7 @@ class RecordsSite:
         findings: list[Json] = []
         others: list[Json] = []
         for file, page in pages.items():
-            if page["quotations"] or page["numbers"] or page["opted_out"] or page["callouts"]:
+            if page["quotations"] or page["numbers"] or any(page[key] for key in _UNCHECKED):
                 (findings if not named or file in named | homes else others).append(page)
         return findings, others
 

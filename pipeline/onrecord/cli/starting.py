@@ -75,10 +75,9 @@ def init(
 
 def _start_from(post: Path, results: list[Path], folder: Path, files: dict[str, bytes]) -> None:
     """Makes the project, checks it as a build would, and pins the numbers that agree."""
+    from onrecord.cli.checking import check_project, print_report
     from onrecord.cli.posts import HOME, files_from
     from onrecord.results import Results
-    from onrecord.verify import summary
-    from onrecord.verify.check import check_project
     from onrecord.verify.pinning import carry_pins, pin_all
 
     Results(results)  # refuses a path that is not there
@@ -95,8 +94,7 @@ def _start_from(post: Path, results: list[Path], folder: Path, files: dict[str, 
     _write(folder, files)
     checker, problems = check_project(project)
     pinned = sum(pin_all(checker, project.root).values())
-    for line in summary.lines(checker, problems):
-        say(line)
+    print_report(checker, problems)
     say(f"\nStarted a project in {folder}, and pinned {plural(pinned, 'number')}. The post is {HOME} there.")
     if any(problem.is_error for problem in problems):
         say(
