@@ -22,7 +22,7 @@ from onrecord_mkdocs.pages.markup import ASSETS
 from onrecord_mkdocs.pages.site import RecordsSite
 from onrecord_mkdocs.pages.writing import SiteWriter
 from onrecord_mkdocs.render.output import write_rendered
-from onrecord_mkdocs.render.page import Page, RecordingRenderer
+from onrecord_mkdocs.render.page import RenderedPage, RecordingRenderer
 from onrecord_mkdocs.sitemap import SiteMap
 
 _SUFFIXES = {"markdown": (".md", ".markdown"), "html": (".html", ".htm"), "latex": (".tex",)}
@@ -49,7 +49,9 @@ def render(
     # The cache stays empty, since charts become image files.
     renderer = RecordingRenderer(Cache(project, "charts"), checker)
     _stop_at(renderer.cited.problems)
-    pages = [Page(each, name, checker, site, renderer) for each, name in zip(writeups, names, strict=True)]
+    pages = [
+        RenderedPage(each, name, checker, site, renderer) for each, name in zip(writeups, names, strict=True)
+    ]
     files = _files(pages, checker, site, renderer, to, whole_site)
     if whole_site:
         _write_site(folder, files, site, RecordsSite(checker, problems, site.name, renderer), checker)
@@ -101,7 +103,7 @@ def _destination(
 
 
 def _files(
-    pages: Sequence[Page],
+    pages: Sequence[RenderedPage],
     checker: Checker,
     site: SiteMap,
     renderer: RecordingRenderer,

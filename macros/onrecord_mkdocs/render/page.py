@@ -41,7 +41,7 @@ class RecordingRenderer(LedgerRenderer):
         return markup
 
 
-class Page:
+class RenderedPage:
     """`name` is the path of its file within the output, without a suffix."""
 
     def __init__(
@@ -107,15 +107,18 @@ class Page:
         return f"---\n{yaml.safe_dump(meta, allow_unicode=True, sort_keys=False)}---\n\n" if meta else ""
 
     def _spans(self) -> list[markdown.Link]:
-        """The verified quotations that stand in the author's sentences, as they were typed."""
+        """The quotations in the author's sentences that have evidence, as they were typed."""
         links = []
         for citation in self.writeup.citations:
             entry = citation.entry
-            if entry and entry.span and entry.quotation and entry.sighting and entry.sighting.source:
+            if entry and entry.span and entry.sighting and entry.sighting.source:
                 typed = entry.sighting.source.text[entry.span.start : entry.span.end]
-                links.append(
-                    markdown.Link(typed, self._site.url + quotation_url(entry.quotation), citation.anchor)
-                )
+                if entry.cited:
+                    url = self._renderer.cited.quotation_url(entry.cited)
+                else:
+                    assert entry.quotation
+                    url = quotation_url(entry.quotation)
+                links.append(markdown.Link(typed, self._site.url + url, citation.anchor))
         return links
 
     def _values(self) -> dict[str, str]:
