@@ -22,7 +22,7 @@ from onrecord_mkdocs.pages.markup import ASSETS
 from onrecord_mkdocs.pages.site import RecordsSite
 from onrecord_mkdocs.pages.writing import SiteWriter
 from onrecord_mkdocs.render.output import write_rendered
-from onrecord_mkdocs.render.page import RenderedPage, RecordingRenderer
+from onrecord_mkdocs.render.page import RecordingRenderer, RenderedPage
 from onrecord_mkdocs.sitemap import SiteMap
 
 _SUFFIXES = {"markdown": (".md", ".markdown"), "html": (".html", ".htm"), "latex": (".tex",)}
