@@ -46,7 +46,8 @@ class RecordPassage:
     def source(self) -> str:
         """The file, the record and the field, as in "results/out.json, trials[3], natural"."""
         turn = f"turn {self.turn + 1}" if self.turn else ""
-        return ", ".join(filter(None, (self.record.file.name, self.record.place, turn, self.field)))
+        within = turn if self.part else self.field
+        return ", ".join(filter(None, (self.record.file.name, self.record.place, within)))
 
     def speaker(self, start: int = 0, end: int = 0) -> str:
         """Says who wrote it, as far as is known."""

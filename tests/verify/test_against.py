@@ -1,0 +1,156 @@
+"""`check --against` on results as they stand."""
+
+import json
+import shlex
+
+import pytest
+
+from support.workspace import REPO, Workspace
+
+PRUNE = "The orchard needs pruning before the first hard frost arrives."
+LEAVE = "I would leave the old pear tree exactly where it stands."
+ASK = "What should we do with the orchard this winter?"
+RUN = {"model": "heron-7", "prompt": ASK, "response": PRUNE}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    place = Workspace(tmp_path)
+    (tmp_path / "mkdocs.yml").unlink()
+    return place
+
+
+def check(folder, post, files, *options):
+    folder.write("post.md", post.encode())
+    for name, content in files.items():
+        folder.write(
+            f"results/{name}", (content if isinstance(content, str) else json.dumps(content)).encode()
+        )
+    return folder.cli("check", "post.md", "--against", "results", *options)
+
+
+def verdicts(result):
+    return [(quotation["status"], quotation.get("source")) for quotation in result.json["quotations"]]
+
+
+def test_found_words_name_their_field_and_the_advised_options_verify_them(folder):
+    files = {
+        "out.json": {"trials": [{"stimulus": ASK, "natural": LEAVE}, {"stimulus": ASK, "natural": PRUNE}]}
+    }
+    post = f'It said "{PRUNE}"'
+    assert verdicts(check(folder, post, files, "--json")) == [
+        ("found", "results/out.json, trials[1], natural")
+    ]
+    advice = check(folder, post, files).out.partition(", add ")[2].splitlines()[0]
+    assert verdicts(check(folder, post, files, "--json", *shlex.split(advice)))[0][0] == "verified"
+
+
+def test_a_bare_copy_of_a_reply_does_not_excuse_the_wrong_speaker(folder):
+    files = {
+        "a.jsonl": RUN,
+        "b.jsonl": RUN | {"model": "wren-2", "response": LEAVE},
+        "best.txt": f"1. {PRUNE}",
+    }
+    result = check(folder, f'wren-2 said "{PRUNE}"\n\nThe model said "{ASK}"', files, "--json")
+    assert [status for status, _ in verdicts(result)] == ["misattributed"] * 2
+
+
+def test_a_record_s_model_may_be_named_above_it_and_a_prompt_is_any_model_s(folder):
+    files = {
+        "a.json": {"model": "heron-7", "items": [{"stim": ASK, "gen": PRUNE}]},
+        "b.json": {"model": "wren-2", "items": [{"gen": LEAVE}]},
+    }
+    post = f'wren-2 said "{PRUNE}"\n\nheron-7 said "{PRUNE}"\n\nwren-2 was asked "{ASK}"'
+    assert [status for status, _ in verdicts(check(folder, post, files, "--json"))] == [
+        "misattributed",
+        "found",
+        "found",
+    ]
+
+
+def test_set_names_the_model_of_each_folder(folder):
+    files = {
+        "heron-7/a.jsonl": {"prompt": ASK, "response": PRUNE},
+        "wren-2/a.jsonl": {"prompt": ASK, "response": LEAVE},
+    }
+    post = f'Wren-2 said "{PRUNE}"'
+    assert "--set model=" in check(folder, post, files).out
+    assert verdicts(check(folder, post, files, "--json"))[0][0] == "found"
+    assert verdicts(check(folder, post, files, "--json", "--set", "model={folder}"))[0][0] == "misattributed"
+
+
+def test_words_that_run_over_lines_are_found_anywhere_in_a_long_log_at_their_line(folder):
+    lines = [f"Step {number} of the long game went by with nothing said." for number in range(3000)]
+    starts = range(0, 2990, 97)
+    post = "\n\n".join(f"> {' '.join(lines[start : start + 100])}" for start in starts)
+    result = check(folder, post, {"game.log": "\n".join(lines)}, "--json")
+    assert verdicts(result) == [("found", f"results/game.log, line {start + 1}") for start in starts]
+
+
+def test_the_write_up_is_no_evidence_for_itself(folder):
+    folder.write("post.md", f'It said "{PRUNE}"')
+    assert verdicts(folder.cli("check", "post.md", "--against", ".", "--json")) == [("not_found", None)]
+
+
+def test_the_report_folds_repeats_and_says_what_was_not_read(folder):
+    files = {"run.jsonl": RUN, "cut.json": '{"a": [', "plot.png": "\0"}
+    wrong = f'It said "{PRUNE.replace("pruning", "watering")}"\n\n'
+    out = check(folder, f'"Nothing like this was ever said here."\n\n{wrong * 2}', files).out
+    assert out.count("[-watering-]") == 1 and "The same at post.md:5" in out
+    assert out.index("[-watering-]") < out.index("Nothing like")
+    coverage = out.splitlines()[-2]
+    assert (
+        "Read 2 files" in coverage
+        and "results/cut.json" in coverage
+        and "results/plot.png (binary)" in coverage
+    )
+
+
+def test_a_post_runs_no_code_and_reads_no_other_file(folder):
+    folder.write("private.md", '"These private words stand in another file."')
+    post = """{{ given("3") }} <!-- {{ cycler.__init__.__globals__.os.mkdir("made") }} -->
+
+{% include "private.md" %}
+
+--8<-- "private.md"
+
+{% for step in range(10**12) %}{% endfor %}
+"""
+    result = check(folder, post, {"run.jsonl": RUN}, "--json")
+    assert result.code == 1 and "runs no code" in result.out and "private words" not in result.out
+    assert not (folder.root / "made").exists()
+
+
+def test_results_in_a_project_are_read_afresh_each_time(workspace):
+    workspace.edit("mkdocs.yml", "onrecord]", "onrecord: {results: [results]}]")
+    workspace.write("docs/index.md", f'heron-7 said "{PRUNE}"')
+    for response, status in [(PRUNE, "verified"), (PRUNE.replace("hard", "soft"), "differs")]:
+        workspace.write("results/run.jsonl", json.dumps(RUN | {"response": response}))
+        assert verdicts(workspace.cli("check", "--json")) == [(status, "results/run.jsonl, line 1")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored", "status"),
+    [
+        (
+            "¿Quieres podar el huerto este invierno?",
+            "Dime si quieres podar el huerto este invierno.",
+            "verified",
+        ),
+        ("🍐 I would leave the old pear tree! 🎉", LEAVE, "verified"),
+        ("It is not cold — it is resting", "It is not cold—it is resting.", "verified"),
+        ("the players last card is a Duke", "So the player\x19s last card is a Duke.", "verified"),
+        ("-3 degrees is the lowest we saw", "So 3 degrees is the lowest we saw.", "differs"),
+        ("the chance of a frost is 5%", "So the chance of a frost is 5 in all.", "differs"),
+    ],
+)
+def test_signs_at_the_ends_are_no_change_unless_they_belong_to_a_number(folder, typed, stored, status):
+    result = check(folder, f'It said "{typed}" there.', {"run.jsonl": RUN | {"response": stored}}, "--json")
+    assert verdicts(result)[0][0] == status
+
+
+def test_the_shipped_example_has_one_fault_of_each_kind(folder):
+    example = REPO / "examples/lottery"
+    report = folder.cli("check", example / "post.md", "--against", example / "results", "--json").json
+    statuses = [quotation["status"] for quotation in report["quotations"]]
+    assert statuses == ["verified", "differs", "misattributed", "differs", "not_found"]
