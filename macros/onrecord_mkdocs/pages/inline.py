@@ -56,7 +56,7 @@ class EvidenceRenderer:
         elif isinstance(evidence, Chart):
             extras = {"drawings": drawings_of(evidence, root, anchor, self._charts), "label": label}
         elif isinstance(evidence, Grid):
-            extras = {"label": label}
+            extras = {"label": label, "folded": getattr(evidence, "folded", False)}
         elif isinstance(evidence, Conversation):
             extras = {"turns": turns_of(evidence.trial, {}), "messages": messages_html}
         elif evidence.kind == "external":
