@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,16 +41,23 @@ class CitedResults:
         ties = [number.tie for writeup in checker.writeups for number in writeup.numbers if number.tie]
         self._sources = {tie: tie.evidence() for tie in ties}
         self._views = checker.views.values()
+        folders = {
+            posixpath.dirname(os.path.relpath(path, checker.results.base).replace(os.sep, "/"))
+            for path in checker.results.paths
+        }
+        self._outer_folders = sorted(
+            (f"{name}/" for name in folders if name.startswith("..")), reverse=True, key=len
+        )
         quotations = list(filter(None, map(record_behind, entries)))
         records = dict.fromkeys(quotation.passage.record for quotation in quotations)
         published = [(record.file.name, record.line or 1, record.data) for record in records]
         published += [
-            (source.file.name, 1, [source.description, *source.rows[:_MOST_ROWS]])
+            (source.file.name, 1, [self._shortened(source.description), *source.rows[:_MOST_ROWS]])
             for sources in self._sources.values()
             for source in sources
             if isinstance(source, SourceRows)
         ]
-        published += [(file, 1, file) for file in sorted({file for file, _, _ in published})]
+        published += [(file, 1, self._shortened(file)) for file in sorted({file for file, _, _ in published})]
         rules = [redaction_pattern(rule) for rule in checker.settings.redact]
         self.masking = MaskedRecords(rules, checker.settings.publish, [data for _, _, data in published])
         self.problems: list[Problem] = self.masking.problems(published)
@@ -56,6 +65,17 @@ class CitedResults:
             quotation.stored = self.masking.masked(quotation.stored)
         self.pages: dict[str, Json] = {}  # what each shows, by its key
         self.hashes: dict[str, str] = {}  # of each file that a page shows a part of, by its name
+
+    def public(self, text: str) -> str:
+        """Masks a text that may name files of results."""
+        masked: str = self.masking.masked(self._shortened(text))
+        return masked
+
+    def _shortened(self, text: str) -> str:
+        """Leaves out the folders between the project and its results, which are the author's own."""
+        for folder in self._outer_folders:
+            text = text.replace(folder, "")
+        return text
 
     def sets(self, tie: Tie) -> list[TrialSet]:
         """Lists the trials behind a number that is tied to a study."""
@@ -65,8 +85,8 @@ class CitedResults:
     def credit(self, quotation: RecordQuotation) -> tuple[str, str]:
         """Gives who said some words, or "" if that is not on record, and where they stand."""
         passage, masked = quotation.passage, self.masking.masked
-        source = passage.source.replace("../", "") + (f" ({passage.standing})" if passage.standing else "")
-        return masked(passage.speaker()) if passage.part else "", masked(source)
+        source = passage.source + (f" ({passage.standing})" if passage.standing else "")
+        return masked(passage.speaker()) if passage.part else "", self.public(source)
 
     def quotation_url(self, quotation: RecordQuotation) -> str:
         """Publishes a quotation's record with its words marked, and gives the page's address."""
@@ -99,8 +119,8 @@ class CitedResults:
             title="The source of this number",
             value=tie.correct,
             stored=[text_of(masked(value)) for value in tie.values],
-            description=masked(tie.description),
-            address=masked(tie.address),
+            description=self.public(tie.description),
+            address=self.public(tie.address),
             pinned=tie.pinned,
             sets=[(set_url(trials).removeprefix("records/"), trials.title) for trials in sets],
             tables=[self._table(rows) for rows in self._sources[tie] if isinstance(rows, SourceRows)],
@@ -111,7 +131,7 @@ class CitedResults:
         names = list(dict.fromkeys(name for row in rows for name in row))
         return {
             "file": self._file(source.file),
-            "description": masked(source.description),
+            "description": self.public(source.description),
             "header": [(masked(name), name in source.marked) for name in names],
             "rows": [[text_of(masked(row.get(name, ""))) for name in names] for row in rows],
             "hits": source.hits and list(map(bool, source.hits[:_MOST_ROWS])),
@@ -120,7 +140,7 @@ class CitedResults:
         }
 
     def _file(self, file: ResultFile) -> Json:
-        name = self.masking.masked(file.name.replace("../", ""))
+        name = self.public(file.name)
         self.hashes[name] = file.sha256
         return {"name": name, "sha256": file.sha256}
 

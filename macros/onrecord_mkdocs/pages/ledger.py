@@ -28,6 +28,7 @@ REASONS = {
     Status.SHORT: "it is too short to judge",
     Status.TYPED: "it was typed by hand, and is tied to no value",
 }
+_SIGN = Markup("<sup>†</sup>")  # stands for words that are in a link of the author's, or in a formula
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\]")
 
 
@@ -113,12 +114,12 @@ class LedgerRenderer(EvidenceRenderer):
         replacements = []
         for item, stretches in zip(items, PageText(markup).locate(list(map(_typed, items))), strict=True):
             for index, (start, end) in enumerate(stretches):
-                words, is_last = Markup(markup[start:end]), index == len(stretches) - 1
+                words, is_last = Markup(markup[start:end]) or _SIGN, index == len(stretches) - 1
                 if isinstance(item, Entry) and _opens_its_record(item):
                     citation = None if index else citations.get(item)
                     html = self._linked_quotation(words, item, root, citation, is_last)
                 elif isinstance(item, Number) and item.tie and item.status is Status.AGREES:
-                    title = f"Agrees with {self.cited.masking.masked(item.tie.description)}"
+                    title = f"Agrees with {self.cited.public(item.tie.description)}"
                     url = root + self.cited.number_url(item)
                     html = self._macros.link(words, url, "or-number or-tied", title, "")
                 else:

@@ -113,8 +113,14 @@ class PageText:
         return offset
 
     def _stretches(self, start: int, end: int) -> list[Span]:
-        """Splits a stretch at its tags, unless one link can hold them all."""
+        """Splits a stretch at its tags, unless one link can hold them all.
+
+        A link or a formula can hold no link, so words within one get an empty stretch just after it.
+        """
         markup = self._linkable[start:end]
+        if not markup.strip(_NO_TEXT):
+            after = len(self._linkable) - len(self._linkable[end:].lstrip(_NO_TEXT))
+            return [(after, after)]
         if _NO_TEXT not in markup and _is_balanced(markup):
             return [(start, end)]
         text = _MARKUP.sub(lambda found: found[0] if found[0][0] == "&" else _NO_TEXT * len(found[0]), markup)

@@ -108,18 +108,21 @@ class RecordsSite:
     def _own_files(self) -> Iterator[tuple[str, bytes]]:
         summary = report(self._checker, self._problems)
         summary.pop("results", None)  # it names files that no page cites
-        for part in ("quotations", "numbers", "problems") if self._cited.masking.masks else ():
-            summary[part] = map_strings(summary[part], self._cited.masking.masked)
+        for part in ("quotations", "numbers", "problems") if self._checker.results else ():
+            summary[part] = map_strings(summary[part], self._cited.public)
         findings, others = self._pages_of(summary)
-        checked = {"findings": findings, "others": others, "files": sorted(self._cited.hashes.items())}
+        files = sorted(self._cited.hashes.items())
         studies = [site.study for site in self._studies.values()]
-        context = {"site_name": self._site_name, "root": "../", "study": None}
+        context = {"site_name": self._site_name, "root": "../", "study": None, "files": files}
         index, page, data, listing = _OWN_PAGES
+        citers = self._links.writeups_of
+        yield index, to_bytes(render("records.html", studies=studies, citers=citers, **context))
         yield (
-            index,
-            to_bytes(render("records.html", studies=studies, citers=self._links.writeups_of, **context)),
+            page,
+            to_bytes(
+                render("verification.html", report=summary, findings=findings, others=others, **context)
+            ),
         )
-        yield page, to_bytes(render("verification.html", report=summary, **checked, **context))
         yield data, dumps(summary).encode()
         yield listing, script(dumps({"studies": [[s.name, s.design.title] for s in studies]}).encode())
 

@@ -71,7 +71,6 @@ def _config(starter: str, title: str, results: list[str], text: str) -> str:
     config = starter.replace("My findings", json.dumps(title, ensure_ascii=False))
     options = f"      results: {json.dumps(results, ensure_ascii=False)} # only cited records are published\n"
     config = config.replace("  - onrecord\n", f"  - onrecord:\n{options}")
-    config = config.replace("  name: material\n", "  name: material\n  features: [toc.integrate]\n")
     if MACRO_CALL.search(text):  # it has no study to call them on, and may be a stranger's
         config = config.replace("  - macros\n", "  - macros:\n      render_by_default: false\n")
     return config[: config.index("# The guard")] + _EXTENSIONS
