@@ -1,5 +1,9 @@
 """What the shipped studies' evidence looks like to a reader."""
 
+import json
+import re
+
+import pypdfium2
 from playwright.sync_api import expect
 
 from support.reading import PHONE, panel
@@ -70,3 +74,53 @@ def test_the_colour_scheme_follows_the_reader_between_findings_and_records(visit
     page.locator('label[title="Switch to light"]').click()
     page.locator(".md-header").get_by_role("link", name="Records", exact=True).click()
     expect(page.locator("html")).to_have_attribute("data-md-color-scheme", "default")
+
+
+def test_the_site_s_search_finds_a_trial_by_its_id_and_reads_tables_as_words(visit, project):
+    trial = project.ids["SKIPPER"]
+    for path, label in [("index.html", "Search"), ("records/index.html", "Search the site")]:
+        page = visit(path)
+        page.locator(f'input[aria-label="{label}"]').press_sequentially(trial[:8])
+        page.get_by_role("link", name=f"Trial {trial}").click()
+        page.wait_for_url(f"**/{trial}.html")
+    sections = json.loads(project.read("site/search/search_index.json"))["docs"]
+    [text] = [section["text"] for section in sections if section["location"] == "index.html"]
+    assert re.search(r"low FOLD \d/4 ", text) and "lowFOLD" not in text
+
+
+def test_in_print_a_table_s_caption_and_header_stay_with_its_rows(visit):
+    page = visit("index.html")
+    page.evaluate("""() => {
+        const figure = document.querySelector("figure.or-figure");
+        figure.querySelector("tbody th").textContent = "FIRSTROW";
+        figure.closest("article").replaceChildren(document.createElement("div"), figure);
+    }""")
+    for height in range(820, 1000, 20):
+        page.evaluate(
+            "(height) => (document.querySelector('article > div').style.height = `${height}px`)", height
+        )
+        sheets = [sheet.get_textpage().get_text_range() for sheet in pypdfium2.PdfDocument(page.pdf())]
+        assert all(("Table 1." in text) == ("FIRSTROW" in text) for text in sheets), height
+    assert "Table 1." in sheets[1]
+
+
+def test_the_plan_folds_away_and_a_macro_s_faults_and_edits_are_shown_honestly(poker, contexts):
+    poker.edit("mkdocs.yml", "onrecord]", "{onrecord: {quoted: list}}]")
+    poker.page(
+        '{{ planned("poker") }}\n\n'
+        '{{ quote("SKIPPER/decision/reasoning", "First I [rely] on the note.", edits=true) }}\n\n'
+        'It said {{ quote("SKIPPER/decision/reasoning", "First I never update on the note.") }} too.\n'
+    )
+    poker.ok("accept", "docs/index.md:3", "--reason", "A plainer word")
+    assert poker.build().code == 0
+    with contexts(True).new_page() as page:
+        page.goto((poker.root / "site/index.html").as_uri())
+        expect(page.get_by_text("Design frozen")).to_be_hidden()
+        page.get_by_text("What was planned").click()
+        expect(page.get_by_text("Design frozen")).to_be_visible()
+        expect(page.locator(".or-edited figcaption")).to_contain_text(
+            "The record has: First I update on the note."
+        )
+        expect(page.locator("p", has_text="It said")).to_have_text(
+            re.compile("never update.* not verified too")
+        )

@@ -151,3 +151,50 @@ def test_instant_navigation_reaches_a_page_with_a_chart_and_its_panel_opens(visi
     assert page.evaluate("window.sameDocument")
     page.go_back()
     expect(page.locator(".or-panel")).to_be_hidden()
+
+
+@pytest.mark.parametrize("folder", ["site", "packed"], ids=["plain", "instant"])
+def test_the_panel_and_its_place_are_in_the_address_and_the_history(visit, folder):
+    page = visit("index.html", folder=folder)
+    cell = page.locator("figure.or-figure").first.get_by_role("link", name="3/4")
+    cell.click()
+    panel(page).locator(".or-row").nth(1).click()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".or-stepper b")).to_have_text("3 of 4")
+    copied = visit("index.html#" + page.url.partition("#")[2], folder=folder)
+    expect(copied.locator(".or-stepper b")).to_have_text("3 of 4")
+    expect(copied.locator("a.or-opened")).to_be_in_viewport()
+    page.reload()
+    expect(page.locator(".or-stepper b")).to_have_text("3 of 4")
+    page.go_back()
+    expect(panel(page).locator("h2")).to_have_text("3/4")
+    page.go_back()
+    expect(page.locator(".or-panel")).to_be_hidden()
+    expect(cell).to_be_in_viewport()
+    page.go_forward()
+    expect(panel(page).locator("h2")).to_have_text("3/4")
+
+
+def test_going_back_to_the_list_returns_to_the_row(visit):
+    page = visit("shipped.html")
+    page.locator("p", has_text="Only neutral:").get_by_role("link", name="12").click()
+    panel(page).locator(".or-row").first.click()
+    for _ in range(19):
+        page.keyboard.press("ArrowRight")
+    expect(page.locator(".or-stepper b")).to_contain_text("20 of")
+    trial = panel(page).locator(".or-trial").get_attribute("data-trial")
+    page.get_by_label("Back to the list").click()
+    expect(page.locator(f'.or-row[data-trial="{trial}"]')).to_be_focused()
+    expect(page.locator(f'.or-row[data-trial="{trial}"]')).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(("width", "is_sheet"), [(820, True), (1024, False)])
+def test_on_a_tablet_the_panel_is_beside_the_text_or_a_sheet(visit, width, is_sheet):
+    page = visit("index.html", viewport={"width": width, "height": 800})
+    words = page.locator(".or-words", has_text="the tail end")
+    words.click()
+    box, text = panel(page).bounding_box(), page.locator("article.md-content__inner").bounding_box()
+    assert box["width"] == width if is_sheet else 0 <= text["x"] < text["x"] + text["width"] < box["x"]
+    expect(words).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(words).to_be_in_viewport()

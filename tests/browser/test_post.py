@@ -23,7 +23,7 @@ VISIBLE = """() => {
     document.querySelectorAll("details").forEach((folded) => (folded.open = true));
     const links = [...document.querySelectorAll(".or-span, .or-words, .or-inline")];
     const isVisible = (link) => link.checkVisibility({ visibilityProperty: true, opacityProperty: true });
-    return links.filter((link) => isVisible(link) && link.getBoundingClientRect().width).map((link) => link.innerText).join(" ");
+    return links.filter(isVisible).map((link) => link.innerText).join(" ");
 }"""
 
 

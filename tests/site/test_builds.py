@@ -55,7 +55,7 @@ def test_builds_are_byte_identical_with_or_without_the_cache_and_from_a_crlf_che
     shutil.rmtree(poker.root / ".onrecord")
     for path in [*poker.root.glob("records/**/*.*"), *poker.root.glob("docs/*.md")]:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    assert changed(first, built(poker)) == ["records/poker/records.zip"]
+    assert changed(first, built(poker)) == ["records/page-downloads/index.zip", "records/poker/records.zip"]
 
 
 def test_a_changed_record_scorer_or_label_is_never_served_stale(poker, server):

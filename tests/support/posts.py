@@ -23,8 +23,10 @@ PIXEL = (
 POST = f"""\
 # Three gardeners
 
-alder-1 said, "I would water the beds every morning". A template is written {{{{ name }}}}, and $x^2$ is maths.[^1]
-One note says "the greenhouse stayed warm all night without any heater". It rained on 41% of days.
+alder-1 said, "I would water the beds every morning".
+A template is written {{{{ name }}}}, and $x^2$ is maths.[^1]
+One note says "the greenhouse stayed warm all night without any heater".
+It rained on 41% of days.
 
 ![The beds](figures/beds.svg) ![A map](../map.svg) ![A badge](https://pictures.invalid/badge.svg)
 
