@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: site serve test lint bench
+.PHONY: site serve test test-lowest lint bench
 
 site: $(READY)
 	$(BIN)/mkdocs build --strict
@@ -13,6 +13,16 @@ serve: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+# The core tests, on the lowest versions that pyproject.toml allows.
+CORE := tests/base tests/store tests/text tests/score tests/verify/test_cases.py tests/importers/test_cases.py \
+	tests/collect/test_replies.py tests/collect/test_tools.py tests/evidence/test_statistics.py \
+	tests/publish/test_publishing.py tests/site/test_rebuilding.py
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e .
+	$(BIN)/uv pip install --quiet --python .venv/lowest pytest pytest-timeout pytest-xdist hypothesis
+	.venv/lowest/bin/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile $(CORE)
 
 lint: $(READY)
 	$(BIN)/ruff check .
