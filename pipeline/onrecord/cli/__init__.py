@@ -27,6 +27,7 @@ from onrecord.cli import (
     rendering,
     sharing,
     starting,
+    tabulating,
 )
 
 app = typer.Typer(
@@ -43,10 +44,12 @@ for _command in (
     collecting.run,
     reading.status,
     reading.show,
+    tabulating.table,
     sharing.export,
     checking.check,
     checking.accept,
     finding.find,
+    auditing.ask,
     auditing.audit,
     auditing.review,
     forking.fork,

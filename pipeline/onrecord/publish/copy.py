@@ -21,7 +21,6 @@ from onrecord.publish.files import Files, code_files
 from onrecord.publish.masking import masked_event, masked_quotation, masked_value, parts_quoted
 from onrecord.publish.matched import StudyMatches, may_hold
 from onrecord.score.audits import Audit
-from onrecord.score.labels import OWN
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.stage import Stage
 from onrecord.score.study import Study
@@ -152,9 +151,9 @@ class _AuditEvidence(_Evidence):
         }
         for target, name in labelled:
             trial = audit.study.by_id.get(target)
-            if trial and (stage := audit.stage_of(trial, name)):
-                masked = shown(target, stage.name).part(audit.book.part) or ""
-                self._hashes[sha256(self._text(target, name))] = sha256(masked)
+            if trial:
+                masked = audit.text_of(trial, name, lambda stage: shown(target, stage.name))  # noqa: B023
+                self._hashes[sha256(self._text(target, name))] = sha256(masked or "")
 
     def _is_plain(self, event: Json) -> bool:
         return False
@@ -180,8 +179,12 @@ class _AuditEvidence(_Evidence):
         trial = self._study.by_id.get(coded) if self._study else None
         target = str(trial.factors["target"]) if trial else ""
         parts: set[str] = set()
-        for label in self._audit.codings[OWN].get(target, {}).values():
-            parts |= parts_quoted(label.quote, self._text(target, label.stage), self._mask)
+        labels = [
+            label for coding in self._audit.codings.values() for label in coding.get(target, {}).values()
+        ]
+        for label in labels:
+            text = self._text(target, label.stage)
+            parts.update(*(parts_quoted(span.quote, text, self._mask) for span in label.citations))
         return self._mask.including(parts)
 
 
