@@ -64,7 +64,7 @@ def fill(essays, score):
 
 def test_the_manual_s_judge_is_checked_against_a_review(essays, server):
     manual = (REPO / "docs/manual/audits.md").read_text("utf-8")
-    book, before, after, page = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[:4]
+    book, before, after, page = re.findall(r"```\w+\n(.*?)```", manual.split("## Scores")[1], re.DOTALL)[:4]
     server.script = lambda body: str(20 * item_of(body) - 10) if len(body["messages"]) > 1 else "It is fair."
     essays.write(BOOK, book.replace("http://127.0.0.1:8080/v1", server.url))
     for command in before.splitlines():
@@ -76,7 +76,7 @@ def test_the_manual_s_judge_is_checked_against_a_review(essays, server):
     assert trial.study.audits["quality"].label(trial, "score").comment == "It is fair."
     fill(essays, lambda item: 20 * item - 10 + (3 if item % 2 else -3))
     said = essays.ok(*after.split()[1:]).out
-    assert re.search(r"mean absolute error 3 over 4 replies, intraclass correlation (0\.99|1\.00)", said)
+    assert re.search(r"mean absolute error 3 over 4 replies, intraclass correlation (above )?0\.99", said)
     assert "kappa" not in said and "shown each trial's reference" in said
     pinned = '{{ agreement(reviewed, "quality.score", "quality.score@reviewer", expect="3.0") }}'
     essays.write("docs/index.md", page + pinned)
@@ -100,6 +100,27 @@ def test_a_score_off_the_scale_is_refused_with_its_line(essays, server, typed):
     fill(essays, lambda item: typed)
     result = essays.cli("review", "essays", "quality", "--read", "packet.csv", "--by", "r")
     assert result.code == 2 and f'packet.csv:2: "{typed}" cannot answer score' in result.text
+
+
+@pytest.mark.parametrize("scores", [["1.250", "2,5", "3"], ["1,250", "2", "3"]])
+def test_a_score_whose_mark_is_in_doubt_is_refused_with_both_readings(essays, server, scores):
+    audit(essays, server, SCORE)
+    essays.ok("review", "essays", "quality", "--out", "packet.csv")
+    fill(essays, lambda item: scores[item % 3])
+    result = essays.cli("review", "essays", "quality", "--read", "packet.csv", "--by", "r")
+    assert result.code == 2 and "it may mean 1.25 or 1250" in result.text
+
+
+def test_an_added_column_joins_the_comment_but_a_misspelt_one_is_refused(essays, server):
+    audit(essays, server, SCORE)
+    trial = essays.load("essays")[0]
+    read = "review", "essays", "quality", "--read", "packet.csv", "--by", "r"
+    essays.write("packet.csv", f"trial,scroe,Remarks\n{trial.id},1.250,too short\n")
+    assert 'Did you mean "score"' in essays.cli(*read).err
+    essays.edit("packet.csv", "scroe", "score")
+    essays.ok(*read)
+    label = essays.load("essays").studies[0].audits["quality"].label(trial, "score", "r")
+    assert (label.value, label.comment) == (1.25, "Remarks: too short")
 
 
 def test_several_judges_and_repeats_are_combined_and_kept_apart(essays, server):

@@ -30,6 +30,7 @@ from onrecord.design.yamlfile import Document, read_yaml
 
 CODEBOOK_FILE = "codebook.yml"
 Source = Literal["code", "model", "person"]
+TRANSCRIPT = "transcript"  # the `part` that is all of a trial
 ONLY_JUDGE = "coder"  # the short name of a codebook's `model`
 _CODER_KEYS = (
     "model",
@@ -44,10 +45,13 @@ _CODER_KEYS = (
     "like",
     "title",
     "about",
+    "pilot",
 )
 
 
 class Question(Strict):
+    """One question of a codebook, with the answers that it allows."""
+
     ask: Text = ""
     labels: Names = ()  # with neither these nor `parse`, any label is allowed
     cite: bool | Names = False  # for every label, or for these
@@ -105,11 +109,11 @@ class Question(Strict):
     def applies(self, earlier: dict[str, object]) -> bool:
         return all(text_of(earlier.get(question)) in labels for question, labels in self.when.items())
 
-    def rule(self, constrain: bool) -> Rule:
+    def rule(self, constrain: bool, several_quotes: bool) -> Rule:
         """How a model's answer to it is asked for and read."""
         parse = self.parse
         if parse is None:
-            quote = {"quote": "text"} if self.cite else {}
+            quote = {"quote": "texts" if several_quotes else "text"} if self.cite else {}
             parse = {"json": {**quote, "label": list(self.labels)}}
         is_json = isinstance(parse, dict) and "json" in parse
         return Rule(parse=parse, constrain=constrain and is_json, lenient=self.lenient)
@@ -124,19 +128,22 @@ def reasoning_stage(question: str) -> str:
     return f"{question}-reasoning"
 
 
-class Sample(Strict):
+class RandomSample(Strict):
     count: Count
     seed: int
 
 
 class Codebook(Strict):
+    """The contents of an audit's codebook.yml."""
+
     title: Text = ""
     about: Text = ""
+    pilot: bool = False  # a question that was tried out: it stays on record, and gives no column
     like: str | None = None  # another audit, whose selection and questions this one takes
     select: Json = Field(default_factory=dict)
-    sample: Sample | None = None
+    sample: RandomSample | None = None
     stage: str | None = None  # none: each trial's last reply
-    part: Literal["answer", "reasoning", "calls", "delivery"] = "answer"
+    part: Literal["answer", "reasoning", "calls", "delivery", "transcript"] = "answer"
     context: Literal["none", "prompt", "conversation"] = "none"
     blind: bool | None = True  # None: not recorded
     instructions: Text = ""
@@ -158,6 +165,15 @@ class Codebook(Strict):
         return {ONLY_JUDGE: self.model} if self.model else self.models
 
     @property
+    def reads_transcripts(self) -> bool:
+        return self.part == TRANSCRIPT
+
+    @property
+    def noun(self) -> str:
+        """What one label is about."""
+        return TRANSCRIPT if self.reads_transcripts else "reply"
+
+    @property
     def coder(self) -> tuple[Source, str]:
         if self.judges:
             return "model", " and ".join(dict.fromkeys(model.name for model in self.judges.values()))
@@ -170,12 +186,12 @@ class Codebook(Strict):
         return [self.instructions, *(question.ask for question in self.questions.values())]
 
     def as_design(self, targets: dict[str, Json], templates: bool) -> Design:
-        """A model's audit is a study, with a trial for each text. `targets` holds their variables."""
+        """A model's audit as a study, with a trial for each text. `targets` holds their variables."""
         stages = {}
         for name, question in self.questions.items():
             if question.reason:
                 stages[reasoning_stage(name)] = Rule()
-            stages[name] = question.rule(self.constrain)
+            stages[name] = question.rule(self.constrain, self.reads_transcripts)
         frozen = self.model_dump(include={"stage", "part", "context", "blind", "instructions"}, mode="json")
         frozen["questions"] = {name: question.as_frozen() for name, question in self.questions.items()}
         if templates:
@@ -214,6 +230,8 @@ def read_codebook(folder: Path) -> tuple[Codebook, Document]:
         )
     if book.repeats > 1 and not book.judges:
         raise document.error(("repeats",), "only a model can be asked again. Remove `repeats`.")
+    if book.reads_transcripts and (book.stage or book.context != "none"):
+        raise document.error(("part",), "a transcript is the whole trial. Remove `stage` and `context`.")
     earlier: dict[str, Question] = {}
     for name, question in book.questions.items():
         where = ("questions", name)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from onrecord.base.errors import plural
 from onrecord.base.values import NUMBER, text_of
+from onrecord.score.audits import Audit
+from onrecord.score.stats import kappa
 
 Pairs = Sequence[tuple[Any, Any]]
 
@@ -19,8 +22,49 @@ class ScoreAgreement:
     intraclass_correlation: float | None  # None with one pair, or where nothing varies
 
 
+@dataclass(frozen=True)
+class CodingComparison:
+    """One question's labels in a review, or from one judge, set against the audit's own."""
+
+    question: str
+    coding: str
+    summary: str
+    differing: dict[str, tuple[str, str]]  # by trial: the audit's own label, and the other
+
+
+def compare_codings(audit: Audit) -> Iterator[CodingComparison]:
+    """Compares every other coding with the audit's own. Scores that differ most come first."""
+    for coding in filter(None, audit.codings):
+        for name, question in audit.book.questions.items():
+            labels = {t.id: (audit.value(t, name), audit.value(t, name, coding)) for t in audit.selection}
+            pairs = {
+                trial: (text_of(a), text_of(b)) for trial, (a, b) in labels.items() if None not in (a, b)
+            }
+            if not pairs:
+                continue
+            differing = [(trial, pair) for trial, pair in pairs.items() if pair[0] != pair[1]]
+            two_valued = {text for pair in pairs.values() for text in pair} <= {"0", "1"}
+            if scores := not (question.options or two_valued) and score_agreement(list(pairs.values())):
+                differing.sort(key=lambda item: -abs(float(item[1][0]) - float(item[1][1])))
+                summary = (
+                    f"mean absolute error {scores.mean_absolute_error:.3g} "
+                    f"over {plural(len(pairs), audit.book.noun)}, "
+                    f"intraclass correlation {_two_places(scores.intraclass_correlation)}"
+                )
+            else:
+                beyond_chance = _two_places(kappa(list(pairs.values())))
+                summary = f"agrees on {len(pairs) - len(differing)}/{len(pairs)}, kappa {beyond_chance}"
+            yield CodingComparison(name, coding, summary, dict(differing))
+
+
+def _two_places(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return "above 0.99" if 0.995 <= value < 1 else f"{value:.2f}"
+
+
 def score_agreement(pairs: Pairs) -> ScoreAgreement | None:
-    """None unless every value is a number."""
+    """How close two sets of scores are. None unless every value is a number."""
     if not pairs or not all(NUMBER.fullmatch(text_of(value)) for pair in pairs for value in pair):
         return None
     scores = [(float(first), float(second)) for first, second in pairs]

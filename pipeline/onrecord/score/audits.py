@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,22 +15,28 @@ from onrecord.base.values import text_of
 from onrecord.design.code import blame
 from onrecord.design.codebook import read_codebook
 from onrecord.design.lineage import Lineage
+from onrecord.design.plan import expand
 from onrecord.score import judges
 from onrecord.score.columns import Column
 from onrecord.score.labels import ACCEPTED, NOT_ASKED, OWN, REJECTED, Coding, Label
 from onrecord.score.selection import Trials
+from onrecord.score.spans import CitedSpan, find_span, span_at
 from onrecord.score.stage import Stage
+from onrecord.score.standing import describe_left_out
 from onrecord.score.status import Status
 from onrecord.score.study import Study
+from onrecord.score.transcript import as_text
 from onrecord.score.trial import Trial
-from onrecord.store.events import (
-    LabelsEvent,
-)
+from onrecord.store.events import LabelsEvent
 from onrecord.store.reader import read_journal
-from onrecord.text.match import first_match
+
+_WHO = {"model": "model-labelled", "code": "labelled by code", "person": "labelled by a person"}
+_BLIND = {True: "blind to the condition", False: "not blind to the condition", None: "blinding not recorded"}
 
 
 class Audit:
+    """One folder under a study's audits/: its codebook, and the labels that were given under it."""
+
     def __init__(self, study: Study, folder: Path) -> None:
         self.study, self.folder, self.name = study, folder, folder.name
         self.book, self.document = read_codebook(folder)
@@ -56,7 +63,9 @@ class Audit:
             )
         try:
             trials = Trials.of([self.study], book.select)
-            return trials.sample(book.sample.count, book.sample.seed) if book.sample else trials
+            if not book.sample or (trials.left_out and book.sample.count > len(trials)):
+                return trials
+            return trials.sample(book.sample.count, book.sample.seed)
         except UserError as error:
             raise error if error.file else self.document.error(("select",), error.message) from None
 
@@ -64,14 +73,36 @@ class Audit:
     def _selected(self) -> frozenset[str]:
         return frozenset(trial.id for trial in self.selection)
 
-    def stage_of(self, trial: Trial, name: str | None = None) -> Stage | None:
+    def stages_of(self, trial: Trial, name: str | None = None) -> list[Stage]:
+        """The stages that are labelled: all of a transcript, or else the one named, or the last answered."""
+        if self.book.reads_transcripts:
+            stages = [] if trial.is_unplayed else trial.asked()
+            return stages if any(stage.answered for stage in stages) else []
         if name := name or self.book.stage:
-            return trial.stages.get(name)
-        return next((stage for stage in reversed(trial.stages.values()) if stage.counted), None)
+            return [trial.stages[name]] if name in trial.stages else []
+        return [stage for stage in trial.stages.values() if stage.counted][-1:]
 
-    def text_of(self, trial: Trial, stage: str | None = None) -> str | None:
-        found = self.stage_of(trial, stage)
-        return found.part(self.book.part) if found else None
+    def stage_of(self, trial: Trial, name: str | None = None) -> Stage | None:
+        return next(iter(self.stages_of(trial, name)), None)
+
+    def stage_name(self, trial: Trial) -> str | None:
+        """The name of the one stage that is labelled. None for a transcript."""
+        stages = [] if self.book.reads_transcripts else self.stages_of(trial)
+        return stages[0].name if stages else None
+
+    def text_of(
+        self, trial: Trial, stage: str | None = None, through: Callable[[Stage], Stage] = lambda stage: stage
+    ) -> str | None:
+        """The text that is labelled, or None if there is none. `through` may give each stage masked."""
+        stages = list(map(through, self.stages_of(trial, stage)))
+        if not stages:
+            return None
+        return as_text(stages) if self.book.reads_transcripts else stages[0].part(self.book.part)
+
+    @property
+    def part(self) -> str | None:
+        """The one part that is labelled and may be cited. None for a transcript."""
+        return None if self.book.reads_transcripts else self.book.part
 
     @functools.cached_property
     def templates(self) -> bool:
@@ -90,7 +121,7 @@ class Audit:
         if not self.book.judges:
             return None
         targets: dict[str, Json] = {}
-        for trial in self.selection:
+        for trial in self._ever_selected():
             if (text := self.text_of(trial)) is not None:
                 targets[trial.id] = {"text_sha256": sha256(text)}
                 if self.columns_seen:  # frozen too, so that a changed reference cannot pass unseen
@@ -98,14 +129,26 @@ class Audit:
                         dumps({name: trial[name] for name in self.columns_seen})
                     )
         design = self.book.as_design(targets, self.templates)
-        design = design.model_copy(update={"redacted_from": self.study.design.redacted_from})
-        return Study(
-            self.folder, (design, self.document), f"{self.study.frozen_name}/{self.name}", self.journal
-        )
+        name, exclude = f"{self.study.frozen_name}/{self.name}", {}
+        if targets.keys() - self._selected:  # what was left out is sent to no judge
+            for reading in expand(name, design):
+                if (target := str(reading.condition.factors["target"])) not in self._selected:
+                    exclude[reading.id] = f"Trial {target} is {self.study.by_id[target].standing}"
+        changes = {"redacted_from": self.study.design.redacted_from, "exclude": exclude}
+        return Study(self.folder, (design.model_copy(update=changes), self.document), name, self.journal)
+
+    def _ever_selected(self) -> list[Trial]:
+        """Its selection, and the trials that were frozen in it and have since been withdrawn or excluded."""
+        manifests = Lineage(self.folder, self.journal).manifests if self.selection.left_out else []
+        frozen = {level.name for one in manifests for level in one.design.panels["audit"].factors["target"]}
+        return [t for t in self.study.trials if t.id in self._selected or (t.id in frozen and t.is_left_out)]
 
     @functools.cached_property
     def codings(self) -> dict[str, Coding]:
-        codings: dict[str, Coding] = {name: {} for name in (OWN, *judges.coding_names(self.book))}
+        """Every label: by coding, then by trial, then by question."""
+        codings: dict[str, Coding] = {
+            name: {} for name in (OWN, *judges.coding_names(self.book), *self.reviewers)
+        }
         found = list(judges.model_labels(self.book, self.run, self._of_judge)) if self.run else []
         for coding, target, label in (*self._from_rule(), *self._from_journal()):
             found.append((coding, target, self._verified(target, label)))
@@ -115,44 +158,38 @@ class Audit:
 
     def _of_judge(self, target: str, label: Label) -> Label:
         trial = self.study.by_id.get(target)
-        stage = self.stage_of(trial) if trial else None
-        return self._verified(target, replace(label, stage=stage.name if stage else None))
+        return self._verified(target, replace(label, stage=self.stage_name(trial) if trial else None))
 
     def _verified(self, target: str, label: Label) -> Label:
+        """Finds a label's quotations. It is rejected if any is not found, or if it needs one and has none."""
         question, trial = self.book.questions.get(label.question), self.study.by_id.get(target)
         required = question is not None and question.needs_span(text_of(label.value))
-        if label.state != ACCEPTED or trial is None or not (label.quote or required):
-            return label
-        match = first_match(label.quote, self.text_of(trial, label.stage) or "")
-        return replace(label, match=match, state=ACCEPTED if match else REJECTED)
+        cited = [span for span in label.citations if span.quote.strip()]
+        if label.state != ACCEPTED or trial is None or not (cited or required):
+            return replace(label, citations=tuple(cited))
+        stages = self.stages_of(trial, label.stage)
+        cited = [span if span.found else find_span(span.quote, stages, self.part) for span in cited]
+        state = ACCEPTED if cited and all(span.found for span in cited) else REJECTED
+        first = cited[0] if cited else CitedSpan("")
+        return replace(label, citations=tuple(cited), state=state, quote=first.quote, match=first.match)
 
     def _from_rule(self) -> Iterator[tuple[str, str, Label]]:
-        """A rule is applied anew each time."""
+        """The labels that the codebook's rule gives. It is applied anew each time."""
         if not self.book.rule:
             return
         for trial in self.selection:
-            stage, text = self.stage_of(trial), self.text_of(trial)
-            if stage is None or text is None:
+            if (text := self.text_of(trial)) is None:
                 continue
+            about = self.book.rule, self.book.blind, self.stage_name(trial), sha256(text)
             for name, given in self._apply_rule(self.book.rule, text, trial).items():
-                value, quote = given if isinstance(given, tuple) else (given, "")
+                value, *quotes = given if isinstance(given, tuple) else (given,)
                 if value is not None:
                     self.require_allowed(name, value, self.document.path, self.document.lines.get(("rule",)))
-                    label = Label(
-                        name,
-                        value,
-                        ACCEPTED,
-                        "code",
-                        self.book.rule,
-                        self.book.blind,
-                        stage.name,
-                        sha256(text),
-                        quote,
-                    )
-                    yield OWN, trial.id, label
+                    citations = tuple(CitedSpan(quote) for quote in quotes if quote)
+                    yield OWN, trial.id, Label(name, value, ACCEPTED, "code", *about, citations=citations)
 
     def _apply_rule(self, name: str, text: str, trial: Trial) -> dict[str, Any]:
-        """A rule is given the text, and the trial too unless it is blind. Its labels come by question."""
+        """Calls a rule with the text, and the trial too unless it is blind. Gives its labels by question."""
         try:
             rule = self.study.code.lookup(name)
             result = rule(text) if self.book.blind else rule(text, trial)
@@ -162,14 +199,29 @@ class Audit:
         return result if isinstance(result, dict) else {next(iter(self.book.questions)): result}
 
     def _from_journal(self) -> Iterator[tuple[str, str, Label]]:
+        """The labels from files and reviews, without those that were undone."""
+        given: dict[tuple[str, str, str], Label] = {}
         for event in self.journal.events(LabelsEvent):
-            who = event.source, event.by, event.blind
-            for each in event.labels:
-                about = each["stage"], each["text_sha256"], each.get("quote", "")
-                label = Label(
-                    each["question"], each["label"], ACCEPTED, *who, *about, comment=each.get("comment", "")
-                )
-                yield event.coding, event.target, label
+            for stored in event.labels:
+                key = event.coding, event.target, stored["question"]
+                if stored.get("undone"):
+                    given.pop(key, None)
+                else:
+                    given.setdefault(key, self._stored_label(event, stored))
+        return ((coding, target, label) for (coding, target, _), label in given.items())
+
+    def _stored_label(self, event: LabelsEvent, stored: Json) -> Label:
+        quote, trial = stored.get("quote", ""), self.study.by_id.get(event.target)
+        stages = self.stages_of(trial, stored["stage"]) if trial and stored.get("spans") else []
+        citations = (
+            *map(CitedSpan, quote.splitlines() if self.book.reads_transcripts else [quote]),
+            *(span_at(place, stages, self.part) for place in stored.get("spans", ())),
+        )
+        about = event.source, event.by, event.blind, stored["stage"], stored["text_sha256"]
+        comment = stored.get("comment", "")
+        return Label(
+            stored["question"], stored["label"], ACCEPTED, *about, comment=comment, citations=citations
+        )
 
     def require_allowed(self, question: str, value: Any, file: Path, line: int | None) -> None:
         if question not in self.book.questions:
@@ -190,7 +242,8 @@ class Audit:
     @functools.cached_property
     def reviewers(self) -> list[str]:
         """Who has handed in a review, beside the audit's own labels."""
-        return list(dict.fromkeys(event.coding for event in self.journal.events(LabelsEvent) if event.coding))
+        named = dict.fromkeys(event.coding for event in self.journal.events(LabelsEvent))
+        return [coding for coding in named if coding]
 
     @functools.cached_property
     def _columns(self) -> dict[str, tuple[str, str | None, str]]:
@@ -212,14 +265,15 @@ class Audit:
         return key is not None or self.book.questions[question].is_score
 
     def columns(self) -> Iterator[Column]:
-        for name, (question, key, coding) in self._columns.items():
-            get = functools.partial(self._value, coding, question, key)
+        for name, (question, key, coding) in ({} if self.book.pilot else self._columns).items():
+            get = functools.partial(self.value, question=question, coding=coding, key=key)
             yield Column(name, "label", get, self.book.questions[question].options_of(key), audit=self)
 
     def label(self, trial: Trial, question: str, coding: str = OWN) -> Label | None:
         return self.codings[coding].get(trial.id, {}).get(question)
 
-    def _value(self, coding: str, question: str, key: str | None, trial: Trial) -> Any:
+    def value(self, trial: Trial, question: str, coding: str = OWN, key: str | None = None) -> Any:
+        """A label's value, or one key of it. None unless the label was accepted."""
         label = self.label(trial, question, coding)
         if label is None or label.state != ACCEPTED:
             return None
@@ -259,14 +313,21 @@ class Audit:
                 f"{listed(unlabelled, 3)}. {remedy}"
             )
 
+    @property
+    def own_labels(self) -> list[Label]:
+        """The labels that the codebook describes, without those of reviews."""
+        return [label for trial in self.selection for label in self.codings[OWN].get(trial.id, {}).values()]
+
     def why_useless(self) -> str | None:
         """A message, if the audit has labels and not one of them can be used."""
-        labels = [label for each in self.codings[OWN].values() for label in each.values()]
+        labels = self.own_labels
         if not labels or any(label.state == ACCEPTED for label in labels):
             return None
         cause = f"the first is {labels[0].state}"
-        sittings = self.run.trials if self.run else []
-        spoilt = (stage for each in sittings for stage in each.asked() if stage.status is not Status.VALID)
+        if labels[0].state == Status.FAILED:
+            return f"the judge's server took none of the requests: {labels[0].comment}"
+        readings = self.run.trials if self.run else []
+        spoilt = (stage for trial in readings for stage in trial.asked() if stage.status is not Status.VALID)
         if stage := next(spoilt, None):
             cause = f'{stage.verdict.why}, in the first reply: "{(stage.answer or "")[:200]}"'
         return (
@@ -276,6 +337,8 @@ class Audit:
         )
 
     def problems(self) -> list[Problem]:
+        if self.book.pilot:  # nothing rests on its labels
+            return list(self.journal.problems)
         found = self.run.problems() if self.run else list(self.journal.problems)
         stale = []
         for coding in self.codings.values():
@@ -295,35 +358,34 @@ class Audit:
 
 
 def statement(audit: Audit) -> str:
-    """Who checked what."""
-    source, by = audit.book.coder
-    own = audit.codings[OWN]
-    labels = [label for each in own.values() for label in each.values()]
-    total = sum(audit.text_of(trial) is not None for trial in audit.selection)
+    """Says who gave an audit's labels, what they could see, and how many a person reviewed."""
+    book, labels, (source, by) = audit.book, audit.own_labels, audit.book.coder
+    readable = [trial.id for trial in audit.selection if audit.text_of(trial) is not None]
+    labelled = sum(trial in audit.codings[OWN] for trial in readable)
     by_people = {
         target
-        for name, coding in audit.codings.items()
-        for target, each in coding.items()
-        if name != OWN and any(label.source == "person" for label in each.values())
-    }
-    who = {
-        "model": f"model-labelled ({by})",
-        "code": f"labelled by code ({by})",
-        "person": f"labelled by a person ({by})",
-    }
-    blind = {
-        True: "blind to the condition",
-        False: "not blind to the condition",
-        None: "blinding not recorded",
-    }
-    parts = [f"{who[source]}, {blind[audit.book.blind]}", f"{len(own)} of {plural(total, 'reply')} labelled"]
+        for name in audit.reviewers
+        for target, answers in audit.codings[name].items()
+        if any(label.source == "person" for label in answers.values())
+    }.intersection(readable)
+    parts = [f"{_WHO[source]} ({by}), {_BLIND[book.blind]}"]
+    if book.pilot:
+        questions = " ".join(question.ask for question in book.questions.values())
+        parts.insert(0, f"a pilot, used in no result, which asked “{questions}”")
     if audit.columns_seen:
-        parts.insert(1, f"shown each trial's {listed(audit.columns_seen)}")
-    if (answers := len(audit.book.judges) * audit.book.repeats) > 1:
+        parts.append(f"shown each trial's {listed(audit.columns_seen)}")
+    parts.append(f"{labelled:,} of {plural(len(readable), book.noun)} labelled")
+    if (answers := len(book.judges) * book.repeats) > 1:
         parts.append(f"each label combines {answers} answers")
-    if rejected := sum(label.state == REJECTED for label in labels):
+    states = Counter(label.state for label in labels)
+    if rejected := states.pop(REJECTED, 0):
         parts.append(f"{plural(rejected, 'label')} rejected because the quotation fails")
-    if unusable := sum(label.state not in (ACCEPTED, REJECTED) for label in labels):
+    if failed := states.pop(Status.FAILED, 0):
+        parts.append(f"{plural(failed, 'label')} failed because the judge's server would not take the text")
+    if unusable := states.total() - states[ACCEPTED]:
         parts.append(f"{plural(unusable, 'label')} unusable")
-    parts.append(f"{len(by_people)} of {total} reviewed by {'another' if source == 'person' else 'a'} person")
+    if left_out := audit.selection.left_out:
+        parts.append(describe_left_out(left_out))
+    reviewer = "another person" if source == "person" else "a person"
+    parts.append(f"{len(by_people):,} of {len(readable):,} reviewed by {reviewer}")
     return "; ".join(parts)

@@ -9,21 +9,26 @@ from typing import Any
 import jinja2
 
 from onrecord.base.errors import suggest
+from onrecord.base.values import text_of
 from onrecord.design.codebook import ONLY_JUDGE, Codebook, Question, reasoning_stage
 from onrecord.design.manifest import Manifest
 from onrecord.design.templates import names_in
 from onrecord.design.yamlfile import Document
+from onrecord.dialects.errors import Kind
 from onrecord.score.labels import ACCEPTED, OWN, Label, combined
+from onrecord.score.spans import CitedSpan
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
+from onrecord.store.events import FailureEvent
 
 GIVEN = ("text", "prompt")  # what every template may use, besides the trial's columns
+_LASTING = (Kind.REJECTED, Kind.TOO_LARGE, Kind.CONTEXT)  # failures that asking again would not mend
 _TEMPLATE = re.compile(r"\{[{%]")
 
 
 def has_templates(book: Codebook, manifests: list[Manifest]) -> bool:
-    """An audit that was frozen with its braces as plain text keeps them so."""
+    """Whether the prompts are templates. An audit that was frozen with braces as plain text keeps them so."""
     if not any(_TEMPLATE.search(prompt) for prompt in book.prompts):
         return False
     if not manifests:
@@ -57,7 +62,7 @@ def columns_seen(book: Codebook, document: Document, study: Study) -> list[str]:
 
 
 def coding_names(book: Codebook) -> list[str]:
-    """Beside the combined coding, each judge has one of its own, and so has each of its repeats."""
+    """The names of the codings: the combined one, one for each judge, and one for each of its repeats."""
     repeats = range(1, book.repeats + 1)
     names = (name for judge in book.judges for n in repeats for name in _codings_of(book, judge, n))
     return list(dict.fromkeys(names))
@@ -74,42 +79,65 @@ def _codings_of(book: Codebook, judge: str, repeat: int) -> list[str]:
 
 
 def model_labels(
-    book: Codebook, run: Study, about: Callable[[str, Label], Label]
+    book: Codebook, run: Study, verified: Callable[[str, Label], Label]
 ) -> Iterator[tuple[str, str, Label]]:
-    """Each label with its coding and its trial. `about` ties a label to its text and checks its quote."""
-    sittings: dict[tuple[str, str], list[Trial]] = {}
-    for sitting in run.trials:
-        for coding in _codings_of(book, sitting.model, sitting.repeat):
-            sittings.setdefault((coding, str(sitting.factors["target"])), []).append(sitting)
-    for (coding, target), group in sittings.items():
-        if len(group) > 1 and not all(sitting.finished for sitting in group):
+    """Each label with its coding and its trial. `verified` ties a label to its text and finds its quotations.
+
+    `run` is the audit as a study, in which a trial is one judge's reading of one text.
+    """
+    readings: dict[tuple[str, str], list[dict[str, Label]]] = {}
+    waiting = set()
+    for reading in run.trials:
+        target, failure = str(reading.factors["target"]), _lasting_failure(reading)
+        labels = {label.question: verified(target, label) for label in _labels(book, reading, failure)}
+        for coding in _codings_of(book, reading.model, reading.repeat):
+            readings.setdefault((coding, target), []).append(labels)
+            if not (reading.finished or failure):
+                waiting.add((coding, target))
+    for (coding, target), group in readings.items():
+        if len(group) > 1 and (coding, target) in waiting:
             continue  # a combined label waits for every judge
         for name, question in book.questions.items():
-            answered = [each for each in group if name in each.stages and each.stages[name].counted]
-            labels = [about(target, _label(book, name, sitting)) for sitting in answered]
-            if labels:
-                yield coding, target, combined(labels, question) if len(group) > 1 else labels[0]
+            if answers := [labels[name] for labels in group if name in labels]:
+                yield coding, target, combined(answers, question) if len(group) > 1 else answers[0]
 
 
-def label_in(question: Question, value: Any) -> tuple[Any, str]:
-    """The label in a judge's parsed answer, and the words that it cites."""
+def _lasting_failure(reading: Trial) -> str | None:
+    """The server's words, if it would not take the request, as when the text is too long for the judge."""
+    failures = reading.events(FailureEvent) if reading.failed else []
+    return failures[-1].message if failures and failures[-1].kind in _LASTING else None
+
+
+def label_in(question: Question, value: Any) -> tuple[Any, list[str]]:
+    """The label in a judge's parsed answer, and the quotations that it gives."""
     if question.parse is not None or not isinstance(value, dict):
-        return value, ""
-    return value["label"], value["quote"] if question.needs_span(value["label"]) else ""
+        return value, []
+    quotes = value["quote"] if question.needs_span(value["label"]) else []
+    return value["label"], list(map(text_of, quotes)) if isinstance(quotes, list) else [quotes]
 
 
-def _label(book: Codebook, name: str, sitting: Trial) -> Label:
-    stage, thought = sitting.stages[name], sitting.stages.get(reasoning_stage(name))
-    value, quote = label_in(book.questions[name], stage.value)
-    return Label(
-        question=name,
-        value=value,
-        state=ACCEPTED if stage.status is Status.VALID else stage.status.value,
-        source="model",
-        by=book.judges[sitting.model].name,
-        blind=book.blind,
-        stage=None,
-        text_sha256=sitting.vars["text_sha256"],
-        quote=quote,
-        comment=(thought.answer or "") if thought else "",
-    )
+def _labels(book: Codebook, reading: Trial, failure: str | None) -> Iterator[Label]:
+    earlier: dict[str, object] = {}
+    for name, question in book.questions.items():
+        stage, thought = reading.stages.get(name), reading.stages.get(reasoning_stage(name))
+        if stage and stage.counted:
+            value, quotes = label_in(question, stage.value)
+            state = ACCEPTED if stage.status is Status.VALID else stage.status.value
+            comment = (thought.answer or "") if thought else ""
+        elif failure and question.applies(earlier):
+            value, quotes, state, comment = None, [], Status.FAILED.value, failure
+        else:
+            continue
+        earlier[name] = value
+        yield Label(
+            question=name,
+            value=value,
+            state=state,
+            source="model",
+            by=book.judges[reading.model].name,
+            blind=book.blind,
+            stage=None,
+            text_sha256=reading.vars["text_sha256"],
+            comment=comment,
+            citations=tuple(map(CitedSpan, quotes)),
+        )

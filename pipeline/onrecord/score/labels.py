@@ -10,6 +10,7 @@ from typing import Any
 
 from onrecord.base.values import text_of
 from onrecord.design.codebook import Question, Source
+from onrecord.score.spans import CitedSpan
 from onrecord.text.match import Match
 
 OWN = ""  # the coding that the codebook describes; a review's is named after its reviewer
@@ -18,17 +19,20 @@ ACCEPTED, REJECTED, TIED, NOT_ASKED = "accepted", "rejected", "tied", "not asked
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """One answer to one question about one trial, with who gave it and the words that it cites."""
+
     question: str
     value: Any
-    state: str  # accepted; rejected, where its quotation fails; tied; or the status of the judge's reply
+    state: str  # accepted; rejected, where a quotation is not found; tied; or the status of the judge's reply
     source: Source
     by: str
     blind: bool | None
-    stage: str | None
+    stage: str | None  # that was labelled, or None for a whole transcript
     text_sha256: str | None
     quote: str = ""
     match: Match | None = None
     comment: str = ""
+    citations: tuple[CitedSpan, ...] = ()
 
 
 Coding = dict[str, dict[str, Label]]  # by trial, then question
@@ -39,12 +43,13 @@ def combined(labels: Sequence[Label], question: Question) -> Label:
     usable = [label for label in labels if label.state == ACCEPTED]
     by = " and ".join(dict.fromkeys(label.by for label in labels))
     if not usable:
-        return replace(labels[0], by=by, comment=f"None of the {len(labels)} answers is usable.")
+        comment = f"None of the {len(labels)} answers is usable. {labels[0].comment}"
+        return replace(labels[0], by=by, comment=comment.strip())
     value = _combined_value([label.value for label in usable], question)
     answers = "; ".join(text_of(label.value) for label in usable)
     comment = f"Combined from {len(usable)} usable answers of {len(labels)}: {answers}."
     agreeing = next((label for label in usable if label.value == value), None)
-    label = agreeing or replace(usable[0], quote="", match=None)
+    label = agreeing or replace(usable[0], quote="", match=None, citations=())
     return replace(label, value=value, state=TIED if value is None else ACCEPTED, by=by, comment=comment)
 
 

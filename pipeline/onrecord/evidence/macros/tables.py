@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -11,10 +13,19 @@ from onrecord.base.errors import UserError, listed, plural
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, names, selected
-from onrecord.evidence.macros.expect import written
+from onrecord.evidence.macros.expect import percentage, written
 from onrecord.evidence.macros.plans import PROPOSED
-from onrecord.evidence.macros.rates import Quantity, counted, listing, rate_of
+from onrecord.evidence.macros.rates import (
+    Quantity,
+    counted,
+    interval_of,
+    level_text,
+    listing,
+    rate_of,
+    units_of,
+)
 from onrecord.evidence.wording import NO_VALUE, Words, denominator, sentences
+from onrecord.score import stats
 from onrecord.score.columns import unique
 from onrecord.score.filters import Field
 from onrecord.score.selection import Split, Trials, check_denominator, order
@@ -23,6 +34,7 @@ from onrecord.score.trial import Trial
 from onrecord.score.units import Units
 
 MOST_VALUES = 16
+_DRAWS = 2000  # of the bootstrap behind each mean
 # With more columns than this, a cell lists only the trials that it counts. Were each to list its whole row,
 # the site would grow with the trials times the columns.
 _MOST_FULL_COLUMNS = 6
@@ -122,6 +134,38 @@ class Breakdown:
             method = f"It is so in these {len(hits):,} of the row's {size:,} {denominator(self.of)}."
             behind = TrialSet(title, (Group("Counted", hits),), method, columns=(self.field.name,))
         return Figure(len(hits) / size, text, behind, unit="%")
+
+    def estimates(self, row: Row, level: float) -> list[tuple[Cell, stats.Interval | None]]:
+        """A row's figures, each with its interval, which its cell also notes."""
+        write = written if self.averaged else percentage
+        found: list[tuple[Cell, stats.Interval | None]] = []
+        for index, figure in enumerate(self.figures(row, linked=True)):
+            if math.isnan(figure):
+                found.append((Cell(figure), None))
+                continue
+            low, high = self._interval(row, index, level)
+            note = "no interval" if math.isclose(low, high) else f"{write(low)} to {write(high)}"
+            found.append((Cell(figure, note=note), (low, high)))
+        return found
+
+    def _interval(self, row: Row, index: int, level: float) -> stats.Interval:
+        if row.quantity is None:
+            return interval_of(row.split(index), self.of, self.units, level)
+        sample = self.units.sample(row.quantity.values)
+        if self._is_rate:
+            return stats.rate_interval(sample, level)
+        if stats.count_units(sample) == 1:  # the interval is then over that unit's own repeats
+            sample = list(row.quantity.values.items())
+        return stats.bootstrap([sample], 0, _DRAWS, level)
+
+    @functools.cached_property
+    def _is_rate(self) -> bool:
+        """Whether it shows rates, or the mean of a column of zeros and ones, which is a rate too."""
+        values = {value for row in self.rows if row.quantity for value in row.quantity.values.values()}
+        return not self.averaged or values == {0, 1}
+
+    def interval_note(self, level: float) -> str:
+        return f"The ranges are {level_text(level)} {'Wilson' if self._is_rate else 'bootstrap'} intervals."
 
     def grid(self, cells: Sequence[Sequence[Cell]], caption: str | None, note: str = "") -> Grid:
         """`cells` holds each row's figures."""
@@ -243,17 +287,22 @@ def table(
     mean: str | None = None,
     of: str = "assigned",
     value: Any = None,
+    intervals: bool = False,
     caption: str | None = None,
 ) -> Grid:
     """A row for each group in `by`, with how often the column `show` took each value.
 
     `value` picks the values to show. `mean="COLUMN"` gives a mean instead, as `show` does for a measure of
     numbers. With neither, the table counts trials. Values that no trial gave, and rows that were never run,
-    are named below the table instead of filling it with zeros.
+    are named below the table instead of filling it with zeros. `intervals=true` adds 95% intervals.
     """
     trials = selected(selection)
     if show or mean:
         breakdown = break_down(trials, by, of, show, value, mean)
+        if intervals:
+            units_of(context, *(row.trials for row in breakdown.rows))
+            cells = [[cell for cell, _ in breakdown.estimates(row, stats.LEVEL)] for row in breakdown.rows]
+            return breakdown.grid(cells, caption, breakdown.interval_note(stats.LEVEL))
         cells = [
             [Cell(f, "" if f.trials else "quiet") for f in breakdown.figures(row)] for row in breakdown.rows
         ]

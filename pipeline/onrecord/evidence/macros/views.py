@@ -17,7 +17,6 @@ from onrecord.evidence.macros.numbers import in_points
 from onrecord.evidence.macros.rates import (
     compared,
     counted,
-    interval_of,
     level_of,
     level_text,
     rate_of,
@@ -31,7 +30,6 @@ from onrecord.score.status import Status
 
 _MOST_MARKS = 400
 _CURVE_STEPS = 200
-_CHART_DRAWS = 2000
 _FLOW: dict[str, Callable[[Stage], bool]] = {
     "planned": lambda stage: True,
     "sent": lambda stage: any(attempt.request for attempt in stage.attempts),
@@ -41,41 +39,23 @@ _FLOW: dict[str, Callable[[Stage], bool]] = {
 Placing = Callable[[Row, str], tuple[str | float, str]]  # a mark's place and series, from its row and column
 
 
-def _interval(breakdown: Breakdown, row: Row, index: int, level: float) -> stats.Interval:
-    if row.quantity is None:
-        return interval_of(row.split(index), breakdown.of, breakdown.units, level)
-    sample = breakdown.units.sample(row.quantity.values)
-    if stats.count_units(sample) == 1:  # the interval is then over that unit's own repeats
-        sample = list(row.quantity.values.items())
-    if stats.is_sparse(sample) and 0 < row.quantity.mean < 1:
-        return stats.rate_interval(sample, level)
-    return stats.bootstrap([sample], 0, _CHART_DRAWS, level)
-
-
 def _marks(
     breakdown: Breakdown, level: float, caption: str | None, place: Placing
 ) -> tuple[Grid, list[Point]]:
-    """The chart's table holds all that the chart shows."""
+    """A chart's marks, and a table that holds all that they show."""
     titles = breakdown.titles
     if (marks := len(breakdown.rows) * len(titles)) > _MOST_MARKS:
         raise UserError(
             f"the chart would have {marks} marks. Group by fewer columns, or pick values with value=..."
         )
-    write = written if breakdown.averaged else percentage
     points, rows = [], []
     for row in breakdown.rows:
-        cells = []
-        for index, figure in enumerate(breakdown.figures(row, linked=True)):
-            if math.isnan(figure):
-                cells.append(Cell(figure))
-                continue
-            low, high = _interval(breakdown, row, index, level)
-            ends = "no interval" if math.isclose(low, high) else f"{write(low)} to {write(high)}"
-            cells.append(Cell(figure, note=ends))
-            points.append(Point(*place(row, titles[index]), figure, low, high))
-        rows.append(cells)
-    note = f"Ranges are {level_text(level)} {'bootstrap' if breakdown.averaged else 'Wilson'} intervals."
-    return breakdown.grid(rows, caption, note), points
+        estimates = breakdown.estimates(row, level)
+        rows.append([cell for cell, _ in estimates])
+        for title, (cell, ends) in zip(titles, estimates, strict=True):
+            if ends and isinstance(cell.content, Figure):
+                points.append(Point(*place(row, title), cell.content, *ends))
+    return breakdown.grid(rows, caption, breakdown.interval_note(level)), points
 
 
 @macro
