@@ -220,8 +220,8 @@ def _require_plain_numbers(
         if (doubtful := _MAY_GROUP.fullmatch(cell)) and (has_commas or doubtful[1] == ","):
             decimal, whole = cell.replace(",", ".") + "0", cell.replace(doubtful[1], "")
             raise UserError(
-                f'"{cell}" cannot answer {name}: it may mean {float(decimal):g} or {whole}, since a comma may '
-                f"may be this file's decimal mark. Write {decimal} or {whole}.",
+                f'"{cell}" cannot answer {name}: it may mean {float(decimal):g} or {whole}, since a '
+                f"comma may be this file's decimal mark. Write {decimal} or {whole}.",
                 path,
                 line,
             )
