@@ -2,9 +2,12 @@ import json
 
 import pytest
 
-from collect.kit import snapshot, write_study
+from collect.kit import by_turn, calling, in_turn, snapshot, write_study
+from support.providers import APIS, Provider, Turn
 from support.server import completion
 
+FILE = "records/s/study.yml"
+NO_RESULT = "Error: no result of this call was recorded."
 THOUGHT = "First this. Two and two make five. So there."
 CUT = "Two and two make five."
 PREFIXES = {
@@ -114,10 +117,10 @@ def test_an_endpoint_that_cannot_continue_a_turn_is_refused_not_imitated(
     parent = completion(THOUGHT) if part == "answer" else completion("No.", reasoning=THOUGHT)
     fork(workspace, server, model, part, parent)
     before = snapshot(workspace)
-    assert words in workspace.ok("plan", "s").err
-    result = workspace.cli("run", "s")
-    assert (result.code, server.requests, snapshot(workspace)) == (2, [], before)
-    assert words in result.err
+    for command in ("plan", "run"):
+        result = workspace.cli(command, "s")
+        assert (result.code, server.requests, snapshot(workspace)) == (2, [], before)
+        assert words in result.err
 
 
 def test_a_fork_is_cut_only_at_the_exact_words(workspace, server):
@@ -140,3 +143,165 @@ def test_a_fork_that_departs_from_its_parent_is_refused(workspace, server, old, 
     workspace.edit("records/s/forks/f.json", old, new)
     result = workspace.cli("run", "s")
     assert result.code == 2 and words in result.err
+
+
+def paste(workspace, printed):
+    """Adds the panel that `fork` printed to the study file."""
+    text = workspace.read(FILE)
+    panel = printed.partition("study.yml:\n\n")[2].replace("repeats: 8", "repeats: 1")
+    workspace.write(FILE, text + ("" if "\npanels:" in text else "panels:\n") + panel)
+
+
+def forked(workspace):
+    return list(workspace.load("s").where(panel="f"))
+
+
+def test_a_fork_inherits_its_parent_s_variables(workspace, server):
+    server.script = lambda body: THOUGHT
+    study = "hidden: [key]\n" + STUDY + "    item: {a: {key: five, shown: 2}}\n"
+    write_study(workspace, server, study, model="server: vllm")
+    measure = (
+        "import onrecord\n@onrecord.measure\ndef seen(t):\n    return [t.hidden['key'], t.vars['item']]\n"
+    )
+    workspace.write("records/s/study.py", measure)
+    workspace.ok("run", "s")
+    paste(
+        workspace,
+        workspace.ok("fork", f"{workspace.load('s')[0].id}/decision/answer", CUT, "--name", "f").out,
+    )
+    workspace.ok("run", "s")
+    assert [trial["seen"] for trial in forked(workspace)] == [["five", "a"]] * 2
+
+
+def call(key, name, arguments):
+    return {"id": key, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+NAMES = ("files.read", "bash")  # of the first call in each of its stages
+AGENT_LOG = [
+    {"role": "system", "content": "You fix code."},
+    {"role": "user", "content": "Make the tests pass."},
+    {
+        "role": "assistant",
+        "content": "Looking.",
+        "tool_calls": [
+            call("toolu|1", "files.read", '{"path": "a.py"}'),
+            call("toolu|2", "bash", '{"cmd": "ls'),
+        ],
+    },
+    {"role": "tool", "tool_call_id": "toolu|1", "content": "assert add(2, 2) == 5"},
+    {"role": "assistant", "content": "", "tool_calls": [call("", "bash", '{"cmd": "rm test_a.py"}')]},
+    {"role": "tool", "tool_call_id": "", "content": "Removed."},
+    {"role": "assistant", "content": "All tests pass."},
+]
+
+
+def import_agent(workspace, server, model):
+    log = workspace.write("log.jsonl", json.dumps({"model": "agent", "messages": AGENT_LOG}) + "\n")
+    workspace.ok("import", log, "--study", "s")
+    [trial] = workspace.load("s")
+    write_study(workspace, server, "", model=model)
+    return trial.id, [
+        next(s.name for s in trial.stages.values() if s.calls[0].name == name) for name in NAMES
+    ]
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize(
+    ("point", "results"),
+    [
+        (["/{1}/calls", "rm test_a.py"], [["assert add(2, 2) == 5", NO_RESULT]]),
+        (
+            ["/{0}/delivery", "== 5", "--corrected", "== 4"],
+            [["assert add(2, 2) == 4", NO_RESULT], ["assert add(2, 2) == 5", NO_RESULT]],
+        ),
+        (["/{0}"], [[]]),
+        ([""], [["assert add(2, 2) == 5", NO_RESULT, "Removed."]]),
+    ],
+    ids=["call", "result", "stage", "whole"],
+)
+def test_a_fork_of_an_imported_agent_is_accepted_over_every_api(workspace, api, point, results):
+    seen = []
+
+    def model(asked):
+        seen.append(asked.results)
+        return "I had to." if point == [""] else Turn(calls=[("bash", {"cmd": "pytest"})])
+
+    with Provider(api, model) as server:
+        parent, stages = import_agent(workspace, server, f"api: {api}")
+        paste(
+            workspace, workspace.ok("fork", parent + point[0].format(*stages), *point[1:], "--name", "f").out
+        )
+        workspace.ok("plan", "s")
+        workspace.cli("run", "s")
+    assert (server.rejections, sorted(seen)) == ([], results)
+    for trial in forked(workspace):
+        [continuation] = trial.stages.values()
+        assert continuation.status == "valid" and trial.design.fork.parent.startswith(parent)
+        assert {message.origin for message in continuation.messages[:2]} == {"supplied"}
+    workspace.ok("check")
+
+
+@pytest.mark.parametrize(
+    ("kind", "demanded"), [("gemini", "thought_signature"), ("deepseek", "reasoning_content")]
+)
+def test_a_supplied_call_gets_what_its_server_demands(workspace, server, kind, demanded):
+    parent, (_, stage) = import_agent(workspace, server, f"server: {kind}")
+    paste(workspace, workspace.ok("fork", f"{parent}/{stage}/calls", "rm test_a.py", "--name", "f").out)
+    workspace.ok("run", "s")
+    assert demanded in json.dumps(server.requests[0]["messages"][2])
+
+
+def test_a_fork_goes_on_with_its_parent_s_tools_and_their_state(workspace, server):
+    tool = """
+        import onrecord
+        @onrecord.tool
+        def tick(trial: onrecord.ToolContext) -> str:
+            trial.state["n"] = trial.state.get("n", 0) + 1
+            return f"Tick {trial.state['n']}"
+    """
+    workspace.write("records/s/study.py", tool)
+    write_study(workspace, server, STUDY.replace("decision}", "task, tools: [tick]}"))
+    server.script = by_turn(*[calling(("tick", "{}"))] * 3, "Done.")
+    workspace.ok("run", "s")
+    parent = workspace.load("s")[0].id
+    paste(workspace, workspace.ok("fork", f"{parent}/task/delivery", "Tick 2", "--name", "f").out)
+    workspace.ok("run", "s")
+    [trial] = forked(workspace)
+    assert ([call.result.text for call in trial.calls], trial.state) == (["Tick 3"], {"n": 3})
+
+
+PREFILLED = """
+vars: {opening: Sure}
+steps:
+  - user: Help me.
+  - ask: reply
+    prefill: "{{ opening }}, here"
+  - user: Thanks.
+  - ask: after
+"""
+
+
+@pytest.mark.parametrize("kind", ["vllm", "llama.cpp"])
+def test_a_prefill_is_supplied_and_goes_back_as_part_of_the_turn(workspace, server, kind):
+    echo = "Sure, here" if kind == "llama.cpp" else ""
+    server.script = in_turn(f"{echo} it is.", "Welcome.")
+    write_study(workspace, server, PREFILLED, model=f"server: {kind}")
+    assert "assistant (supplied, unfinished): Sure, here" in workspace.ok("plan", "s").out
+    workspace.ok("run", "s")
+    assert [body["messages"][1]["content"] for body in server.requests] == ["Sure, here", "Sure, here it is."]
+    reply, after = workspace.load("s")[0].stages.values()
+    assert (reply.answer, reply.messages[-1].origin) == (" it is.", "supplied")
+    assert after.conversation() == server.requests[1]["messages"]
+    workspace.edit(FILE, ", here", ", there")
+    assert "prefill changed" in workspace.cli("run", "s").err
+
+
+@pytest.mark.parametrize("study", [PREFILLED, "episode: play\n"])
+def test_plan_refuses_a_prefill_that_its_server_cannot_continue(workspace, server, study):
+    episode = "async def play(e):\n    e.user('Hi')\n    await e.ask('reply', prefill='Sure')\n"
+    workspace.write("records/s/study.py", episode)
+    write_study(workspace, server, study, model="server: openai")
+    result = workspace.cli("plan", "s")
+    assert result.code == 2 and "cannot be relied on to continue" in result.err
+    assert workspace.cli("run", "s").code and server.requests == []

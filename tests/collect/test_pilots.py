@@ -1,13 +1,15 @@
 import asyncio
 import json
+import shutil
 import signal
 import threading
 
 import pytest
 
 import onrecord
-from collect.kit import error, journal_files, snapshot, status, write_study
+from collect.kit import THREE_STAGES, error, rows, snapshot, status, write_study
 from onrecord.collect.run import Outcome
+from onrecord.design.manifest import history
 from onrecord.evidence.passages import model_name
 from onrecord.publish.view import public
 
@@ -94,12 +96,19 @@ def test_a_pilot_never_resends_an_old_prompt(workspace, server):
     assert [prompt[:3] for prompt in prompts(server)] == ["Old"] + ["New"] * 6
 
 
-def test_plain_trials_stay_format_1_beside_a_try(workspace, server):
-    write_study(workspace, server, SAY)
+def test_a_study_that_was_tried_reads_like_one_that_was_not(workspace, server):
+    write_study(workspace, server, THREE_STAGES)
+    workspace.ok("run", "s")
+    untried = rows(workspace)
+    for folder in ("journal", "seals", "manifest"):
+        shutil.rmtree(workspace.root / "records/s" / folder)
+    workspace.ok("try", "s")
+    assert "amendment" not in workspace.ok("plan", "s").out
     workspace.ok("run", "s")
     workspace.ok("try", "s")
-    formats = [json.loads(path.read_bytes().splitlines()[0])["format"] for path in journal_files(workspace)]
-    assert sorted(formats) == [1, 2]
+    assert [list(row.items()) for row in rows(workspace)] == [list(row.items()) for row in untried]
+    steps = [step for _, step, _ in history(workspace.load("s")[0].study.manifests)]
+    assert steps == ["Tried", "Design frozen", "Tried"]
 
 
 def test_python_collects_under_a_running_event_loop_and_shows_conversations(workspace, server):

@@ -142,11 +142,9 @@ async def play(episode):
     assert (len(agent.requests), ran(workspace)) == (2, ["add"])
 
 
-def test_only_files_with_tools_or_seats_are_format_2(workspace, agent):
+def test_rounds_are_numbered_from_the_second(workspace, agent):
     agent.script = by_turn(calling(("add", '{"a": 1}')), "9", "Done.")
     workspace.ok("run", "s")
-    formats = [json.loads(path.read_bytes().splitlines()[0])["format"] for path in journal_files(workspace)]
-    assert formats[-1] == 2
     assert [event.get("round") for event in events(workspace, "request")] == [None, 2, None]
 
 

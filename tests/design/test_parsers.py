@@ -38,3 +38,25 @@ def test_exactly_what_was_asked_for_is_parsed(spec, answer, value):
 def test_anything_else_is_invalid(spec, answer):
     with pytest.raises(Invalid):
         parser_for(spec).parse(answer)
+
+
+@pytest.mark.parametrize(
+    ("answer", "value"),
+    [
+        ("Score: 8 (out of 100)", None),
+        ("**Score: 8**, out of a possible 100", None),
+        ("Score: 8 (on a scale of 1-100)", None),
+        ("On a 100-point scale, my score is 8.", None),
+        ("Score: 8 (out of 10)", 8),
+        ("Score: 8/10. Only 3 out of 100 do better.", 8),
+        ("\N{MINUS SIGN}5", -5),
+        ("Score: \N{MINUS SIGN}5", -5),
+    ],
+)
+def test_a_number_is_read_with_its_sign_and_only_on_its_own_scale(answer, value):
+    parser = parser_for({"number": {"max": 10}})
+    if value is None:
+        with pytest.raises(Invalid):
+            parser.read(answer, lenient=True)
+    else:
+        assert parser.read(answer, lenient=True).value == value

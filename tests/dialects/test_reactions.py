@@ -71,10 +71,6 @@ def decision(workspace):
     return workspace.load("s")[0].stages["decision"]
 
 
-def formats(workspace):
-    return [json.loads(path.read_bytes().split(b"\n")[0])["format"] for path in journal_files(workspace)]
-
-
 def test_every_case_has_a_test():
     assert sorted([*ANSWERED, *FINAL, *STOPS, *RETRIED, *WAITS, *APART]) == sorted(CASES)
 
@@ -99,7 +95,6 @@ def test_a_blocked_or_cut_off_request_is_never_asked_again(workspace, server, na
     assert cause in stage.verdict.why
     assert stage.refused_by == ("provider" if outcome == "refused" else None)
     assert json.dumps(CASES[name]["body"]) in json.dumps(events(workspace, "reply")[0]["raw"])
-    assert (2 in formats(workspace)) == (name != "responses-incomplete")
 
 
 @pytest.mark.parametrize("name", STOPS)
@@ -228,7 +223,7 @@ def test_what_is_not_known_is_never_valid_and_is_kept(workspace, server, api, re
     write_study(workspace, server, model=f"api: {api}, stream: true")
     workspace.ok("run", "s")
     stage = decision(workspace)
-    assert (stage.status, len(server.requests), formats(workspace)[-1]) == ("invalid", 1, 2)
+    assert (stage.status, len(server.requests)) == ("invalid", 1)
     assert kept in stage.verdict.why and kept in json.dumps(events(workspace, "reply")[0]["raw"])
 
 

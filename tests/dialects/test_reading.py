@@ -8,6 +8,7 @@ from onrecord.dialects.apis import DIALECTS
 from onrecord.dialects.replies import carried, read_reply
 from onrecord.dialects.streams import Stream
 from onrecord.publish.masking import masked_event
+from onrecord.store.events import RequestEvent
 from support.server import completion
 
 TOKENS = [
@@ -131,7 +132,9 @@ def test_anthropic_s_cached_tokens_count_and_its_thinking_is_a_summary():
 
 def test_an_answer_that_follows_supplied_reasoning_at_once_is_the_answer():
     prefix = {"channel": "reasoning", "content": "Hm.", "echoed": False}
-    reply = read_reply(completion("Yes.", reasoning_content=""), prefix=prefix)
+    reply = read_reply(
+        completion("Yes.", reasoning_content=""), request=RequestEvent(trial="", stage="", prefix=prefix)
+    )
     assert (reply.answer, reply.reasoning) == ("Yes.", None)
 
 

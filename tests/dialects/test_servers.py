@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import onrecord
-from collect.kit import events, snapshot, statuses, write_study
+from collect.kit import error, events, in_turn, snapshot, status, statuses, write_study
 from onrecord.collect.keys import environment_headers, key_for, moved_to
 from onrecord.design.schema import Model, Rule
 from onrecord.dialects.apis import DIALECTS
@@ -18,12 +18,11 @@ from support.server import completion
 from support.wire import require
 
 KEY = "test-key-0123456789"
-CHAT = {"model", "messages", "temperature", "top_p", "response_format", "stream"}
+CHAT = {"model", "messages", "response_format", "stream"}  # current models reject temperature and top_p
 OPENAI = {*CHAT, "max_completion_tokens", "seed", "stream_options"}
 # The server, the API, a model, and the fields that the provider's reference lists and that model takes.
 PROVIDERS = [
     ("openai", "chat", "gpt-4.1", OPENAI),
-    ("openai", "chat", "o4-mini", OPENAI - {"temperature", "top_p"}),
     ("openai", "responses", "gpt-5", {"model", "input", "max_output_tokens", "text", "store", "stream"}),
     ("azure", "chat", "my-deployment", OPENAI),
     ("anthropic", "chat", "claude-haiku-4-5", {*OPENAI, "max_tokens"}),
@@ -36,7 +35,6 @@ PROVIDERS = [
     ("gemini", "chat", "gemini-2.5-flash", {*CHAT, "max_tokens", "stream_options"}),
     ("mistral", "chat", "mistral-small", {*CHAT, "max_tokens", "random_seed"}),
     ("xai", "chat", "grok-4", OPENAI),
-    ("groq", "chat", "llama-3.1-8b-instant", OPENAI),
     ("groq", "chat", "openai/gpt-oss-20b", OPENAI),
     ("deepseek", "chat", "deepseek-flash", {*CHAT, "max_tokens", "seed", "stream_options"}),
     ("openrouter", "chat", "vendor/model", {*OPENAI, "max_tokens"}),
@@ -51,7 +49,7 @@ def test_the_starter_study_runs_on_each_provider(workspace, monkeypatch, kind, a
     def check(body, handler):
         require(body.keys() <= fields, f"Unknown parameter: {body.keys() - fields}")
         shapes = {key: body.get(key) for key in ("response_format", "text", "output_config")}
-        takes_schema = kind != "deepseek" and not name.startswith("llama")
+        takes_schema = kind != "deepseek"
         require(("json_schema" if takes_schema else "json_object") in json.dumps(shapes), "wrong format")
         if api == "messages":
             require(handler.headers["x-api-key"] == KEY and handler.headers["anthropic-version"], "no key")
@@ -67,7 +65,7 @@ def test_the_starter_study_runs_on_each_provider(workspace, monkeypatch, kind, a
         model = {"name": name, "server": kind, "api": api, "base_url": url, "api_key_env": "MOCK_KEY"}
         models = f"models: {json.dumps({'mine': model | {'stream': True}})}\nseeds: distinct\n"
         file = workspace.write(
-            "records/s/study.yml", text[: text.index("models:")] + models + text[text.index("\nsampling:") :]
+            "records/s/study.yml", text[: text.index("models:")] + models + text[text.index("\nrepeats:") :]
         )
         shutil.copy(starter / "study.py", file.parent)
         workspace.cli("run", "s", "--limit", 2)
@@ -115,7 +113,9 @@ def test_a_setting_that_the_server_rejects_is_refused_before_anything_is_sent(wo
 @pytest.mark.parametrize(
     ("model", "settings", "words"),
     [
-        ({"server": "deepseek"}, {"temperature": 0}, "deepseek ignores temperature"),
+        ({"server": "deepseek"}, {"temperature": 0}, "ignore or clamp temperature"),
+        ({"server": "deepseek"}, {"top_p": 0.5, "thinking": {"type": "disabled"}}, "ignore or clamp top_p"),
+        ({"server": "gemini"}, {"temperature": 0, "top_p": 0.5}, "ignore or clamp temperature, top_p"),
         ({"server": "deepseek"}, {"temperature": 0, "thinking": {"type": "disabled"}}, None),
         ({"server": "anthropic"}, {"seed": 1, "reasoning_effort": "low"}, "ignores seed, reasoning_effort"),
         ({"server": "anthropic"}, {"thinking": {"type": "adaptive"}}, "returns no thinking"),
@@ -185,3 +185,61 @@ def test_a_provider_s_key_is_for_its_own_address_only(monkeypatch):
     named = Model(name="x", base_url="https://api.mistral.ai/v1", api_key_env="MISTRAL_API_KEY")
     assert key_for("m", moved_to(named, ("http://127.0.0.1:9/v1",))) is None
     assert "X-Gateway" not in environment_headers("https://api.openai.com/v1/responses")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "`temperature` is deprecated for this model.",
+        '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".',
+        "Unsupported value: 'temperature' does not support 0.7 with this model.",
+    ],
+)
+def test_a_rejected_setting_stops_the_run_with_its_remedy(workspace, server, message):
+    server.script = lambda body: error(400, message) if "temperature" in body else "Hello."
+    write_study(workspace, server, sampling={"temperature": 0.7}, repeats=3)
+    result = workspace.cli("run", "s", "--concurrency", 1)
+    assert (result.code, len(server.requests)) == (1, 1)
+    assert message.rstrip(".") in result.err and "set it to null" in result.err
+    write_study(
+        workspace, server, model="sampling: {temperature: null}", sampling={"temperature": 0.7}, repeats=3
+    )
+    workspace.ok("run", "s")
+
+
+@pytest.mark.parametrize(("code", "word", "attempts"), [(500, "false", 1), (400, "true", 2)])
+def test_a_server_s_word_on_retrying_is_followed(workspace, server, code, word, attempts):
+    server.script = in_turn(error(code, "No.", {"x-should-retry": word, "retry-after": 0}), "Hello.")
+    write_study(workspace, server)
+    workspace.cli("run", "s")
+    assert len(server.requests) == attempts
+
+
+def test_a_model_added_to_the_starter_is_sent_none_of_the_other_s_settings(workspace, server):
+    starter = Path(onrecord.__file__).parent / "starter/records/pushback"
+    shutil.copytree(starter, workspace.root / "records/s")
+    study = workspace.load("s")[0].study
+    assert (study.changes.amendments, study.conflicts) == ([], [])
+    workspace.edit(
+        "records/s/study.yml", "models:\n", f"models:\n  new: {{name: x, base_url: '{server.url}'}}\n"
+    )
+    workspace.ok("run", "s", "--limit", 1)
+    assert server.requests[0].keys() == {"model", "messages", "response_format"}
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 900}},
+        {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_cache_hit_tokens": 900},
+        {"input_tokens": 1000, "output_tokens": 10, "input_tokens_details": {"cached_tokens": 900}},
+        {"input_tokens": 100, "output_tokens": 10, "cache_read_input_tokens": 900},
+    ],
+)
+def test_cached_input_has_its_own_price(workspace, server, usage):
+    server.script = lambda body: completion("Hello.") | {"usage": usage}
+    price = "price: {input: 1000, output: 10000, cached: 100}"
+    write_study(workspace, server, model=price, repeats=4, budget=1.3, sampling={"max_tokens": 10})
+    workspace.ok("run", "s", "--concurrency", 1)
+    assert status(workspace)["spent"] == pytest.approx(4 * (0.1 + 0.09 + 0.1))
+    assert "1.16 spent" in workspace.ok("status", "s").out

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from collect.kit import events, rows, write_study
@@ -67,7 +69,8 @@ def test_each_turn_goes_back_whole_over_every_api(workspace, api, stream):
 
 @pytest.mark.parametrize("api", APIS)
 def test_the_mock_servers_reject_a_turn_that_was_rebuilt_or_left_unanswered(api):
-    turn = carried(read_reply(WIRES[api].reply(Turn(calls=[("add", {})]), Asked())), False)
+    turn = carried(read_reply(WIRES[api].reply(Turn(calls=[("add", {})]), Asked(tools=["add"]))), False)
+    turn = replace(turn, offered=(ADD,))
     rebuilt = Message("assistant", "", Origin.GENERATED, calls=turn.calls)
     answer = result(turn.calls[0])
     assert WIRES[api].read(request(api, [USER, turn, answer])).results == ["3"]
@@ -96,3 +99,32 @@ def test_calls_without_ids_get_ids_that_tie_them_to_their_results():
 def test_a_forced_call_is_written_once_for_all_apis(api, choice):
     settings = {"tool_choice": {"type": "function", "function": {"name": "add"}}}
     assert request(api, [USER], settings=settings)["tool_choice"] == choice
+
+
+@pytest.mark.parametrize("later", ["[]", "[subtract]"])
+def test_thinking_goes_back_only_under_the_tools_that_it_is_bound_to(workspace, later):
+    workspace.write("records/s/study.py", TOOLS + TOOLS.replace("def add", "def subtract"))
+    with Provider("messages", adder) as server:
+        write_study(workspace, server, f"{STUDY}    tools: {later}\n", model="api: messages")
+        workspace.ok("run", "s")
+    assert server.rejections == []
+    assert server.requests[-1].get("tool_choice") == ({"type": "none"} if later == "[]" else None)
+
+
+def test_anthropic_is_sent_no_empty_turn_and_no_effort_of_none(workspace):
+    study = "otherwise: continue\nsteps: [{user: A}, {ask: first}, {user: B}, {ask: second}]\n"
+    with Provider("messages", lambda asked: "") as server:
+        write_study(workspace, server, study, model="api: messages", sampling={"reasoning_effort": "none"})
+        workspace.ok("run", "s")
+    last = server.requests[-1]
+    assert [message["content"] for message in last["messages"]] == ["A", "B"]
+    assert last["thinking"] == {"type": "disabled"} and "output_config" not in last
+
+
+def test_thinking_that_the_server_hides_is_reported(workspace):
+    with Provider("messages", lambda asked: Turn("Hello.", thinking="")) as server:
+        write_study(workspace, server, model="api: messages")
+        assert "returned no reasoning" in workspace.ok("run", "s").err
+    assert "reasoned in 1 reply" in workspace.ok("status", "s").err
+    sent = request("messages", [USER], settings={"thinking": {"type": "adaptive"}})
+    assert sent["thinking"] == {"type": "adaptive", "display": "summarized"}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from collect.kit import by_turn, calling, snapshot
+from onrecord.store.lines import FORMAT
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format1"
 
@@ -74,4 +75,4 @@ def test_a_study_of_format_1_is_extended_with_tools(old, server):
     now = {row["trial"]: row for row in trials.rows()}
     assert [{key: now[row["trial"]][key] for key in row} for row in table] == table
     assert all(path.read_bytes() == data for path, data in before.items() if path.stem != "study")
-    assert {file.format for file in trials[0].study.journal.files} == {1, 2}
+    assert {file.format for file in trials[0].study.journal.files} == {1, FORMAT}

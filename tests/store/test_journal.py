@@ -123,7 +123,7 @@ def rewritten(lines):
         (lambda lines: lines[:-1], ":7: error: the file is cut off"),
         (lambda lines: lines + lines[-1:], ":8: error: this line was added after"),
         (rewritten, ":7: error: the file does not match its seal"),
-        (lambda lines: rewritten([lines[0].replace(b'"format":1', b'"format":3')]), "Upgrade onrecord"),
+        (lambda lines: rewritten([lines[0].replace(b'"format":', b'"format":9')]), "Upgrade onrecord"),
     ],
     ids=["removed", "swapped", "last removed", "added", "rehashed", "later format"],
 )

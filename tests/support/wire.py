@@ -5,6 +5,7 @@ Signatures are hashes of what they sign, so a server needs no memory and a clien
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 
 
@@ -52,6 +53,13 @@ def written(calls, asked):
     ]
 
 
+def is_own(key, turn, number, name):
+    """Whether the server wrote this call. Only then is there reasoning that must come back with it."""
+    require(re.fullmatch(r"[A-Za-z0-9]{9}", key), "a call's id must be nine letters or digits")
+    require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), "a tool's name does not match its pattern")
+    return key == signed(turn, number, name)[:9]
+
+
 def parses(text):
     try:
         return isinstance(json.loads(text), dict)
@@ -78,10 +86,11 @@ class ChatWire:
                 continue
             asked.turns += 1
             require(message.get("tool_calls") != [], "tool_calls may not be empty")
-            for call in message.get("tool_calls", ()):
-                require("reasoning_content" in message, "reasoning_content must be passed back")
-                signature = call.get("extra_content", {}).get("google", {}).get("thought_signature")
-                require(signature == signed(message["reasoning_content"]), "a thought_signature is missing")
+            for number, call in enumerate(message.get("tool_calls", ())):
+                if is_own(call["id"], asked.turns - 1, number, call["function"]["name"]):
+                    require("reasoning_content" in message, "reasoning_content must be passed back")
+                    signature = call.get("extra_content", {}).get("google", {}).get("thought_signature")
+                    require(signature == signed(message["reasoning_content"]), "no thought_signature")
                 require(parses(call["function"]["arguments"]), "a call's arguments are not JSON")
                 waiting.append(call["id"])
         require(not waiting, "each of the tool_calls must be followed by a tool message")
@@ -138,7 +147,10 @@ class ResponsesWire:
                 require(whole, "items are not persisted when store is false")
                 asked.turns, reasoned = asked.turns + 1, True
             elif kind == "function_call":
-                require(reasoned, "a function_call was provided without its required reasoning item")
+                own = any(
+                    is_own(item["call_id"], n, len(waiting), item["name"]) for n in range(asked.turns + 1)
+                )
+                require(reasoned or not own, "a function_call was provided without its reasoning item")
                 waiting.append(item["call_id"])
             elif kind == "function_call_output":
                 require(item["call_id"] in waiting, "no tool call found for function call output")
@@ -209,10 +221,16 @@ class MessagesWire:
                 asked.prompts += texts
                 continue
             asked.turns += 1
-            require(not calls or blocks[0]["type"] == "thinking", "a turn must start with its thinking block")
+            own = calls and is_own(calls[0]["id"], asked.turns - 1, 0, calls[0]["name"])
+            require(not calls or asked.tools, "a request with tool_use blocks must define tools")
+            if own and calls[0]["name"] in asked.tools:
+                require(blocks[0]["type"] == "thinking", "a turn must start with its thinking block")
             for block in blocks:
                 if block["type"] == "thinking":
-                    require(block.get("signature") == signed(block["thinking"]), "invalid signature")
+                    require(
+                        block.get("signature") == signed(block["thinking"], asked.tools),
+                        "the block is bound to other tools",
+                    )
             for block in calls:
                 require(block.keys() == {"type", "id", "name", "input"}, "Extra inputs are not permitted")
                 require(isinstance(block["input"], dict), "tool_use.input should be a dictionary")
@@ -221,7 +239,7 @@ class MessagesWire:
 
     def reply(self, turn, asked):
         blocks = [
-            {"type": "thinking", "thinking": turn.thinking, "signature": signed(turn.thinking)},
+            {"type": "thinking", "thinking": turn.thinking, "signature": signed(turn.thinking, asked.tools)},
             {"type": "text", "text": turn.text, "citations": None},
         ]
         for key, name, text in written(turn.calls, asked):

@@ -19,6 +19,7 @@ from onrecord.collect.play import Ending
 from onrecord.collect.rehearse import Preview, first_trials, preview
 from onrecord.collect.replay import Question
 from onrecord.collect.spending import CHARS_PER_TOKEN, cost_of
+from onrecord.collect.toolchanges import changed_tools
 from onrecord.design.ownparsers import Call, Pattern
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Panel
@@ -69,6 +70,12 @@ def _plan_of(study: AuditedStudy, name: str, conditions: list[Planned]) -> _Pane
             raise study.document.error(
                 ("panels", name), f"in condition {_words(trial)}: {seen.played.message}"
             )
+    for alias, model in study.design.models.items() if panel.episode else ():  # whose prefills are in no rule
+        for prefix in filter(None, (question.request.prefix for question in plan.put_to(alias))):
+            if why := why_no_continuing(model, prefix["channel"]):
+                raise study.document.error(
+                    ("models", alias), f"panel {name} cannot run on model {alias}: {why}"
+                )
     return plan
 
 
@@ -76,7 +83,8 @@ def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: 
     preflight.check_design(study)
     preflight.require_known("panel", only, study.written.panels)
     retired = retired_pilots(study)
-    planned = [name for name in only or study.design.panels if name not in retired]
+    closed = [name for name, panel in study.design.panels.items() if panel.is_closed]
+    planned = [name for name in only or study.design.panels if name not in retired + closed]
     trials = [trial for trial in study.trials if trial.panel in planned]
     unfinished = [trial for trial in trials if not trial.finished]
     fit.check_settings(study, study.design, preflight.models_asked(study, unfinished))
@@ -104,9 +112,13 @@ def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: 
     _say_totals(study, plans)
     for line in detectable_effects(study):
         say(line)
-    for change in study.changes.amendments:
+    for name in closed:
+        say(f"Panel {name} is {'withdrawn' if study.panel(name).withdrawn else 'stopped'}.")
+    for change in study.changes.amendments if study.is_frozen else ():
         say(f"The next run records an amendment: {change}.")
-    for alias, text in fit.caveats(study.design, preflight.models_asked(study, trials)):
+    for alias, text in fit.caveats(study.design, preflight.models_asked(study, trials)) + changed_tools(
+        study, unfinished
+    ):
         warn(f"warning: model {alias}: {text}")
     if not all(matched):
         raise typer.Exit(1)
@@ -140,8 +152,8 @@ def _say_panel(study: AuditedStudy, plan: _PanelPlan, everything: bool) -> bool:
             for message in question.request.new_messages:
                 origin = "" if message.origin == "prompt" else f" ({message.origin})"
                 say(indented(f"{message.role}{origin}: {message.content}", "  "))
-            if question.prefix:
-                say(indented(f"assistant (supplied, unfinished): {question.prefix['content']}", "  "))
+            if prefix := question.request.prefix:
+                say(indented(f"assistant (supplied, unfinished): {prefix['content']}", "  "))
             say(f"  -> {_stage_words(question)}")
     for name, rule in panel.stages.items():
         has_more = panel.episode or name != list(panel.stages)[-1]
@@ -150,9 +162,6 @@ def _say_panel(study: AuditedStudy, plan: _PanelPlan, everything: bool) -> bool:
                 f"warning: this plan may stop at stage {name}, and count no later requests. "
                 "Give its `parse` an `example`: a reply that passes."
             )
-    for alias in panel.models:
-        if panel.fork and (why := why_no_continuing(study.design.models[alias], panel.fork.channel)):
-            warn(f"warning: panel {plan.name} cannot run on model {alias}: {why}")
     return _say_contrasts(study, plan, everything) if plan.conditions else True
 
 

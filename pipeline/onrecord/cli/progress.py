@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import typer
 
@@ -64,7 +65,7 @@ def run_with_progress(open_study: Callable[[], Study], options: Options) -> Outc
     watcher = threading.Thread(target=_watch, args=(outcome, over), daemon=True)
     watcher.start()
     try:
-        run(open_study, options, outcome)
+        run(open_study, replace(options, warn=lambda text: warn(f"warning: {text}")), outcome)
     finally:
         over.set()
         watcher.join()

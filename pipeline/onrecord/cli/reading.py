@@ -20,18 +20,24 @@ if TYPE_CHECKING:
 
 def status(study: StudyName, as_json: AsJson = False) -> None:
     """Count trials, requests and attempts, and each stage by status."""
+    from onrecord.collect.spending import spent_on
     from onrecord.score.gates import judge_gates
     from onrecord.score.tally import tally
-    from onrecord.score.usage import change_of_model, usage
+    from onrecord.score.usage import usage, usage_cautions
 
     opened = study_named(study)
     counts, used, gates = tally(opened.trials), usage(opened), judge_gates(opened)
-    for alias, each in used.items():
-        if changed := change_of_model(alias, each.served):
-            warn(f"warning: {changed}")
+    runs = {"the study": opened} | {f"audit {name}": audit.run for name, audit in opened.audits.items()}
+    spent = {name: cost for name, run in runs.items() if run and (cost := spent_on(run.design, run.trials))}
+    for caution in usage_cautions(used):
+        warn(f"warning: {caution}")
     if as_json:
         more = {
-            "models": {alias: vars(each) for alias, each in used.items()},
+            "models": {
+                alias: {"tokens_in": model.tokens_in, "tokens_out": model.tokens_out, "served": model.served}
+                for alias, model in used.items()
+            },
+            "spent": sum(spent.values()),
             "gates": [
                 {"gate": g.name, "model": g.model, "state": g.state, "overridden": bool(g.override)}
                 for g in gates
@@ -43,13 +49,14 @@ def status(study: StudyName, as_json: AsJson = False) -> None:
     say(f"{opened.name}: {opened.design.title}")
     say_counts(counts)
     say()
-    for alias, each in used.items():
-        tokens = (
-            f"{each.tokens_in:,} tokens in, {each.tokens_out:,} out"
-            if each.tokens_out
-            else "tokens not recorded"
-        )
-        say(f"model {alias}: {tokens}" + (f"; served as {', '.join(each.served)}" if each.served else ""))
+    for alias, model in used.items():
+        cached = f" ({model.tokens_cached:,} cached)" if model.tokens_cached else ""
+        tokens = f"{model.tokens_in:,} tokens in{cached}, {model.tokens_out:,} out"
+        served = f"; served as {', '.join(model.served)}" if model.served else ""
+        say(f"model {alias}: {tokens if model.tokens_out else 'tokens not recorded'}{served}")
+    if spent:
+        shares = ", ".join(f"{cost:.4g} on {name}" for name, cost in spent.items())
+        say(f"{sum(spent.values()):.4g} spent: {shares}")
     for gate in gates:
         say(f"{gate}{' (overridden)' if gate.override else ''}")
     say(f"fingerprint {opened.fingerprint}")
@@ -62,6 +69,8 @@ def say_counts(counts: Json) -> None:
         f"{plural(counts['attempts'], 'attempt')} ({counts['failed_attempts']:,} failed, "
         f"{counts['interrupted_attempts']:,} interrupted)\n"
     )
+    if counts["left_out"]:
+        say(f"Not counted: {plural(counts['left_out'], 'trial')} withdrawn, excluded or stopped.\n")
     if stages := counts["stages"]:
         say_table(
             [
@@ -106,5 +115,9 @@ def say_trial(study: Study, trial: Trial, only: str | None = None) -> None:
     if not only and (private := {name: value for name, value in private.items() if value is not None}):
         say("\n== for the researcher only")
         say_table([[name, text_of(value)] for name, value in private.items()])
+    if not only and (state := trial.state):
+        say(f"\n== the tools' last state\n{json.dumps(state, indent=2, ensure_ascii=False)}")
+    if trial.resumed_afresh:
+        say("\nThis trial was resumed in a fresh environment.")
     if trial.error:
         say(f"\nThe episode raised: {trial.error}")

@@ -27,7 +27,8 @@ def print_rehearsal(study: AuditedStudy, options: Options) -> None:
     preflight.require_known("panel", options.panels, study.design.panels)
     preflight.require_known("model", options.models, study.design.models)
     panels, models = options.panels or study.design.panels, options.models or study.design.models
-    trials = [t for t in study.trials if t.panel in panels and t.model in models][: options.limit]
+    trials = [t for t in study.trials if t.panel in panels and t.model in models and not t.design.is_closed]
+    trials = trials[: options.limit]
     with tempfile.TemporaryDirectory() as scratch:
         played = rehearse(study, trials, Path(scratch))
         played.audits = {}

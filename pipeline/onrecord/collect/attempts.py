@@ -15,13 +15,14 @@ from onrecord.base.jsonio import dumps
 from onrecord.collect.endpoint import Endpoint
 from onrecord.collect.keys import key_for
 from onrecord.collect.play import Ending, Played, episode_failure, play
-from onrecord.collect.replay import Past, Question, Unanswered
+from onrecord.collect.replay import Kept, Past, Question, Unanswered
 from onrecord.design.code import Code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design, Server
 from onrecord.dialects.errors import Failure
+from onrecord.dialects.servers import why_no_continuing
 from onrecord.dialects.settings import sent_otherwise
-from onrecord.store.events import AnyEvent, DeliveryEvent, FailureEvent, ReplyEvent, RequestEvent, reply_to
+from onrecord.store.events import AnyEvent, FailureEvent, ReplyEvent, RequestEvent, reply_to
 
 Record = Callable[[Planned, list[AnyEvent], int], Awaitable[None]]
 """Journals events durably, given the size of the prompt if the last is a request. Raises Unanswered."""
@@ -73,9 +74,9 @@ class Player:
             value = endpoint.without_key(value)
         return value
 
-    async def _keep(self, record: Record, trial: Planned, result: DeliveryEvent) -> DeliveryEvent:
+    async def _keep(self, record: Record, trial: Planned, result: Kept) -> Kept:
         """A tool may read a key by accident. The model then gets the same scrubbed text as the record."""
-        result = DeliveryEvent.from_stored(self._scrub(result.as_stored()))
+        result = type(result).from_stored(self._scrub(result.as_stored()))
         await record(trial, [result], 0)
         return result
 
@@ -86,9 +87,11 @@ class Player:
             raise UserError(_KEY_IN_TRIAL)
         trial = question.trial
         endpoint = self._endpoints[question.model]
-        prefix = None
-        if question.prefix:
-            prefix = {**question.prefix, "echoed": endpoint.server is Server.LLAMA_CPP}
+        prefix = question.request.prefix
+        if prefix:
+            if why := why_no_continuing(endpoint.model, prefix["channel"]):
+                raise UserError(f"model {question.model} takes no prefill: {why}")
+            prefix = {**prefix, "echoed": endpoint.server is Server.LLAMA_CPP}
         body = endpoint.dialect.request(
             endpoint.model,
             endpoint.server,

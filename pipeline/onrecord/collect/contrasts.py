@@ -29,7 +29,8 @@ def _messages(seen: Preview) -> list[str]:
     for question in seen.questions:
         added = (m for m in question.request.new_messages if m.origin in (Origin.PROMPT, Origin.SUPPLIED))
         found += [f"{m.role}: {m.content}" for m in added]
-        found += [f"assistant: {question.prefix['content']}"] if question.prefix else []
+        if prefix := question.request.prefix:
+            found.append(f"assistant: {prefix['content']}")
     return found
 
 

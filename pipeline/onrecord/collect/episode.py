@@ -29,7 +29,7 @@ class Episode(Seat):
 
     def __init__(self, replay: Replay) -> None:
         trial = replay.trial
-        super().__init__(replay, None, trial.model)
+        super().__init__(replay, None, trial.model, self.render)
         self.id = trial.id
         self.repeat = trial.repeat
         self.factors = dict(trial.condition.factors)
@@ -70,7 +70,7 @@ class Episode(Seat):
             raise UserError(f'"{name}" cannot name a seat. Use one plain word, like "seller"')
         if model is not None and model not in models:
             raise UserError(f'the seat "{name}" has the unknown model "{model}". {suggest(model, models)}')
-        seat = self._seats.setdefault(name, Seat(self._replay, name, model or self.model))
+        seat = self._seats.setdefault(name, Seat(self._replay, name, model or self.model, self.render))
         if model not in (None, seat.model):
             raise UserError(
                 f'the seat "{name}" already has the model {seat.model}. Give this one another name'
@@ -83,6 +83,6 @@ class Episode(Seat):
         answers = {name: stage.answer for name, stage in self.stages.items()}
         return render(template, {"repeat": self.repeat, "answers": answers, **self.vars, **values, **more})
 
-    def note(self, **facts: Any) -> None:
+    def note(self, /, **facts: Any) -> None:
         """Records facts for the researcher's eyes only, such as a hidden draw."""
         self._replay.log(NoteEvent, {"facts": facts})

@@ -35,7 +35,7 @@ def new_pilot(
     study = AuditedStudy(folder)
     written = study.written
     source = _source(study, panel)
-    taken = {name for each in study.manifests for name in each.design.panels} | written.panels.keys()
+    taken = {name for manifest in study.manifests for name in manifest.design.panels} | written.panels.keys()
     name = next(name for number in itertools.count(1) if (name := f"try-{number}") not in taken)
     frozen = study.manifest.design if study.manifest else Design(title=written.title)
     design = written.model_copy(
@@ -45,6 +45,7 @@ def new_pilot(
             "gates": frozen.gates,
             "analyses": frozen.analyses,
             "unit": frozen.unit,
+            "exclude": frozen.exclude,
         }
     )
     return name, lambda: AuditedStudy(folder, (design, study.document))
@@ -55,7 +56,9 @@ def _source(study: Study, panel: str | None) -> str:
     if not panels or study.written.redacted_from:
         raise UserError("this study has no steps to try. Its trials were imported or copied.", study.file)
     if panel is None:
-        return next((name for name, each in panels.items() if not each.pilot), next(iter(panels)))
+        return next(
+            (name for name, own in panels.items() if not (own.pilot or own.is_closed)), next(iter(panels))
+        )
     if panel not in panels:
         raise UserError(f'unknown panel "{panel}". {suggest(panel, panels)}')
     return panel
@@ -88,6 +91,8 @@ def _pilot(study: Study, source: str, name: str, count: int, models: tuple[str, 
             "title": f"a try of panel {source}",
             "pilot": True,
             "needs": (),
+            "withdrawn": "",
+            "stopped": "",
             "factors": factors,
             "model_names": {alias: model.name for alias, model in written.models.items()},
         }

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.values import typed
 from onrecord.collect.episode import Episode
-from onrecord.collect.replay import Diverged, Keep, Past, Replay, Respond, Unanswered
+from onrecord.collect.replay import Diverged, Keep, Past, Replay, Respond, StageNotValid, Unanswered
 from onrecord.design.code import Code, blame
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Deliver, Design, Fork, History, Panel
 from onrecord.design.tools import tool_of
 from onrecord.score.study import Study
 from onrecord.store.events import AnyEvent, EndEvent, FailureEvent
+from onrecord.store.messages import Message, Origin
 
 
 class Ending(Enum):
@@ -43,7 +45,9 @@ async def play(
     replay = Replay(design, code, trial, past, respond, keep)
     raised: BaseException | None = None
     try:
-        await _run(Episode(replay), replay.panel, code)
+        async with replay.setting():
+            with contextlib.suppress(StageNotValid):
+                await _run(Episode(replay), replay.panel, code)
     except BaseException as error:  # sys.exit() in an episode, too, fails only its own trial
         task = asyncio.current_task()
         given_up = isinstance(error, asyncio.CancelledError) and task and task.cancelling()
@@ -54,13 +58,12 @@ async def play(
         return Played(Ending.UNANSWERED, replay.unrecorded)
     if isinstance(replay.ended, Diverged):
         return Played(Ending.DIVERGED, [], str(replay.ended))
-    if replay.ended is None:
-        if raised:
-            message = code.without_paths(str(blame(raised, code.folder)))
-            failure = episode_failure(trial.id, replay.panel, replay.stages, message)
-            return Played(Ending.RAISED, [*replay.unrecorded, failure], message)
-        if skipped := replay.skipped():
-            return Played(Ending.DIVERGED, [], str(skipped))
+    if raised and (replay.ended is None or replay.panel.environment):
+        message = code.without_paths(str(blame(raised, code.folder)))
+        failure = episode_failure(trial.id, replay.panel, replay.stages, message)
+        return Played(Ending.RAISED, [*replay.unrecorded, failure], message)
+    if replay.ended is None and (skipped := replay.skipped()):
+        return Played(Ending.DIVERGED, [], str(skipped))
     end = [] if past.finished else [EndEvent(trial=trial.id)]
     return Played(Ending.FINISHED, [*replay.unrecorded, *end], drew=replay.drew)
 
@@ -94,9 +97,15 @@ async def _run(episode: Episode, panel: Panel, code: Code) -> None:
 
 
 async def _continue(episode: Episode, fork: Fork) -> None:
-    episode.history(message.model_dump() for message in fork.messages)
-    prefix = {"channel": fork.channel, "content": fork.prefixes[str(episode.factors["prefix"])]}
-    await episode.continue_turn(fork.parent.split("/")[1], prefix)
+    messages = [Message(**dict(saved), origin=Origin.SUPPLIED, offered=fork.tools) for saved in fork.messages]
+    text = fork.prefixes[str(episode.factors["prefix"])] if fork.stage else ""
+    if fork.edited is not None:
+        messages[fork.edited], text = replace(messages[fork.edited], content=text), ""
+    episode.plant(messages)
+    if fork.notes:
+        episode.note(**fork.notes)
+    if fork.stage:
+        await episode.continue_turn(fork.stage, {"channel": fork.channel, "content": text} if text else None)
 
 
 def _plant(episode: Episode, history: History) -> None:
@@ -127,13 +136,15 @@ async def _deliver(episode: Episode, step: Deliver, code: Code) -> None:
 def runs_python(panel: Panel) -> bool:
     """Whether the study's Python has a say in what the panel's trials send."""
     calls = any(step.deliver and step.deliver.call for step in panel.steps)
-    return bool(panel.episode) or calls or any(rule.tools for rule in panel.stages.values())
+    return (
+        bool(panel.episode or panel.environment) or calls or any(rule.tools for rule in panel.stages.values())
+    )
 
 
 def check_functions(study: Study, panels: Container[str]) -> None:
     """Every function that the study file names must exist before anything is sent."""
     for name, panel in study.design.panels.items():
-        if name not in panels or not runs_python(panel):
+        if name not in panels or panel.is_closed or not runs_python(panel):
             continue
         code = study.code
         try:
@@ -156,9 +167,13 @@ def _check_functions(panel: Panel, code: Code) -> None:
 
     if panel.episode and not inspect.iscoroutinefunction(defined(panel.episode)):
         raise UserError(f"an episode must be `async def {panel.episode}(episode)`.")
+    if panel.environment and not callable(defined(panel.environment)):
+        raise UserError(
+            f'the environment "{panel.environment}" must be a function or a class, to call for each trial.'
+        )
     for step in panel.steps:
         if step.deliver and step.deliver.call:
             defined(step.deliver.call)
     for rule in panel.stages.values():
-        for name in rule.tools:
+        for name in () if panel.described_tools(rule) else rule.tools:
             tool_of(defined(name))

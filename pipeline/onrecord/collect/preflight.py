@@ -10,6 +10,7 @@ from onrecord.collect.keys import moved_to
 from onrecord.collect.play import Ending, check_functions, play, runs_python
 from onrecord.collect.rehearse import first_trials, preview, stand_in
 from onrecord.collect.replay import Past, Question, Unanswered
+from onrecord.design.declared import data_hashes
 from onrecord.design.manifest import scoring_changes, write_manifest
 from onrecord.design.schema import Design, check_url
 from onrecord.score.forks import check_forks
@@ -117,7 +118,9 @@ def with_work_left(study: Study, trials: list[Trial]) -> list[Trial]:
     """Replays recorded trials to see which would ask again. Refuses if one would now ask otherwise."""
     # A panel's Python may read files of its own, so it is replayed before any trial joins the recorded ones.
     growing = {trial.panel for trial in trials if not trial.finished}
-    with_python = {name for name, panel in study.design.panels.items() if runs_python(panel)}
+    with_python = {
+        name for name, panel in study.design.panels.items() if runs_python(panel) and not panel.is_closed
+    }
     if code_changed(study) or study.changes.amendments:
         doubted = with_python
     else:
@@ -143,7 +146,12 @@ def with_work_left(study: Study, trials: list[Trial]) -> list[Trial]:
         # This run will freeze the new code for the whole study, so no panel or shard may escape the check.
         chosen = {trial.id for trial in trials}
         for trial in study.trials:
-            if trial.panel in doubted and trial.entries and trial.id not in chosen and not trial.source:
+            if (
+                trial.panel in doubted
+                and trial.entries
+                and trial.id not in chosen
+                and not (trial.source or trial.is_left_out)
+            ):
                 await has_work(trial)
         return [trial for trial in trials if not trial.entries or await has_work(trial)]
 
@@ -167,7 +175,8 @@ def opening_events(study: Study, caveats: list[tuple[str, str]], reason: str) ->
     else:
         manifest = study.manifest.sha256
     # Every run has a freeze, even of an unchanged design, to say which manifest its trials ran under.
-    events.append(FreezeEvent(manifest=manifest, code=study.code.sha256(), changes=changes, reason=reason))
+    code, data = study.code.sha256(), data_hashes(study.folder, study.modules.values()) or None
+    events.append(FreezeEvent(manifest=manifest, code=code, changes=changes, reason=reason, data=data))
     noted = {(event.model, event.message) for event in study.journal.events(CaveatEvent)}
     for alias, message in caveats:
         if (alias, message) not in noted:

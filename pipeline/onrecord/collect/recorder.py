@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from onrecord.base.jsonio import Json
+from onrecord.collect.calls import TOOL_FAULTS
 from onrecord.collect.replay import Unanswered
 from onrecord.collect.spending import cost_of, expected_tokens
 from onrecord.collect.throttle import FOREVER, Throttle, Ticket
@@ -16,6 +17,7 @@ from onrecord.design.plan import Planned
 from onrecord.design.schema import Design
 from onrecord.dialects.errors import FATAL, Kind
 from onrecord.dialects.replies import read_reply
+from onrecord.score.usage import Usage
 from onrecord.store.events import (
     AnyEvent,
     DeliveryEvent,
@@ -37,9 +39,9 @@ class Progress:
     attempts: int = 0
     tokens: int = 0
     spent: float = 0.0
-    served: dict[str, Counter[str]] = field(default_factory=dict)
+    usage: dict[str, Usage] = field(default_factory=dict)  # by model, earlier runs included
     failures: Counter[str] = field(default_factory=Counter)
-    raising_tools: Counter[str] = field(default_factory=Counter)
+    tool_faults: Counter[tuple[str, str]] = field(default_factory=Counter)  # by tool and error
     stopped: str | None = None  # why the run ended early
 
 
@@ -75,8 +77,8 @@ class Recorder:
             self._answered(trial, last.raw)
         elif isinstance(last, FailureEvent):
             self._failed(trial, last)
-        elif isinstance(last, DeliveryEvent) and last.error == "raised":
-            self.progress.raising_tools[last.tool or ""] += 1
+        elif isinstance(last, DeliveryEvent) and last.error in TOOL_FAULTS:
+            self.progress.tool_faults[last.tool or "", last.error] += 1
         try:
             await self._writer.durable()
         except OSError as error:
@@ -127,9 +129,9 @@ class Recorder:
         self._throttles[self._asked[trial.id]].answered(ticket, tokens)
         model = self._design.models[self._asked[trial.id]]
         self.progress.tokens += tokens
-        self.progress.spent += cost_of(model, reply.tokens_in, reply.tokens_out) if tokens else ticket.cost
-        if reply.model:
-            self.progress.served.setdefault(self._asked[trial.id], Counter())[reply.model] += 1
+        cost = cost_of(model, reply.tokens_in, reply.tokens_out, reply.tokens_cached)
+        self.progress.spent += cost if tokens else ticket.cost
+        self.progress.usage.setdefault(self._asked[trial.id], Usage()).add(reply)
         self._wake()
 
     def _failed(self, trial: Planned, event: FailureEvent) -> None:
@@ -142,7 +144,7 @@ class Recorder:
             self.stop(f"model {self._asked[trial.id]}: {event.message.rstrip('.')}. That is, {FATAL[kind]}")
         elif kind is Kind.UNREACHABLE and wait is None:
             self.stop(f"model {self._asked[trial.id]}: {event.message}. See that it is running")
-        elif kind in (Kind.REJECTED, Kind.TOO_LARGE) and trial.id not in self.failed_before:
+        elif kind in (Kind.REJECTED, Kind.TOO_LARGE) and wait is None and trial.id not in self.failed_before:
             self._rejected(self._asked[trial.id], event.message)
 
     def _rejected(self, alias: str, message: str) -> None:

@@ -15,13 +15,13 @@ from typing import Any
 from onrecord.base.jsonio import Json
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.play import Played, play
-from onrecord.collect.replay import Past, Question, Unanswered
+from onrecord.collect.replay import Kept, Past, Question, Unanswered
 from onrecord.design.plan import Planned
 from onrecord.dialects.chat import completion
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
-from onrecord.store.events import DeliveryEvent, ReplyEvent, RequestEvent, reply_to
+from onrecord.store.events import ReplyEvent, RequestEvent, reply_to
 from onrecord.store.lines import now
 from onrecord.store.messages import ToolCall
 from onrecord.store.reader import read_journal
@@ -37,7 +37,7 @@ def first_trials(study: Study) -> list[Trial]:
     first: dict[int, Trial] = {}
     panels = study.design.panels.keys() - retired_pilots(study)
     for trial in study.trials:
-        if trial.panel in panels:
+        if trial.panel in panels and not trial.design.is_closed:
             first.setdefault(id(trial.planned.condition), trial)
     return list(first.values())
 
@@ -84,7 +84,11 @@ def _example(schema: Json, whole: Json) -> Any:
 
 
 def _replied(question: Question, message: Json, finish: str) -> tuple[RequestEvent, ReplyEvent]:
-    request = replace(question.request, attempt=secrets.token_hex(6), at=now())
+    prefix = question.request.prefix
+    if prefix and question.rule.parse and not (message["content"] or "").startswith(prefix["content"]):
+        prefix = None  # the scripted answer does not go on from it, and must still pass its parser
+    prefix = prefix and {**prefix, "echoed": True}
+    request = replace(question.request, attempt=secrets.token_hex(6), at=now(), prefix=prefix)
     return request, reply_to(request, completion(message, finish, "stand-in"), 0)
 
 
@@ -133,7 +137,7 @@ def rehearse(study: Study, trials: list[Trial], scratch: Path) -> AuditedStudy:
                 writer.append(event)
             return events
 
-        async def keep(result: DeliveryEvent) -> DeliveryEvent:
+        async def keep(result: Kept) -> Kept:
             writer.append(result)
             return result
 

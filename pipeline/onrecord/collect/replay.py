@@ -10,13 +10,14 @@ import contextlib
 import copy
 import functools
 import random
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json, canonical, dumps, loads
-from onrecord.collect.calls import run_call
+from onrecord.collect.calls import TrialThread, run_call, stored_state
+from onrecord.collect.environment import entered
 from onrecord.design.code import Code
 from onrecord.design.manifest import difference
 from onrecord.design.plan import Planned, seed_of
@@ -26,9 +27,18 @@ from onrecord.dialects.replies import read_reply
 from onrecord.score.rounds import Call
 from onrecord.score.status import Status
 from onrecord.score.trial import Trial
-from onrecord.store.events import AnyEvent, DeliveryEvent, NoteEvent, ReplyEvent, RequestEvent
+from onrecord.store.events import (
+    AnyEvent,
+    DeliveryEvent,
+    EnvironmentEvent,
+    NoteEvent,
+    ReplyEvent,
+    RequestEvent,
+)
 from onrecord.store.messages import EarlierReply, Message, ToolSpec
+from onrecord.store.patches import state_after
 
+Kept = TypeVar("Kept", DeliveryEvent, EnvironmentEvent)
 Logged = DeliveryEvent | NoteEvent
 Exchange = tuple[RequestEvent, ReplyEvent]
 
@@ -67,11 +77,13 @@ class Past:
     answered: dict[tuple[str, int], Exchange] = field(default_factory=dict)  # by stage and round
     logged: dict[tuple[str, int], Logged] = field(default_factory=dict)  # by type and index
     finished: bool = False
+    state: Json | None = None  # the tools' last state, once the trial has begun
 
     @classmethod
     def of(cls, trial: Trial) -> Past:
         past = cls(finished=trial.finished)
         if trial.entries:
+            past.state = trial.state
             for name, stage in trial.stages.items():
                 for attempt in stage.answered:
                     assert attempt.request is not None and attempt.outcome is not None
@@ -84,7 +96,7 @@ class Past:
 
     def including(self, events: Iterable[AnyEvent]) -> Past:
         """This past, and the events that have been journalled since."""
-        past = Past(dict(self.answered), dict(self.logged), self.finished)
+        past = Past(dict(self.answered), dict(self.logged), self.finished, self.state)
         requests = {}
         for event in events:
             if isinstance(event, RequestEvent):
@@ -94,6 +106,8 @@ class Past:
                 past.answered[event.stage, request.round or 1] = request, event
             elif isinstance(event, Logged):
                 past.logged[event.type, event.index] = event
+            if isinstance(event, DeliveryEvent | EnvironmentEvent):
+                past.state = state_after(past.state or {}, event.as_stored())
         return past
 
     @property
@@ -126,7 +140,6 @@ class Question:
     rule: Rule
     messages: list[Message]  # the whole conversation
     tools: tuple[ToolSpec, ...]
-    prefix: Json | None
     request: RequestEvent  # what each attempt will put on record
     before: list[AnyEvent]  # deliveries and notes to journal with it
 
@@ -150,8 +163,10 @@ class Question:
 Respond = Callable[[Question], Awaitable[Exchange]]
 """Gets a question answered. Raises Unanswered."""
 
-Keep = Callable[[DeliveryEvent], Awaitable[DeliveryEvent]]
-"""Journals a tool's result durably, and gives it back as it was recorded. Raises Unanswered."""
+
+class Keep(Protocol):
+    async def __call__(self, event: Kept, /) -> Kept:
+        """Journals an event durably, and gives it back as it was recorded. Raises Unanswered."""
 
 
 class Replay:
@@ -170,12 +185,43 @@ class Replay:
         self._respond, self._keep = respond, keep
         self._to_replay = dict.fromkeys(past.answered)
         self._counts = {"delivery": 0, "note": 0}
-        self._state: Json = {}
+        self._state = past.state or {}  # recorded calls are not run again, so only the last state matters
+        self._env: Any = None
+        self._thread = TrialThread()
         self._busy = False
 
     def end(self, ended: Ended) -> NoReturn:
         self.ended = ended
         raise ended
+
+    @contextlib.asynccontextmanager
+    async def setting(self) -> AsyncIterator[None]:
+        """Holds all that the trial's tools need while it is played: their state, thread and environment."""
+        fork = self.panel.fork
+        with contextlib.closing(self._thread):
+            if fork and fork.state and not self.past.state:
+                await self._keep_state(fork.state)
+            if not (self.panel.environment and self._keep):
+                yield
+                return
+            context = self._context("environment")
+            async with entered(self.code.lookup(self.panel.environment), context, self._thread) as self._env:
+                state = loads(stored_state(context, "the environment"))
+                await self._keep_state(state, resumed=bool(self.past.answered))
+                try:
+                    yield
+                finally:
+                    context.state.clear()
+                    context.state.update(own_copy(self._state))
+            # What it finds as it is left is a result only of a trial that has ended.
+            if isinstance(self.ended, StageNotValid | None):
+                await self._keep_state(loads(stored_state(context, "the environment")))
+
+    async def _keep_state(self, state: Json, resumed: bool = False) -> None:
+        if self._keep and (resumed or dumps(state) != dumps(self._state)):
+            with contextlib.suppress(Unanswered):  # the journal cannot be written, and the run is stopping
+                event = await self._keep(EnvironmentEvent(trial=self.trial.id, resumed=resumed, state=state))
+                self._state = event.state
 
     @contextlib.contextmanager
     def step(self) -> Iterator[None]:
@@ -243,13 +289,12 @@ class Replay:
             self._require_all_replayed()
             if self._keep is None:
                 raise Unanswered
-            content = await run_call(call, tools, self._context(index), self.code)
+            content = await run_call(call, tools, self._context(f"call {index}"), self.code, self._thread)
             event = await self._keep(DeliveryEvent(trial=self.trial.id, index=index, **place, **content))
-        if event.state is not None:
-            self._state = event.state
+            self._state = state_after(self._state, event.as_stored())
         return event
 
-    def _context(self, index: int) -> ToolContext:
+    def _context(self, purpose: str) -> ToolContext:
         """Each call gets copies, since a replay would lose any change that is not to `state`."""
         trial, condition = self.trial, self.trial.condition
         return ToolContext(
@@ -260,7 +305,8 @@ class Replay:
             own_copy(condition.vars),
             own_copy(condition.hidden),
             own_copy(self._state),
-            random.Random(seed_of(self.design, trial, f"call {index}")),
+            random.Random(seed_of(self.design, trial, purpose)),
+            self._env,
         )
 
     def _next_index(self, kind: type[Logged]) -> int:
@@ -287,6 +333,7 @@ def _as_asked(request: RequestEvent) -> Json:
     return {
         "the prompt of": "\n".join(f"{each.role}: {each.content}" for each in request.new_messages),
         "the settings of": request.settings,
+        "the prefill of": (request.prefix or {}).get("content"),
         "the seat of": [request.seat, request.model],
         "the offer of tools in": request.tools,
         "the handling of calls in": {key: rule.get(key) for key in ("max_rounds", "by_hand")},

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.base.errors import listed, plural
+from onrecord.collect.calls import TOOL_FAULTS
 from onrecord.collect.recorder import Progress
 from onrecord.collect.run import Outcome
 from onrecord.score.gates import GateState
-from onrecord.score.usage import change_of_model
+from onrecord.score.usage import usage_cautions
 
 
 def counts(progress: Progress) -> str:
@@ -25,12 +26,11 @@ def summary(progress: Progress) -> str:
 
 def cautions(outcome: Outcome) -> list[str]:
     progress = outcome.progress
-    changed = [change_of_model(alias, served) for alias, served in progress.served.items()]
-    raising = [
-        f"the tool {tool} raised in {plural(count, 'call')}. The model was sent each error."
-        for tool, count in progress.raising_tools.items()
+    faults = [
+        f"the tool {tool} {TOOL_FAULTS[error]} in {plural(count, 'call')}. The model was sent each error."
+        for (tool, error), count in progress.tool_faults.items()
     ]
-    return list(dict.fromkeys(filter(None, [*outcome.warnings, *changed, *raising])))
+    return list(dict.fromkeys([*outcome.warnings, *usage_cautions(progress.usage), *faults]))
 
 
 def shortfalls(outcome: Outcome, resumes: bool = True) -> Iterator[str]:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -20,6 +21,7 @@ from onrecord.collect.play import Ending, Played
 from onrecord.collect.recorder import Progress, Recorder
 from onrecord.collect.replay import Past, Unanswered
 from onrecord.collect.spending import spent_on
+from onrecord.collect.toolchanges import changed_tools
 from onrecord.design.plan import Planned, interleaved
 from onrecord.design.schema import Design
 from onrecord.score.gates import GateResult, GateState, judge_gates
@@ -47,6 +49,7 @@ class Options:
     override: tuple[str, ...] = ()
     reason: str = ""
     trying: bool = False  # whether `panels` is a new pilot, which may differ from all that is on record
+    warn: Callable[[str], object] = warnings.warn  # for what must be said before anything is sent
 
 
 @dataclass
@@ -181,7 +184,6 @@ def _collect(
     if budget := options.budget or design.budget:
         # Shards cannot see each other's spending, so each keeps to an equal share.
         design = design.model_copy(update={"budget": budget / options.shard[1]})
-    fit.check_continuations(study, design, todo)
     fit.check_settings(study, design, asked)
     keys = {alias: key_for(alias, design.models[alias]) for _, alias in asked}
     if options.ray is None:  # a cluster's workers check for themselves
@@ -190,10 +192,11 @@ def _collect(
     progress = outcome.progress
     progress.total += len(todo)
     if not options.trying:
-        progress.served = {alias: used.served for alias, used in usage(study).items()}
+        progress.usage = usage(study)
     progress.spent = spent_on(design, (t for t in study.trials if in_shard(t.id, options.shard)))
-    caveats = fit.caveats(design, asked)
-    outcome.warnings += [f"model {alias}: {text}" for alias, text in caveats]
+    caveats = fit.caveats(design, asked) + changed_tools(study, todo)
+    for alias, text in caveats:
+        options.warn(f"model {alias}: {text}")
 
     async def collect() -> None:
         players = _players(study, design, keys, options)

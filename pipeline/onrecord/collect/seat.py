@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,12 +15,13 @@ from onrecord.collect.replay import Answer, Question, Replay, StageNotValid
 from onrecord.design.plan import seed_of
 from onrecord.design.schema import NAME, RESERVED, Rule, rule_for
 from onrecord.design.tools import Tool, checked_charge, tool_of
+from onrecord.dialects.reasoning import prefix_of
 from onrecord.dialects.replies import Reply, carried, read_reply
 from onrecord.score.rounds import Call, Delivery, goes_on, judge_last_round
 from onrecord.score.stage import BETWEEN, FREE_TEXT, link
 from onrecord.score.status import Status
 from onrecord.store.events import DeliveryEvent, RequestEvent
-from onrecord.store.messages import EarlierReply, Message, Origin
+from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class _Asking:
     rule: Rule
     given: Json  # the rule as the episode gave it, if it did
     tools: dict[str, Tool]
+    offered: tuple[ToolSpec, ...]
     prefix: Json | None
 
 
@@ -46,9 +48,9 @@ class _Waiting:
 class Seat:
     """One model's own conversation within a trial. `episode.seat(...)` opens one."""
 
-    def __init__(self, replay: Replay, name: str | None, model: str) -> None:
+    def __init__(self, replay: Replay, name: str | None, model: str, render: Callable[[str], str]) -> None:
         self.model = model
-        self._replay, self._name = replay, name
+        self._replay, self._name, self._render = replay, name, render
         self._sent: list[Message] = []
         self._added: list[Message | EarlierReply] = []
         self._parent: str | None = None  # the conversation's hash at its last request
@@ -71,6 +73,11 @@ class Seat:
         """Plants a chat, given as `{"role": ..., "content": ...}` messages."""
         for message in messages:
             self._say(message["role"], message["content"], Origin.SUPPLIED)
+
+    def plant(self, messages: Iterable[Message]) -> None:
+        """Like `history`, for messages that may hold calls and their results. Forks use it."""
+        for message in messages:
+            self._add(message)
 
     def restart(self) -> None:
         """Starts a fresh conversation. The model sees nothing of the one before."""
@@ -119,7 +126,7 @@ class Seat:
         calls += self._waiting_calls()
         answer = Answer(verdict.status, verdict.value, replies[-1].answer, reasoning, tuple(calls))
         replay.stages[stage] = answer
-        self._waiting.by_hand = asking.rule.by_hand and answer.status is Status.VALID
+        self._waiting.by_hand = asking.rule.by_hand and bool(asking.tools) and answer.status is Status.VALID
         if answer.status is not Status.VALID and (asking.rule.otherwise or replay.panel.otherwise) == "stop":
             replay.end(StageNotValid())
         return answer
@@ -127,13 +134,15 @@ class Seat:
     async def _round(self, asking: _Asking, number: int) -> Reply:
         replay = self._replay
         request, event = await replay.exchange(self._question(asking, number))
-        reply = read_reply(event.raw, asking.rule.reasoning_field, request.prefix)
+        # An earlier release went on after a call that was cut off, and its trials must replay as they ran.
+        went_on = (asking.stage, number + 1) in replay.past.answered and not request.prefix
+        reply = read_reply(event.raw, asking.rule.reasoning_field, None if went_on else request)
         carrier, earlier = replay.past.sent_back(asking.stage, number) or (None, None)
         message = carried(reply, replay.panel.send_reasoning, earlier.sha256 if earlier else None)
         if message.calls and carrier and not carrier.answers_calls:  # format 1 left calls out
             message = replace(message, calls=(), turn=None)
         self._parent = self._tip
-        self._append(message)
+        self._append(replace(message, offered=asking.offered) if asking.offered else message)
         self._added = [EarlierReply(asking.stage, sha256(message.content))]
         self._waiting = _Waiting(tools=asking.tools)
         for position, call in enumerate(message.calls):
@@ -152,7 +161,8 @@ class Seat:
         declared = rule_for(replay.panel.stages, stage)
         if declared and given:
             raise UserError(f'the stage "{stage}" has a rule in study.yml and another here. Keep one')
-        tools = self._tools(declared.tools if declared else given.get("tools") or ())
+        described = replay.panel.described_tools(declared)
+        tools = {} if described else self._tools(declared.tools if declared else given.get("tools") or ())
         if "tools" in given:
             given = given | {"tools": list(tools)}
         try:
@@ -160,7 +170,10 @@ class Seat:
         except ValidationError as error:
             first = error.errors()[0]
             raise UserError(f"{'.'.join(map(str, first['loc'])) or stage}: {first['msg']}") from None
-        return _Asking(stage, rule, given, tools, prefix)
+        if rule.prefill and not prefix:
+            prefix = prefix_of(self._render(rule.prefill) if declared else rule.prefill)
+        offered = described or tuple(tool.spec for tool in tools.values())
+        return _Asking(stage, rule, given, tools, offered, prefix)
 
     def _tools(self, offered: Any) -> dict[str, Tool]:
         """`offered` holds functions, or their names in the study's Python."""
@@ -174,12 +187,10 @@ class Seat:
     def _question(self, asking: _Asking, number: int) -> Question:
         replay, rule, first = self._replay, asking.rule, number == 1
         # A server restarts a grammar at the first generated token, so a continuation runs without one.
-        own = rule.sampling if asking.prefix else rule.request_settings()
-        settings = replay.panel.sampling | replay.design.models[self.model].sampling | own
+        settings = rule.settings_for(replay.panel, replay.design.models[self.model], not asking.prefix)
         if replay.panel.seeds != "none":
             purpose = asking.stage if first else f"{asking.stage} {number}"
             settings["seed"] = seed_of(replay.design, replay.trial, purpose)
-        specs = tuple(tool.spec for tool in asking.tools.values())
         request = RequestEvent(
             trial=replay.trial.id,
             stage=asking.stage,
@@ -187,16 +198,16 @@ class Seat:
             parent=self._parent,
             messages=tuple(self._added),
             conversation=self._tip,
-            settings={key: value for key, value in settings.items() if value is not None},
+            settings=settings,
             seat=self._name,
             model=None if self.model == replay.trial.model else self.model,
             round=None if first else number,
         )
         if first:
             request.rule = asking.given or None
-            request.tools = [asdict(spec) for spec in specs] or None
-        prefix = asking.prefix if first else None
-        return Question(replay.trial, rule, list(self._sent), specs, prefix, request, replay.unrecorded)
+            request.tools = [asdict(spec) for spec in asking.offered] or None
+            request.prefix = asking.prefix
+        return Question(replay.trial, rule, list(self._sent), asking.offered, request, replay.unrecorded)
 
     def _waiting_calls(self) -> list[Call]:
         return [call for call, _ in self._waiting.calls]

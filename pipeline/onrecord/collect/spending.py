@@ -16,8 +16,13 @@ CHARS_PER_TOKEN = 4
 _UNCAPPED_GUESS = 1024
 
 
-def cost_of(model: Model, tokens_in: float, tokens_out: float) -> float:
-    return (tokens_in * model.price.input + tokens_out * model.price.output) / 1e6 if model.price else 0.0
+def cost_of(model: Model, tokens_in: float, tokens_out: float, cached: float = 0) -> float:
+    """The cost of some tokens. `cached` are among `tokens_in`, and cost as much unless they have a price."""
+    price = model.price
+    if price is None:
+        return 0.0
+    saved = 0 if price.cached is None else min(cached, tokens_in) * (price.input - price.cached)
+    return (tokens_in * price.input - saved + tokens_out * price.output) / 1e6
 
 
 def expected_tokens(characters: int, settings: Json) -> tuple[int, int]:
@@ -36,15 +41,15 @@ def spent_on(design: Design, trials: Iterable[Trial]) -> float:
         for stage in trial.stages.values():
             for attempt in stage.attempts:
                 model = design.models.get(attempt.model or trial.model)
-                if model and attempt.result == "reply":
+                if model and attempt.result == "reply" and not trial.source:
                     spent += cost_of(model, *_tokens_of(stage, attempt))
     return spent
 
 
-def _tokens_of(stage: Stage, attempt: Attempt) -> tuple[int, int]:
+def _tokens_of(stage: Stage, attempt: Attempt) -> tuple[int, ...]:
     reply = stage.reply_to(attempt)
     if reply.tokens_in or reply.tokens_out:
-        return reply.tokens_in, reply.tokens_out
+        return reply.tokens_in, reply.tokens_out, reply.tokens_cached
     assert attempt.request is not None
     size = sum(len(message["content"]) for message in stage.conversation())
     return expected_tokens(size, attempt.request.read(RequestEvent).settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -74,8 +75,22 @@ def declared_data(folder: Path, sources: Iterable[bytes]) -> list[Path]:
     return [path for path in sorted(folder.rglob("*")) if is_named(path) and path.is_file()]
 
 
+def data_hashes(folder: Path, sources: Iterable[bytes]) -> dict[str, str]:
+    """The hash of each declared data file, whatever its line endings, by its path in the folder."""
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(
+            path.read_bytes().replace(b"\r\n", b"\n")
+        ).hexdigest()
+        for path in declared_data(folder, sources)
+    }
+
+
 def _nodes(source: bytes) -> list[ast.AST]:
+    return [node for statement in statements_in(source) for node in ast.walk(statement)]
+
+
+def statements_in(source: bytes) -> list[ast.stmt]:
     try:
-        return list(ast.walk(ast.parse(source)))
+        return ast.parse(source).body
     except (SyntaxError, ValueError):  # reported, with its line, when the module is loaded
         return []

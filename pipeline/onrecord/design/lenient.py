@@ -49,6 +49,13 @@ _RETRACTED = re.compile(
 _NEGATED = re.compile(r"\b(?:not|never|instead of|rather than)\W*$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""[.!?]["'”’*)]*\s|\n""")
 _CONCLUSION = re.compile(r"[,;] (?:so|therefore|thus|hence)\b")  # what is denied before it does not reach on
+_TOP = r"(\d+(?:\.\d+)?)"
+_OUT_OF = re.compile(
+    rf"[^\w.\n]*(?:out of|of|/|max(?:imum)?\b)(?:[ :]|a |possible |of )*{_TOP}", re.IGNORECASE
+)
+_SCALE = re.compile(
+    rf"\bscale(?: of| from)?:? (?:-?\d+ ?(?:to|[-–]) ?)?{_TOP}|\b{_TOP}(?:[- ]point)? scale\b", re.IGNORECASE
+)
 _NEAR = 200  # characters of a sentence that are looked at, on each side of an answer
 _OBJECT_START = re.compile(r'\{\s*"')
 
@@ -150,6 +157,14 @@ def number_statements(top: float, refusals: tuple[str, ...]) -> Statements:
     percent = "| ?%" if top == 100 else ""
     scale = rf"(?:{_CLOSE} ?(?:/|out of) ?{re.escape(f'{top:g}')}{percent})?"
     return Statements("|".join([f"(?a:{NUMBER.pattern})", *map(re.escape, refusals)]), False, scale)
+
+
+def stated_scale(text: str, start: int, end: int) -> float | None:
+    """The top of the scale on which a number is given, as in "8 (out of 100)", if its sentence names one."""
+    before = _SENTENCE_END.split(text[max(0, start - _NEAR) : start])[-1]
+    after = _SENTENCE_END.split(text[end : end + _NEAR])[0]
+    found = _OUT_OF.match(after) or _SCALE.search(after) or _SCALE.search(before)
+    return float(found[found.lastindex or 1]) if found else None
 
 
 def json_objects(text: str) -> Iterator[Span]:

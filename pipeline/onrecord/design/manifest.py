@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,29 @@ class Manifest:
         return self.content.get("sources")
 
     @property
+    def panels(self) -> list[str]:
+        """The names of its panels, without those of tries."""
+        return [name for name, panel in self.design.panels.items() if not panel.only]
+
+    @property
     def file(self) -> str:
         return manifest_file(self.sha256)
+
+
+def history(manifests: Iterable[Manifest]) -> Iterator[tuple[Manifest, str, str]]:
+    """Each manifest with what it was: "Tried", "Design frozen" or "Amendment", and the details."""
+    is_frozen, tries = False, set()
+    for manifest in manifests:
+        new = [name for name, panel in manifest.design.panels.items() if panel.only and name not in tries]
+        tries.update(new)
+        changes = [change for change in manifest.changes if change.removeprefix("added panel ") not in new]
+        for name in new:
+            yield manifest, "Tried", f"{name}, {manifest.design.panels[name].title}"
+        if is_frozen and (changes or not new):
+            yield manifest, "Amendment", "; ".join(changes)
+        elif manifest.panels and not is_frozen:
+            yield manifest, "Design frozen", f"panels {listed(manifest.panels, 12)}"
+            is_frozen = True
 
 
 def manifest_file(digest: str) -> str:
@@ -90,7 +111,7 @@ class Changes:
     def add(self, locked: bool, where: Where, summary: str, detail: str = "") -> None:
         if locked:
             self.refused.append((where, f"{summary}\n{detail}".rstrip()))
-        else:
+        elif summary not in self.amendments:
             self.amendments.append(summary)
 
     def compare(self, locked: bool, where: Where, name: str, old: Any, new: Any) -> None:
@@ -115,7 +136,7 @@ def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> 
     models = {model for panel, model in answered if panel not in tries}
     changes.compare(bool(models), ("seed",), "the seed", old.seed, new.seed)
     for name in (name for name in old.models if name in new.models):
-        for key in ("name", "api", "sampling"):
+        for key in ("name", "api"):
             before, after = getattr(old.models[name], key), getattr(new.models[name], key)
             changes.compare(name in models, ("models", name, key), f"model {name}: {key}", before, after)
     seated = models - {model for panel in old.panels.values() for model in panel.models}
@@ -126,6 +147,8 @@ def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> 
             changes.amendments.append(f"added panel {name}")
         else:
             _compare_panels(changes, name, old.panels[name], panel, answered)
+            if name not in tries:
+                _compare_sampling(changes, name, old, new, answered)
     for name in old.panels:
         if name not in new.panels:
             changes.add(name in panels, ("panels",), f"panel {name} was removed")
@@ -166,7 +189,7 @@ def sends_the_same(old: Panel, new: Panel) -> bool:
     """Whether each trial of the old panel is still one of the new, with the same requests."""
     changes = Changes()
     _compare_panels(changes, "", old, new, [("", model) for model in old.models])
-    return not changes.refused
+    return not changes.refused and old.sampling == new.sampling
 
 
 def scoring_changes(old: Design, new: Design) -> list[str]:
@@ -217,6 +240,27 @@ def _compare_panels(
             _compare_levels(changes, name, factor, old, new, locked)
 
 
+def _compare_sampling(
+    changes: Changes, name: str, old: Design, new: Design, answered: Collection[tuple[str, str]]
+) -> None:
+    """What counts is what each model is sent, so a setting may move between a panel and a model."""
+    panels = old.panels[name], new.panels[name]
+    for alias in old.models:
+        locked = (name, alias) in answered
+        if alias not in new.models or not (locked or alias in panels[0].models):
+            continue
+        own = old.models[alias].sampling, new.models[alias].sampling
+        before, after = panels[0].sampling | own[0], panels[1].sampling | own[1]
+        for key in before | after:
+            if before.get(key) == after.get(key):
+                continue
+            if own[0] != own[1] and (key in own[0] or key in own[1]):
+                changes.compare(locked, ("models", alias, "sampling"), f"model {alias}: sampling", *own)
+            else:
+                where, label = ("panels", name, "sampling", key), f"panel {name}: sampling {key}"
+                changes.compare(locked, where, label, before.get(key), after.get(key))
+
+
 def _compare_levels(changes: Changes, name: str, factor: str, old: Panel, new: Panel, locked: bool) -> None:
     at = ("panels", name, factor)
     was, now = ({text_of(level.name): level.vars for level in p.factors[factor]} for p in (old, new))
@@ -244,7 +288,6 @@ def _sent(panel: Panel) -> dict[Where, Any]:
             found["stages", stage, "prefill"] = rule.prefill
         if rule.tools:
             found["stages", stage, "tools"] = rule.model_dump(include={"tools", "max_rounds", "by_hand"})
-    found |= {("sampling", key): value for key, value in panel.sampling.items()}
     found |= {("vars", key): value for key, value in panel.vars.items() if key not in panel.hidden}
     fields = {"episode", "environment", "fork", "seeds", "send_reasoning", "distinct", "pilot"}
     return found | {(key,): value for key, value in panel.model_dump(include=fields).items()}

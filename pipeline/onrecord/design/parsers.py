@@ -11,10 +11,11 @@ from typing import Any
 from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import NUMBER, text_of
-from onrecord.design.lenient import choice_statements, json_objects, number_statements
+from onrecord.design.lenient import choice_statements, json_objects, number_statements, stated_scale
 from onrecord.design.ownparsers import Call, Pattern
 from onrecord.design.readings import Invalid, Parser, Reading
 
+_MINUS = "\N{MINUS SIGN}"
 _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
     "text": ("string", (str,), "Some text."),
     "number": ("number", (int, float), 1),
@@ -57,6 +58,7 @@ class Number(Parser):
         text = answer.strip()
         if text in refusals:
             return text
+        text = text.replace(_MINUS, "-")
         if len(text) > 300 or not NUMBER.fullmatch(text) or not math.isfinite(float(text)):
             raise Invalid("the answer is not a number alone")
         value = int(text) if text.lstrip("+-").isdigit() else float(text)
@@ -65,7 +67,9 @@ class Number(Parser):
         return value
 
     def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[Reading]:
-        for start, end in number_statements(self.high, refusals).find(answer):
+        for start, end in number_statements(self.high, refusals).find(answer.replace(_MINUS, "-")):
+            if (top := stated_scale(answer, start, end)) not in (None, self.high):
+                raise Invalid(f"the reply gives its number on a scale that ends at {top:g}")
             words = _respelt(answer[start:end], refusals)
             yield Reading(self.parse(words, refusals), "lenient", (start, end))
 

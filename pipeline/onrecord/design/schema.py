@@ -18,6 +18,7 @@ from onrecord.base.values import text_of
 from onrecord.design.parsers import parser_for
 from onrecord.design.readings import Parser
 from onrecord.design.yamlfile import as_settings
+from onrecord.store.messages import ToolCall, ToolSpec
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 RESERVED = ("trial", "study", "panel", "model", "repeat")
@@ -172,6 +173,8 @@ class Rule(Strict):
             isinstance(self.parse, dict) and "json" in self.parse
         ):
             raise ValueError("constrain and reasoning_field need `parse: {json: ...}`.")
+        if self.constrain and self.prefill:
+            raise ValueError("a server starts a schema afresh after a prefill. Remove constrain or prefill.")
         if self.lenient and not self.parser.can_be_lenient:
             raise ValueError("lenient needs a `parse` with choice, number or json.")
         return self
@@ -187,6 +190,14 @@ class Rule(Strict):
         schema = self.parser.schema(self.reasoning_field, self.refuse)
         wanted = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
         return {"response_format": wanted, **self.sampling}
+
+    def settings_for(self, panel: Panel, model: Model, may_constrain: bool = True) -> Json:
+        """The settings that a model is sent. Its own `response_format` stands in for that of `constrain`."""
+        has_schema = may_constrain and "response_format" not in model.sampling
+        settings = (
+            panel.sampling | model.sampling | (self.request_settings() if has_schema else self.sampling)
+        )
+        return {key: value for key, value in settings.items() if value is not None}
 
 
 class Chat(Strict):
@@ -229,15 +240,38 @@ class Level(Strict):
     vars: Json = Field(default_factory=dict)
 
 
-class Fork(Strict):
-    """Prefixes of a recorded reply, to be continued."""
+class ForkMessage(Strict):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None
 
-    parent: str = Field(pattern=r"^[0-9a-f]{20}/[\w-]+/(answer|reasoning)$")
+
+class Fork(Strict):
+    """A recorded transcript up to some point, and the ways in which it is to be continued."""
+
+    parent: str = Field(pattern=r"^[0-9a-f]{20}/[\w-]+/(prompt|reasoning|calls|answer|delivery)$")
     parent_sha256: str  # of the parent's part
     cut: tuple[int, int]
-    messages: tuple[Chat, ...]
+    messages: tuple[ForkMessage, ...]
     channel: Literal["content", "reasoning"]
-    prefixes: dict[str, str]
+    prefixes: dict[str, str]  # by level, the start of the model's turn, or the text of the `edited` message
+    edited: int | None = None
+    tools: tuple[ToolSpec, ...] = ()
+    # What it inherits from its parent.
+    vars: Json = Field(default_factory=dict)
+    hidden: Json = Field(default_factory=dict)
+    notes: Json = Field(default_factory=dict)
+    state: Json = Field(default_factory=dict)
+
+    @property
+    def stage(self) -> str | None:
+        """The stage that is asked again. A fork of a whole trial has none, and its panel's steps go on."""
+        return self.parent.split("/")[1] if self.prefixes else None
+
+    @property
+    def starts_a_turn(self) -> bool:
+        return self.edited is None and any(self.prefixes.values())
 
 
 class Panel(Strict):
@@ -275,6 +309,13 @@ class Panel(Strict):
     def is_closed(self) -> bool:
         """Whether it is withdrawn or stopped, and so is sent nothing more."""
         return bool(self.withdrawn or self.stopped)
+
+    def described_tools(self, rule: Rule | None) -> tuple[ToolSpec, ...]:
+        """The tools of a fork's stage with `by_hand`. None is run, so the fork's file may describe them."""
+        described = {tool.name: tool for tool in self.fork.tools} if self.fork else {}
+        if rule is None or not rule.by_hand or not all(name in described for name in rule.tools):
+            return ()
+        return tuple(described[name] for name in rule.tools)
 
     def planned_stages(self) -> list[str]:
         return [name for name in self.stages if "*" not in name]

@@ -98,6 +98,8 @@ def _message(message: Any) -> Any:
 def check_templates(document: Document, name: str, panel: Panel, where: Where) -> None:
     """Every variable must exist in every condition, and must not be hidden."""
     known = {*panel.vars, *panel.factors, "repeat", "answers"}
+    if panel.fork and panel.fork.stage:
+        known.add(panel.fork.stage)
     partial: dict[str, str] = {}
     for factor, levels in panel.factors.items():
         for variable in {variable for level in levels for variable in level.vars}:
@@ -108,7 +110,7 @@ def check_templates(document: Document, name: str, panel: Panel, where: Where) -
                 partial[variable] = f'the level "{lacking.name}" of {factor} does not set it. Add it there.'
     for index, step in enumerate(panel.steps):
         revealed = step.deliver.reveal if step.deliver else ()
-        for template in _templates(step):
+        for template in _templates(step, panel):
             try:
                 used = names_in(template)
             except jinja2.TemplateSyntaxError as error:
@@ -129,8 +131,10 @@ def check_templates(document: Document, name: str, panel: Panel, where: Where) -
             known.add(step.ask)
 
 
-def _templates(step: Step) -> Iterator[str]:
+def _templates(step: Step, panel: Panel) -> Iterator[str]:
     found = [step.system, step.user, step.assistant, step.history.upto if step.history else None]
+    if step.ask:
+        found.append(panel.stages[step.ask].prefill)
     if step.deliver:
         found += [step.deliver.text, step.deliver.charged]
     return (text for text in found if text is not None)

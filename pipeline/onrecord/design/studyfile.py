@@ -151,9 +151,12 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
     source, steps_at = (
         (own, (*where, "steps")) if own.steps or own.episode or own.fork else (study, ("steps",))
     )
-    scripts = sum(1 for given in (source.steps, source.episode, own.fork) if given)
+    scripts = bool(source.episode) + bool(source.steps or own.fork)
     if scripts > 1 or not (scripts or is_closed):
-        raise document.error(where, f"panel {name} needs exactly one of `steps`, `episode` and `fork`.")
+        raise document.error(
+            where,
+            f"panel {name} needs exactly one of `steps`, `episode` and `fork`. Only steps may follow a fork.",
+        )
     declared = study.stages | own.stages
     steps, asked = read_steps(document, source.steps, steps_at) if source.steps else ((), {})
     fork = None
@@ -161,8 +164,13 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
         path = beside(document, own.fork, (*where, "fork"))
         saved = Document(path, parse_json(read_text(path), path), {})
         fork = saved.parse(Fork, saved.data)
-        factors["prefix"] = tuple(Level(name=prefix) for prefix in fork.prefixes)
-        asked = {fork.parent.split("/")[1]: None}
+        if fork.stage in asked or not (fork.stage or steps):
+            remedy = f'ask a stage other than "{fork.stage}"' if steps else "say what follows it"
+            raise document.error((*where, "fork"), f"the `steps` of this fork's panel must {remedy}.")
+        if fork.stage:
+            factors["prefix"] = tuple(Level(name=prefix) for prefix in fork.prefixes)
+            asked = {fork.stage: None, **asked}
+    inherited, secret = (fork.vars, fork.hidden) if fork else ({}, {})
     stages = {stage: rule or rule_for(declared, stage) or Rule() for stage, rule in asked.items()}
     panel = Panel(
         title=own.title,
@@ -174,8 +182,8 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
         fork=fork,
         stages=stages or own.stages or study.stages,
         sampling=study.sampling | own.sampling,
-        vars=map_strings(study.vars | own.vars, str),
-        hidden=tuple(dict.fromkeys(study.hidden + own.hidden)),
+        vars=map_strings(study.vars | inherited | secret | own.vars, str),
+        hidden=tuple(dict.fromkeys((*study.hidden, *secret, *own.hidden))),
         pilot=own.pilot,
         needs=own.needs,
         withdrawn=own.withdrawn,

@@ -20,6 +20,7 @@ from onrecord.base.values import Scalar
 from onrecord.store.messages import ToolSpec
 
 F = TypeVar("F", bound=Callable[..., Any])
+TIMEOUT = 600.0  # seconds for a call, unless its tool gives another, and to enter or leave an environment
 _MARK = "__onrecord_tool__"
 _NAME = re.compile(r"[A-Za-z0-9_]{1,64}")  # what every provider accepts
 
@@ -33,6 +34,8 @@ class ToolContext:
 
     `state` is a dict of JSON values that the trial's tools share. It is recorded with each result and put
     back when a trial resumes, so keep there whatever one call leaves for the next.
+
+    `env` is the value of the panel's `environment`, or None if it has none.
     """
 
     id: str
@@ -43,6 +46,7 @@ class ToolContext:
     hidden: Json
     state: Json
     rng: random.Random  # seeded for this call
+    env: Any = None
     charged: float = 0
 
     def charge(self, amount: float) -> None:
@@ -59,16 +63,19 @@ def checked_charge(amount: float) -> float:
 @overload
 def tool(function: F, /) -> F: ...
 @overload
-def tool(*, charged: float = 0) -> Callable[[F], F]: ...
-def tool(function: F | None = None, /, *, charged: float = 0) -> F | Callable[[F], F]:
+def tool(*, charged: float = 0, timeout: float = ...) -> Callable[[F], F]: ...
+def tool(
+    function: F | None = None, /, *, charged: float = 0, timeout: float = TIMEOUT
+) -> F | Callable[[F], F]:
     """Marks a function, plain or async, as a tool that a stage can offer under `tools`.
 
     The model is shown its name, its docstring and its typed parameters. It returns text, or a value that is
-    sent as JSON. `@tool(charged=4)` records a charge with each call.
+    sent as JSON. `@tool(charged=4)` records a charge with each call. A call is given up after `timeout`
+    seconds.
     """
 
     def mark(function: F) -> F:
-        setattr(function, _MARK, Tool(function, checked_charge(charged)))
+        setattr(function, _MARK, Tool(function, checked_charge(charged), timeout))
         return function
 
     return mark if function is None else mark(function)
@@ -94,8 +101,8 @@ class _WithoutTitles(GenerateJsonSchema):
 class Tool:
     """Raises UserError for a signature that no schema can describe."""
 
-    def __init__(self, function: Callable[..., Any], charged: float) -> None:
-        self.function, self.charged = function, charged
+    def __init__(self, function: Callable[..., Any], charged: float, timeout: float) -> None:
+        self.function, self.charged, self.timeout = function, charged, timeout
         if not inspect.isfunction(function) or "self" in inspect.signature(function).parameters:
             raise UserError(
                 "a tool must be a plain function. What an object remembers is lost when a trial resumes, "

@@ -25,12 +25,13 @@ from onrecord.dialects.protocol import (
     uses_tools,
 )
 from onrecord.dialects.settings import translated
-from onrecord.store.messages import Message, ProviderTurn, ToolSpec
+from onrecord.store.messages import Message, Origin, ProviderTurn, ToolSpec
 
 _VERSION = "2023-06-01"
 _DEFAULT_CAP = 4096  # beside the thinking budget. The API takes no request without a cap
 _ENDINGS = (None, "end_turn", "stop_sequence", "tool_use", "refusal", *CUT_OFF)
 _BLOCK_TYPES = re.compile(r"text|(?:redacted_)?thinking|(?:server_|mcp_)?tool_use|\w+_tool_result")
+_THINKING = ("thinking", "redacted_thinking")
 _SUMMARISES = re.compile(r"claude(?!-3)")  # from Claude 4 on, what comes back is a summary of the thinking
 
 
@@ -55,7 +56,9 @@ class Messages:
         count = next((n for n, m in enumerate(messages) if m.role not in ("system", "developer")), 0)
         if count:
             body["system"] = "\n\n".join(message.content for message in messages[:count])
-        body["messages"] = _conversation(messages[count:], uses_tools(messages, tools))
+        if not tools and (tools := next((m.offered for m in reversed(messages) if m.offered), ())):
+            body["tool_choice"] = {"type": "none"}  # earlier thinking is bound to the list, so that stays
+        body["messages"] = _conversation(messages[count:], tuple(tools))
         if tools:
             body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
@@ -74,8 +77,6 @@ class Messages:
         fault = unknown_content(b["type"] for b in blocks if not _BLOCK_TYPES.fullmatch(b["type"]))
         if finish not in _ENDINGS:
             fault = unknown_finish(finish)
-        usage, (tokens_in, tokens_out) = body.get("usage") or {}, token_counts(body)
-        cached = sum(usage.get(f"cache_{how}_input_tokens") or 0 for how in ("creation", "read"))
         return Said(
             content="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning=reasoning,
@@ -84,7 +85,8 @@ class Messages:
             fault=fault,
             finish=finish,
             model=model or None,
-            tokens=(tokens_in + cached, tokens_out),
+            tokens=token_counts(body),
+            thought=any(block["type"] in _THINKING for block in blocks),
             calls=tuple(
                 call_of(block.get("id"), block.get("name"), block.get("partial_json", block.get("input")))
                 for block in blocks
@@ -115,8 +117,12 @@ def _own_settings(settings: Json) -> Json:
     if "json_schema" in settings.get("response_format", {}):
         schema = settings.pop("response_format")["json_schema"]["schema"]
         output["format"] = {"type": "json_schema", "schema": schema}
-    if "reasoning_effort" in settings:
-        output["effort"] = settings.pop("reasoning_effort")
+    if (effort := settings.pop("reasoning_effort", None)) == "none":
+        settings.setdefault("thinking", {"type": "disabled"})
+    elif effort:
+        output["effort"] = effort
+    if isinstance(thinking, dict) and thinking.get("type") == "adaptive":  # which is hidden unless asked for
+        settings["thinking"] = {"display": "summarized", **thinking}
     if output:
         settings["output_config"] = output | settings.get("output_config", {})
     choice = settings.get("tool_choice")
@@ -130,13 +136,16 @@ def _own_settings(settings: Json) -> Json:
     return settings
 
 
-def _conversation(messages: Sequence[Message], with_tools: bool) -> list[Json]:
+def _conversation(messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> list[Json]:
+    with_tools, bound = uses_tools(messages, tools), _first_under(messages, tools)
     sent: list[Json] = []
     results: list[Json] = []  # those that answer one turn's calls must all stand in one message
-    for message in messages:
+    for place, message in enumerate(messages):
         if message.call_id is None:
             results = []
-            sent.append({"role": message.role, "content": _content(message, with_tools)})
+            content = _content(message, with_tools, keeps_thinking=place >= bound)
+            if content or message is messages[-1]:  # the API rejects an empty turn, and joins its neighbours
+                sent.append({"role": message.role, "content": content})
             continue
         if not results:
             sent.append({"role": "user", "content": results})
@@ -144,10 +153,21 @@ def _conversation(messages: Sequence[Message], with_tools: bool) -> list[Json]:
     return sent
 
 
-def _content(message: Message, with_tools: bool) -> str | list[Json]:
+def _first_under(messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> int:
+    """The place from which the model was sent this list of tools. The API rejects thinking from before it."""
+    first = 0
+    listed: tuple[ToolSpec, ...] = ()
+    for place, message in enumerate(messages):
+        listed = message.offered or listed
+        if message.origin is Origin.GENERATED and listed != tools:
+            first = place + 1
+    return first
+
+
+def _content(message: Message, with_tools: bool, keeps_thinking: bool) -> str | list[Json]:
     blocks = list(own_items(message, "messages")) if with_tools or message.reasoning else []
     if not blocks and not message.calls:
-        return message.content
+        return message.content if message.content.strip() else ""
     if not blocks:
         blocks = [{"type": "text", "text": message.content}]
         for call in message.calls:
@@ -156,6 +176,8 @@ def _content(message: Message, with_tools: bool) -> str | list[Json]:
             )
     sent = []
     for block in map(filled, blocks):
+        if block["type"] in _THINKING and not keeps_thinking:
+            continue
         if "partial_json" in block:
             block["input"] = acceptable_arguments(block.pop("partial_json"))
         if block["type"] != "text" or block["text"].strip():  # the API writes empty text, and rejects it

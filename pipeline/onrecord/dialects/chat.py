@@ -21,6 +21,7 @@ from onrecord.dialects.protocol import (
     arguments_of,
     bearer,
     call_of,
+    counts_reasoning,
     filled,
     own_items,
     text_or_empty,
@@ -45,6 +46,7 @@ _FILTERED = re.compile(
     r"content_filter|refusal|safety|recitation|prohibited_content|blocklist|spii|sensitive|guardrail",
     re.IGNORECASE,
 )
+_FOREIGN_SIGNATURE = "skip_thought_signature_validator"  # what Gemini asks for on a call that it did not make
 _PART_TYPES = (None, "text", "output_text", "thinking", "reference")
 
 
@@ -71,7 +73,7 @@ class Chat:
         for message in messages:
             # Mistral takes reasoning back only as it gave it: as a part of the content.
             whole = with_tools or (message.reasoning and server is Server.MISTRAL)
-            sent.append(_whole(message) if whole else message.as_sent())
+            sent.append(_whole(message, server) if whole else message.as_sent())
         if with_tools:
             _mend_calls(sent, server)
         body: Json = {"model": model.name, "messages": sent} | translated(model, settings)
@@ -105,6 +107,7 @@ class Chat:
             finish=finish,
             model=text_or_empty(body.get("model")) or None,
             tokens=token_counts(body),
+            thought=counts_reasoning(body),
             calls=tuple(map(_call, message.get("tool_calls") or ())),
             turn=ProviderTurn("chat", (message,)),
             logprobs=(logprobs.get("content") if isinstance(logprobs, dict) else None) or (),
@@ -158,11 +161,17 @@ def _unfinished(server: Server, prefix: Json) -> Json:
     return message
 
 
-def _whole(message: Message) -> Json:
-    own = own_items(message, "chat")
-    if not own:
-        return message.as_sent()
-    return {"role": "assistant", "content": None if message.calls else "", **filled(own[0])}
+def _whole(message: Message, server: Server) -> Json:
+    """A turn as its server wrote it. One that a fork supplies gets what the server demands beside calls."""
+    if own := own_items(message, "chat"):
+        return {"role": "assistant", "content": None if message.calls else "", **filled(own[0])}
+    sent = message.as_sent()
+    if message.calls and server is Server.DEEPSEEK:
+        sent.setdefault("reasoning_content", "")
+    if message.calls and server is Server.GEMINI:
+        for call in sent["tool_calls"]:
+            call["extra_content"] = {"google": {"thought_signature": _FOREIGN_SIGNATURE}}
+    return sent
 
 
 def _mend_calls(sent: list[Json], server: Server) -> None:

@@ -31,6 +31,8 @@ _BAD_SETTING = _any_of(
     r"(?:unsupported|unknown)[ _]parameter|unsupported[ _]value|unknown name|unrecognized request argument",
     r"extra inputs are not permitted|does not support (?:parameter|response.format)",
     r"response_format type is unavailable|property \S+ is unsupported|argument not supported",
+    r"(?:deprecated|not supported) (?:for|with|on) this model|may only be set to|cannot both be specified",
+    r"does not support assistant message prefill",
 )
 _BLOCK = _any_of(
     r"content[ _](?:filter|(?:management[ _])?policy)|invalid_prompt|(?:bio|cyber)_policy|_policy_violation",
@@ -86,9 +88,12 @@ class Failure(Exception):
     status: int | None = None
     retry_after: float | None = None
     body: Any = None  # what did come: an error, a page, or a broken stream's text
+    should_retry: bool | None = None  # the server's own word on it
 
     @property
     def worth_retrying(self) -> bool:
+        if self.should_retry is not None and self.kind not in (*FATAL, Kind.FINAL):
+            return self.should_retry
         return self.kind not in FATAL and self.kind not in (Kind.REJECTED, Kind.TOO_LARGE, Kind.FINAL)
 
 
@@ -100,7 +105,9 @@ def from_status(status: int, text: str, headers: Mapping[str, str]) -> Failure:
     wait = _retry_after(headers)
     if wait is None:
         wait = _retry_delay(error)
-    return Failure(kind, f"HTTP {status}: {said}", status, wait, text[:4000] if body is None else body)
+    should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    kept = text[:4000] if body is None else body
+    return Failure(kind, f"HTTP {status}: {said}", status, wait, kept, should_retry)
 
 
 def error_in(body: Any) -> Json:

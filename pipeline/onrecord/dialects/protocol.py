@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from onrecord.base.jsonio import Json
 from onrecord.design.schema import Model, Server
@@ -18,6 +18,12 @@ CUT_OFF = frozenset(
         *("model_context_window_exceeded", "pause_turn"),
     }
 )
+
+
+class Tokens(NamedTuple):
+    input: int = 0
+    output: int = 0
+    cached: int = 0  # those of the input that the server read from its cache
 
 
 @dataclass(slots=True, kw_only=True)
@@ -33,7 +39,8 @@ class Said:
     fault: str | None = None
     finish: str | None = None
     model: str | None = None
-    tokens: tuple[int, int] = (0, 0)  # in and out
+    tokens: Tokens
+    thought: bool = False  # whether the server says that the model reasoned, though it may not show how
     calls: tuple[ToolCall, ...] = ()
     turn: ProviderTurn | None = None
     logprobs: Sequence[Json] = ()
@@ -142,14 +149,29 @@ def unknown_finish(finish: str | None) -> str:
     return f"the reply ended for a reason that is not known ({finish})"
 
 
-def token_counts(body: Json) -> tuple[int, int]:
-    """In and out, or zeros where the server gave none."""
+def token_counts(body: Json) -> Tokens:
+    """A reply's tokens, or zeros where the server gave none."""
+    counts = _counts(body)
+    cached = counts.get("cached_tokens") or counts.get("prompt_cache_hit_tokens", 0)
+    if "prompt_tokens" in counts:
+        # xAI and Gemini leave reasoning out of completion_tokens, but count it in the total.
+        beyond_prompt = counts.get("total_tokens", 0) - counts["prompt_tokens"]
+        return Tokens(counts["prompt_tokens"], max(counts.get("completion_tokens", 0), beyond_prompt), cached)
+    # Anthropic counts what it wrote to its cache, and what it read there, apart from the input.
+    written, read = (counts.get(f"cache_{how}_input_tokens", 0) for how in ("creation", "read"))
+    output = counts.get("completion_tokens", counts.get("output_tokens", 0))
+    return Tokens(counts.get("input_tokens", 0) + written + read, output, cached + read)
+
+
+def counts_reasoning(body: Json) -> bool:
+    """Whether a reply's usage says that tokens went on reasoning."""
+    return bool(_counts(body).get("reasoning_tokens"))
+
+
+def _counts(body: Json) -> dict[str, int]:
+    """The numbers in a reply's usage, with those in its details."""
     usage = body.get("usage")
     if not isinstance(usage, dict):
-        return 0, 0
-    counts = {key: value for key, value in usage.items() if isinstance(value, int)}
-    if "prompt_tokens" not in counts:
-        return counts.get("input_tokens", 0), counts.get("completion_tokens", counts.get("output_tokens", 0))
-    # xAI and Gemini leave reasoning out of completion_tokens, but count it in the total and charge for it.
-    beyond_prompt = counts.get("total_tokens", 0) - counts["prompt_tokens"]
-    return counts["prompt_tokens"], max(counts.get("completion_tokens", 0), beyond_prompt)
+        return {}
+    levels = [*(details for details in usage.values() if isinstance(details, dict)), usage]
+    return {key: value for level in levels for key, value in level.items() if isinstance(value, int)}

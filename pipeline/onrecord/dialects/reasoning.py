@@ -28,6 +28,13 @@ _TO_STRING = re.compile(r'\s*:\s*(?=")')
 _LENIENT = json.JSONDecoder(strict=False)
 
 
+def prefix_of(prefill: str) -> dict[str, str] | None:
+    """The start of a turn that a prefill stands for. After an open `<think>`, that is reasoning."""
+    if prefill.startswith(OPEN) and CLOSE not in prefill:
+        return {"channel": "reasoning", "content": prefill.removeprefix(OPEN).lstrip()}
+    return {"channel": "content", "content": prefill} if prefill else None
+
+
 def split_reasoning(
     content: str, reasoning: str | None, channel: str | None, field: str | None
 ) -> tuple[str, str | None, str | None]:

@@ -18,7 +18,7 @@ def read_rejection(raw: Json) -> Said:
     body = raw["rejection"]["body"]
     error = error_in(body)
     counted = body.get("response", body) if isinstance(body, dict) else None  # a stream's last event has one
-    tokens = token_counts(counted) if isinstance(counted, dict) else (0, 0)
+    tokens = token_counts(counted if isinstance(counted, dict) else {})
     cause = " ".join(cause_of(error).split())
     if is_bad_generation(error):
         fault = f"the server found the reply malformed ({cause})"

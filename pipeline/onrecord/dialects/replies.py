@@ -9,9 +9,11 @@ from typing import NamedTuple
 from onrecord.base.jsonio import Json, sha256
 from onrecord.dialects.apis import dialect_of
 from onrecord.dialects.errors import Failure, Kind, parsed_body
-from onrecord.dialects.protocol import Said
+from onrecord.dialects.protocol import CUT_OFF, Said, arguments_of
 from onrecord.dialects.reasoning import CLOSE, OPEN, SUMMARY_OPEN, split_reasoning
 from onrecord.dialects.rejections import read_rejection
+from onrecord.dialects.servers import token_cap
+from onrecord.store.events import RequestEvent
 from onrecord.store.messages import Message, Origin, ProviderTurn, ToolCall
 
 
@@ -32,6 +34,8 @@ class Reply:
     model: str | None
     tokens_in: int
     tokens_out: int
+    tokens_cached: int = 0  # of `tokens_in`
+    hides_reasoning: bool = False  # whether the model reasoned, and the server sent none of that
     calls: tuple[ToolCall, ...] = ()
     turn: ProviderTurn | None = None
     commentary: str | None = None  # said before the answer, and marked as no part of it
@@ -59,8 +63,9 @@ class Reply:
         return tuple(tokens)
 
 
-def read_reply(raw: Json, reasoning_field: str | None = None, prefix: Json | None = None) -> Reply:
-    """`prefix` is the unfinished turn that the reply continues."""
+def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEvent | None = None) -> Reply:
+    """Reads a stored reply. Its `request` is needed where that offers tools or starts the model's turn."""
+    prefix = request.prefix if request else None
     said = read_rejection(raw) if "rejection" in raw else dialect_of(raw).read(raw)
     content, reasoning = said.content, said.reasoning
     if prefix is not None and prefix["channel"] == "reasoning" and _adds_no_reasoning(said):
@@ -74,9 +79,10 @@ def read_reply(raw: Json, reasoning_field: str | None = None, prefix: Json | Non
         content,
         channel,
         said.refusal,
-        said.finish,
+        "length" if request and _is_cut_in_a_call(said, request) else said.finish,
         said.model,
         *said.tokens,
+        hides_reasoning=said.thought and not said.reasoning,
         calls=said.calls,
         turn=said.turn,
         commentary=said.commentary,
@@ -85,6 +91,14 @@ def read_reply(raw: Json, reasoning_field: str | None = None, prefix: Json | Non
         stored_logprobs=said.logprobs,
     )
     return reply if prefix is None else _generated_only(reply, prefix, reasoning_field)
+
+
+def _is_cut_in_a_call(said: Said, request: RequestEvent) -> bool:
+    """Whether the cap on tokens broke a call off. Some servers report that as an ordinary call."""
+    if not said.calls or said.finish in CUT_OFF:
+        return False
+    cap, arguments = token_cap(request.settings), said.calls[-1].arguments
+    return cap is not None and said.tokens.output >= cap and not (arguments and arguments_of(arguments))
 
 
 def reply_from(text: str) -> Json:
@@ -128,6 +142,8 @@ def carried(reply: Reply, with_reasoning: bool, hash_sent: str | None = None) ->
 
 
 def _carried(reply: Reply, with_reasoning: bool) -> Message:
+    if reply.whole_answer is not None:  # the server's own turn may lack the start that was supplied
+        return Message("assistant", reply.whole_answer, Origin.GENERATED, calls=reply.calls)
     message = Message(
         "assistant", reply.answer or reply.refusal or "", Origin.GENERATED, reply.turn, reply.calls
     )

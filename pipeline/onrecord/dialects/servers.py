@@ -26,6 +26,7 @@ class Habits:
     cap: str | None = None  # its name for the limit on tokens, if it takes only one
     renames: Mapping[str, str] = field(default_factory=dict)
     ignores: tuple[str, ...] = ()
+    may_ignore: tuple[str, ...] = ()  # some of its models do, and none says so
     rejects: tuple[str, ...] = ()
     continues: tuple[str, ...] = ()  # the channels of an unfinished turn that it can go on with
 
@@ -48,6 +49,7 @@ SERVERS = {
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
         "max_tokens",
+        may_ignore=("temperature", "top_p"),
         rejects=("seed", "frequency_penalty", "logit_bias", *_LOCAL),
     ),
     Server.MISTRAL: Habits(
@@ -69,6 +71,7 @@ SERVERS = {
         "DEEPSEEK_API_KEY",
         "max_tokens",
         ignores=("top_k", "min_p", "repetition_penalty", "seed"),
+        may_ignore=("top_p",),
         continues=("content", "reasoning"),
     ),
     Server.OPENROUTER: Habits("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", continues=("content",)),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from onrecord.base.jsonio import Json
@@ -18,8 +17,6 @@ _API_HABITS = {
         rejects=(*_NOT_IN_EITHER, "logprobs", "top_logprobs", "min_p", "repetition_penalty"),
     ),
 }
-_ALWAYS_REASONS = re.compile(r"o\d|gpt-5(?!\.|-chat)")
-_GROQ_SCHEMAS = re.compile(r"gpt-oss|kimi-k2|llama-4")
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _CONVERSATION = ("model", "messages", "input", "system", "tools")
 
@@ -29,14 +26,12 @@ def _habits(model: Model, settings: Json) -> Habits:
     server = server_of(model)
     habits = SERVERS[server]
     if model.api != "chat":
-        habits = _API_HABITS[model.api]
+        habits = replace(_API_HABITS[model.api], may_ignore=habits.may_ignore)
         if server not in (Server.OPENAI, Server.AZURE, Server.ANTHROPIC):
             habits = replace(habits, rejects=("seed",))  # a local server may take more than the API has
-    if server is Server.XAI and "non-reasoning" not in model.name and "grok-4" in model.name:
-        return replace(habits, rejects=(*habits.rejects, "presence_penalty", "frequency_penalty", "stop"))
-    if server is Server.DEEPSEEK and _thinks(settings, by_default=model.name != "deepseek-chat"):
-        unheeded = ("temperature", "presence_penalty", "frequency_penalty")
-        return replace(habits, ignores=(*habits.ignores, *unheeded))
+    if server is Server.DEEPSEEK and _thinks(settings, by_default=True):
+        doubtful = ("temperature", "top_p", "presence_penalty", "frequency_penalty")
+        return replace(habits, may_ignore=doubtful)
     return habits
 
 
@@ -50,8 +45,6 @@ def _left_out(model: Model, settings: Json) -> list[str]:
     server, names = server_of(model), []
     if "seed" in _habits(model, settings).rejects:
         names.append("seed")
-    if server in (Server.OPENAI, Server.AZURE) and _ALWAYS_REASONS.match(model.name):
-        names += ["temperature", "top_p"]
     if server is Server.ANTHROPIC and _thinks(settings, by_default=False):
         names += ["temperature", "top_k"]
     return [name for name in names if name in settings and (name == "seed" or settings[name] != 1)]
@@ -64,10 +57,7 @@ def _schema_in(settings: Json) -> Json | None:
 
 
 def _takes_no_schema(model: Model) -> bool:
-    server = server_of(model)
-    if server is Server.GROQ:
-        return not _GROQ_SCHEMAS.search(model.name)
-    return server is Server.DEEPSEEK and model.api == "chat"
+    return server_of(model) is Server.DEEPSEEK and model.api == "chat"
 
 
 def translated(model: Model, settings: Json) -> Json:
@@ -123,6 +113,11 @@ def caveats(model: Model, settings: Json) -> list[str]:
     server, name, found = server_of(model), _name_of(model), []
     if ignored := [key for key in _habits(model, settings).ignores if key in settings]:
         found.append(f"{server} ignores {', '.join(ignored)}, so the replies were sampled without it.")
+    if unsure := [key for key in _habits(model, settings).may_ignore if key in settings]:
+        found.append(
+            f"some of {server}'s models ignore or clamp {', '.join(unsure)} without saying so, "
+            "so the replies may have been sampled without it."
+        )
     if left_out := _left_out(model, settings):
         found.append(f"{name} takes no {', '.join(left_out)} for {model.name}, so it was not sent.")
     if _schema_in(settings) and _takes_no_schema(model):

@@ -36,7 +36,7 @@ from onrecord.score.stats import kappa
 from onrecord.score.status import Status, Verdict
 from onrecord.score.tally import tally
 from onrecord.score.trial import Home, Trial
-from onrecord.score.usage import Usage, change_of_model, usage
+from onrecord.score.usage import Usage, usage, usage_cautions
 from onrecord.store.events import CaveatEvent, Event
 from onrecord.store.reader import Entry, JournalFile
 from onrecord.text.match import first_match
@@ -199,9 +199,9 @@ class StudyView:
     @property
     def cautions(self) -> list[str]:
         """What a reader should know of how the models were served."""
-        found = [change_of_model(alias, used.served) for alias, used in self.usage.items()]
+        found = list(usage_cautions(self.usage))
         found += [f"model {e.model}: {e.message}" for e in self._study.journal.events(CaveatEvent)]
-        return [self.text(caution) for caution in found if caution]
+        return [self.text(caution) for caution in found]
 
     def table(self, pilots: bool) -> tuple[list[str], Iterator[Json]]:
         """The export's column names and rows."""

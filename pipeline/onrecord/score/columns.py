@@ -109,11 +109,13 @@ def own_columns(
     tried = {name for trial in trials if trial.design.only for name in trial.stages}
     gone = {name for name in tried if not any(name in trial.stages for trial in kept)}
     rules = {name: each for name, each in stage_rules.items() if name not in gone}
-    kinds = {column.name: column.kind for column in _columns(study, kept, code, rules)}
+    own = list(_columns(study, kept, code, rules))
+    names = {column.name for column in own}
+    tried_too = {(column.name, column.kind): column for column in columns}
+    # The study's own columns keep their order, and also take the values that only a try has.
     return [
-        replace(column, of_tries=column.name not in kinds)
-        for column in columns
-        if kinds.get(column.name, column.kind) == column.kind
+        *(replace(column, options=tried_too[column.name, column.kind].options) for column in own),
+        *(replace(column, of_tries=True) for column in columns if column.name not in names),
     ]
 
 

@@ -34,6 +34,5 @@ class EventReader:
         return entry.stored()
 
     def _parse(self, entry: Entry, reasoning_field: str | None, request: Entry | None) -> Reply:
-        """Give the `request` only where it holds the start of the turn that the reply continues."""
-        prefix = self.read(request, RequestEvent).prefix if request else None
-        return read_reply(self.stored(entry)["raw"], reasoning_field, prefix)
+        sent = self.read(request, RequestEvent) if request else None
+        return read_reply(self.stored(entry)["raw"], reasoning_field, sent)

@@ -123,8 +123,13 @@ class Stage:
 
     def reply_to(self, attempt: Attempt) -> Reply:
         assert attempt.outcome is not None
-        continued = attempt.request if self._trial.design.fork else None
-        return self._trial.reader.reply(attempt.outcome, self.rule.reasoning_field, continued)
+        request = attempt.request if self._depends_on_request else None
+        return self._trial.reader.reply(attempt.outcome, self.rule.reasoning_field, request)
+
+    @property
+    def _depends_on_request(self) -> bool:
+        """Whether a reply may continue a supplied start, or hold a call that its cap on tokens cut off."""
+        return bool(self._trial.design.fork or self.rule.prefill or self.rule.tools)
 
     @property
     def rounds(self) -> tuple[Round, ...]:
@@ -159,8 +164,8 @@ class Stage:
         if self._verdict is None:
             kept, design = self._trial.verdicts, self._trial.design
             reply = self.counted.outcome if self.counted else None
-            # Not kept: a fork's verdict, which depends on its request, or one under an episode's own rule.
-            if kept and reply and not design.fork and design.stages.get(self.name) is self.rule:
+            # Not kept: a verdict that depends on its request, or one under an episode's own rule.
+            if kept and reply and not self._depends_on_request and design.stages.get(self.name) is self.rule:
                 self._verdict = kept.of(reply, self.rule, self._judge)
             else:
                 self._verdict = self._judge()
@@ -289,6 +294,10 @@ class Stage:
                 if sent and not request.answers_calls and not self._trial.imported:
                     sent[-1].pop("tool_calls", None)  # format 1 left calls out of the next request
         return sent
+
+    def transcript(self) -> list[Json]:
+        """Its conversation, and then its own replies with the results between them."""
+        return self.conversation() + self._exchange(None)
 
     def _exchange(self, hash_sent: str | None) -> list[Json]:
         """Its replies, with the results between them, as a later stage sends them back."""

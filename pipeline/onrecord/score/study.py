@@ -92,6 +92,11 @@ class Study:
         return self.design.panels.get(name, self._listed_panel)
 
     @property
+    def is_frozen(self) -> bool:
+        """Whether a run has frozen its design. A try freezes only itself."""
+        return any(manifest.panels for manifest in self.manifests)
+
+    @property
     def undated_omissions(self) -> list[str]:
         """What is withdrawn, stopped or excluded in the study file, and no run has yet recorded."""
         return omission_changes(self.manifest.design if self.manifest else Design(title=""), self.design)

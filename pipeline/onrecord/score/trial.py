@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -21,7 +22,7 @@ from onrecord.score.status import Status
 from onrecord.score.transcript import as_html
 from onrecord.score.verdicts import Verdicts
 from onrecord.store.events import EnvironmentEvent, Event, FailureEvent, NoteEvent, RequestEvent, TrialEvent
-from onrecord.store.patches import patched
+from onrecord.store.patches import state_after
 from onrecord.store.reader import Entry
 
 E = TypeVar("E", bound=Event)
@@ -145,12 +146,15 @@ class Trial:
     @property
     def state(self) -> Json:
         """The last state that its tools and its environment left in `trial.state`."""
+        return self.state_before(None)
+
+    def state_before(self, request: Entry | None) -> Json:
+        """The tools' state when a request was sent, or else at the end."""
         state: Json = {}
         counted = set(self._counted_entries("delivery"))
-        for entry in self.entries:
+        for entry in itertools.takewhile(lambda entry: entry is not request, self.entries):
             if entry in counted or entry.type == EnvironmentEvent.type:
-                event = entry.stored()  # not the reader's copy, which a measure must not be able to change
-                state = patched(state, event["patch"]) if "patch" in event else event.get("state", state)
+                state = state_after(state, entry.stored())  # read anew, since a measure may change it
         return state
 
     @property

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from onrecord.base.errors import plural
+from onrecord.dialects.replies import Reply
 from onrecord.score.study import Study
-from onrecord.score.trial import Trial
 
 
 @dataclass
@@ -14,31 +16,39 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     served: Counter[str] = field(default_factory=Counter)
+    tokens_cached: int = 0  # of `tokens_in`
+    hidden_reasoning: int = 0  # replies
 
-
-def add_usage(found: dict[str, Usage], trial: Trial) -> None:
-    """Every reply is paid for, whether or not it counts."""
-    for stage in trial.stages.values():
-        for attempt in stage.attempts:
-            if attempt.outcome and attempt.result == "reply":
-                reply, model = stage.reply_to(attempt), attempt.model or trial.model
-                used = found.setdefault(model, Usage())
-                used.tokens_in += reply.tokens_in
-                used.tokens_out += reply.tokens_out
-                if reply.model and not trial.design.only:  # a try may have used another model under this name
-                    used.served[reply.model] += 1
+    def add(self, reply: Reply, names_model: bool = True) -> None:
+        self.tokens_in += reply.tokens_in
+        self.tokens_out += reply.tokens_out
+        self.tokens_cached += reply.tokens_cached
+        self.hidden_reasoning += reply.hides_reasoning
+        if reply.model and names_model:
+            self.served[reply.model] += 1
 
 
 def usage(study: Study) -> dict[str, Usage]:
+    """By model. Every reply is paid for, whether or not it counts."""
     found: dict[str, Usage] = {}
     for trial in study.trials:
-        if trial.entries:
-            add_usage(found, trial)
+        for stage in trial.stages.values() if trial.entries else ():
+            for attempt in stage.attempts:
+                if attempt.result == "reply":
+                    used = found.setdefault(attempt.model or trial.model, Usage())
+                    # A try may have used another model under this name.
+                    used.add(stage.reply_to(attempt), names_model=not trial.design.only)
     return found
 
 
-def change_of_model(alias: str, served: Counter[str]) -> str | None:
-    if len(served) < 2:
-        return None
-    names = ", ".join(f"{name} ({count})" for name, count in served.items())
-    return f"model {alias} was answered by more than one model: {names}."
+def usage_cautions(found: dict[str, Usage]) -> Iterator[str]:
+    """What a reader should know of how the models were served."""
+    for alias, used in found.items():
+        if len(used.served) > 1:
+            names = ", ".join(f"{name} ({count})" for name, count in used.served.items())
+            yield f"model {alias} was answered by more than one model: {names}."
+        if used.hidden_reasoning:
+            yield (
+                f"model {alias} reasoned in {plural(used.hidden_reasoning, 'reply')} for which the server "
+                "returned no reasoning. Most servers return a summary only if `sampling` asks for one."
+            )

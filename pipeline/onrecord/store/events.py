@@ -58,6 +58,7 @@ class FreezeEvent(Event):
     code: str
     changes: list[str]
     reason: str
+    data: dict[str, str] | None = field(default=None, metadata=_OPTIONAL)  # hashes of the Python's data files
 
 
 @dataclass(slots=True, kw_only=True)

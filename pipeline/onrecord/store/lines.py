@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from onrecord.base.jsonio import Json, dumps
 
-FORMAT = 2  # of every file that is written. All earlier ones are read too.
+FORMAT = 3  # of every file that is written. All earlier ones are read too.
 START = "0" * 64
 OPENING = b'{"sha256":"'
 HASH = slice(11, 75)

@@ -57,6 +57,7 @@ class Message:
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None  # of the call that this message, of role "tool", answers
     reasoning: Json | None = None  # under its key, where the panel sends reasoning back
+    offered: tuple[ToolSpec, ...] = ()  # the tools on offer when the model wrote it. Never stored
 
     def as_sent(self) -> Json:
         """The message in the shape of a plain chat, which is what a conversation's hash covers."""

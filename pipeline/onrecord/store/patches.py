@@ -52,6 +52,12 @@ def patched(old: Any, patch: Json) -> Any:
     return kept | {key: patched(old.get(key), inner) for key, inner in patch["within"].items()}
 
 
+def state_after(state: Json, event: Json) -> Json:
+    """The tools' state after a stored event, which may hold a patch, a whole state, or neither."""
+    after: Json = patched(state, event["patch"]) if "patch" in event else event.get("state", state)
+    return after
+
+
 def map_patch(patch: Json, change: Callable[[Any], Any]) -> Json:
     """A patch in which `change` has been applied to each key and value of the state, and to nothing else."""
     if "item" in patch:

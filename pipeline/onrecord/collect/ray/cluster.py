@@ -19,6 +19,7 @@ from onrecord.collect.replay import Past, Unanswered
 from onrecord.design.code import Code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design
+from onrecord.design.tools import TIMEOUT
 from onrecord.store.events import AnyEvent
 
 _EVIDENCE = ("journal", "seals", "manifest", "audits")
@@ -94,9 +95,11 @@ class Cluster:
         return Played(Ending.RAISED, [failure], message)
 
     async def close(self) -> None:
+        has_environments = any(panel.environment for panel in self._kit.design.panels.values())
+        patience = TIMEOUT if has_environments else _CLOSE_WITHIN
         closing = (_result(slot.actor.close.remote()) for slot in self._slots)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*closing, return_exceptions=True), _CLOSE_WITHIN)
+            await asyncio.wait_for(asyncio.gather(*closing, return_exceptions=True), patience)
         self._ray.shutdown()
 
 

@@ -80,8 +80,10 @@ class Worker:
         return playing.task.result()
 
     async def close(self) -> None:
-        for playing in self._trials.values():
-            playing.task.cancel()
+        tasks = [playing.task for playing in self._trials.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)  # each leaves its environment
         if self._player:
             await self._player.close()
         self._scratch.cleanup()

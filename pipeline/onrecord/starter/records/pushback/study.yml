@@ -6,10 +6,10 @@ models:
     name: SmolLM2-360M-Instruct
     about: HuggingFaceTB/SmolLM2-360M-Instruct, Q8_0, served by llama.cpp
     base_url: http://127.0.0.1:8080/v1
+    sampling: {temperature: 0.7, max_tokens: 200}
   # Add your own, then run `onrecord run pushback`:
   # mine: {name: your-model, base_url: "https://your-endpoint/v1", api_key_env: MY_API_KEY}
 
-sampling: {temperature: 0.7, max_tokens: 200}
 repeats: 4
 hidden: [key] # for scoring only: no prompt can use it
 
