@@ -99,14 +99,12 @@ def show(
 
 
 def say_trial(study: Study, trial: Trial, only: str | None = None) -> None:
-    from onrecord.score.transcript import blocks_of, heading_of
+    from onrecord.score.transcript import heading_of, laid_out
 
     say(trial.heading)
-    for name, stage in trial.stages.items():
-        if only not in (None, name):
-            continue
+    for stage, blocks in laid_out(stage for stage in trial.stages.values() if only in (None, stage.name)):
         say(f"\n== {heading_of(stage)}")
-        for block in blocks_of(stage):
+        for block in blocks:
             say(f"{block.label}:\n{indented(block.text)}")
         if len(stage.attempts) > len(stage.answered):
             say("attempts: " + ", ".join(attempt.result for attempt in stage.attempts))

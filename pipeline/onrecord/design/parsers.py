@@ -18,6 +18,7 @@ from onrecord.design.readings import Invalid, Parser, Reading
 _MINUS = "\N{MINUS SIGN}"
 _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
     "text": ("string", (str,), "Some text."),
+    "texts": ("array", (list, str), ["Some text."]),  # a list of texts, or one by itself
     "number": ("number", (int, float), 1),
     "integer": ("integer", (int,), 1),
     "boolean": ("boolean", (bool,), True),
@@ -135,7 +136,8 @@ class JsonObject(Parser):
         properties: Json = {reasoning_field: {"type": "string"}} if reasoning_field else {}
         for key, wanted in self.fields.items():
             if isinstance(wanted, str):
-                properties[key] = {"type": _TYPES[wanted][0]}
+                items = {"items": {"type": "string"}} if wanted == "texts" else {}
+                properties[key] = {"type": _TYPES[wanted][0], **items}
             else:
                 choices = list(dict.fromkeys((*wanted, *refusals)))
                 kind = {"type": "string"} if all(isinstance(choice, str) for choice in choices) else {}

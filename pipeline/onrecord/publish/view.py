@@ -30,6 +30,7 @@ from onrecord.score.opening import AuditedStudy
 from onrecord.score.reader import EventReader
 from onrecord.score.rounds import Call, Delivery, Round
 from onrecord.score.selection import Trials, order
+from onrecord.score.spans import CitedSpan
 from onrecord.score.stage import BETWEEN, PARTS, Stage, TrialContext
 from onrecord.score.standing import Standing
 from onrecord.score.stats import kappa
@@ -84,7 +85,7 @@ class AuditView:
 @dataclass(frozen=True)
 class LabelView:
     column: str
-    part: str  # of the stage that was labelled
+    part: str  # of the stage that was labelled, or "transcript"
     label: Label
 
 
@@ -327,20 +328,28 @@ class TrialView:
 
     def labels(self) -> Iterator[LabelView]:
         for audit in self.study._study.audits.values():
-            for coding, labelled in audit.codings.items():
+            for coding, labelled in ({} if audit.book.pilot else audit.codings).items():
                 for label in labelled.get(self.id, {}).values():
                     masked = self._label(label, audit) if self.study.masks else label
                     yield LabelView(audit.column_name(label.question, coding), audit.book.part, masked)
 
     def _label(self, label: Label, audit: Audit) -> Label:
         text, mask = audit.text_of(self._trial, label.stage) or "", self.study.matched.mask
+        quoted = {part for span in label.citations for part in parts_quoted(span.quote, text, mask)}
         return replace(
             label,
             value=self.study.masked(label.value),
-            quote=masked_quotation(label.quote, text, mask),
-            comment=mask.including(parts_quoted(label.quote, text, mask))(label.comment),
+            citations=tuple(span._replace(quote=self._quote(span, text)) for span in label.citations),
+            comment=mask.including(quoted)(label.comment),
             by=mask(label.by),
         )
+
+    def _quote(self, span: CitedSpan, labelled: str) -> str:
+        """The words that a label cites, as they stand in the masked text."""
+        if not (span.match and span.stage):
+            return masked_quotation(span.quote, labelled, self.study.matched.mask)
+        text = self.stages[span.stage].part(span.part) or ""
+        return " […] ".join(text[start:end] for start, end in span.match.spans)
 
     def event(self, entry: Entry, kind: type[E]) -> E:
         """One of its attempts' events."""
