@@ -273,6 +273,7 @@ class Grid(Evidence):
     style: str = ""
     note: str = ""  # how to read it, which follows the caption whoever wrote that
     parts: Mapping[str, Figure] = field(default_factory=dict)  # results that a sentence can cite by name
+    folded: bool = False  # whether a page shows only its caption until the reader opens it
 
     def __getitem__(self, name: str) -> Figure:
         if name not in self.parts:

@@ -123,7 +123,9 @@ def gate_grid(study: Study, caption: str | None = None) -> Grid:
 @macro
 def planned(context: Context, study: str, *, caption: str | None = None) -> Grid:
     """A study's history: its freeze, its analyses, each amendment, and the panels that were never run."""
-    return plan_grid(context.library.study(study), caption)
+    grid = plan_grid(context.library.study(study), caption)
+    grid.folded = True
+    return grid
 
 
 @macro
