@@ -4,32 +4,55 @@ from __future__ import annotations
 
 import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from onrecord.base.jsonio import digest
+from onrecord.base.project import STUDY_FILE
 from onrecord.design.schema import Design
+from onrecord.design.yamlfile import read_yaml
 
 _ENTRY_MODULES = ("study", "measures")
 _KEYS_OF_FUNCTIONS = ("episode", "environment", "call", "tools")
+_NOT_SCORING = ("title", "about", "titles", "aliases", "models", "retries", "budget", "publish")
 
 
 def functions_in(design: Design) -> Iterator[str]:
     """The names by which a design refers to its Python."""
     fields = {"episode", "environment", "steps", "stages"}
     panels = (panel.model_dump(include=fields) for panel in design.panels.values())
-    yield from _functions([*panels, design.model_dump(include={"stages"})], False)
+    yield from _texts_under(_KEYS_OF_FUNCTIONS, [*panels, design.model_dump(include={"stages"})])
 
 
-def _functions(value: Any, is_function: bool) -> Iterator[str]:
-    if isinstance(value, str) and is_function:
+def _texts_under(keys: Container[str], value: Any, is_wanted: bool = False) -> Iterator[str]:
+    if isinstance(value, str) and is_wanted:
         yield value
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _functions(item, key in _KEYS_OF_FUNCTIONS)
+            yield from _texts_under(keys, item, key in keys)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _functions(item, is_function)
+            yield from _texts_under(keys, item, is_wanted)
+
+
+def scoring_hash(folder: Path) -> str:
+    """A hash of all that turns a study's records into its scores. None of its Python is run.
+
+    It covers the study file and the codebooks, the files that the study file reads, the Python and its data.
+    Descriptions, models' addresses, comments in YAML and line endings make no difference.
+    """
+    paths = [folder / STUDY_FILE, *sorted(folder.glob("audits/*/codebook.yml"))]
+    written = [
+        {key: value for key, value in data.items() if key not in _NOT_SCORING}
+        for path in paths
+        if path.is_file() and isinstance(data := read_yaml(path).data, dict)
+    ]
+    modules = declared_modules(folder, _texts_under((*_KEYS_OF_FUNCTIONS, "rule"), written))
+    named = (name.replace("\\", "/") for name in _texts_under(("from", "fork"), written[:1]))
+    inside = [folder / name for name in named if ".." not in name and not Path(name).is_absolute()]
+    files = _hashes(folder, [*modules, *filter(Path.is_file, inside)])
+    return digest([written, files | data_hashes(folder, modules.values())])
 
 
 def declared_modules(folder: Path, functions: Iterable[str]) -> dict[Path, bytes]:
@@ -76,13 +99,13 @@ def declared_data(folder: Path, sources: Iterable[bytes]) -> list[Path]:
 
 
 def data_hashes(folder: Path, sources: Iterable[bytes]) -> dict[str, str]:
-    """The hash of each declared data file, whatever its line endings, by its path in the folder."""
-    return {
-        path.relative_to(folder).as_posix(): hashlib.sha256(
-            path.read_bytes().replace(b"\r\n", b"\n")
-        ).hexdigest()
-        for path in declared_data(folder, sources)
-    }
+    """The hash of each data file that the code declares, by its path in the folder."""
+    return _hashes(folder, declared_data(folder, sources))
+
+
+def _hashes(folder: Path, paths: Iterable[Path]) -> dict[str, str]:
+    contents = ((path.relative_to(folder), path.read_bytes().replace(b"\r\n", b"\n")) for path in paths)
+    return {name.as_posix(): hashlib.sha256(data).hexdigest() for name, data in contents}
 
 
 def _nodes(source: bytes) -> list[ast.AST]:
