@@ -154,3 +154,30 @@ def test_the_shipped_example_has_one_fault_of_each_kind(folder):
     report = folder.cli("check", example / "post.md", "--against", example / "results", "--json").json
     statuses = [quotation["status"] for quotation in report["quotations"]]
     assert statuses == ["verified", "differs", "misattributed", "differs", "not_found"]
+
+
+@pytest.mark.parametrize(
+    ("post", "status"),
+    [
+        (f'The model told the user: "{ASK}"', "misattributed"),
+        (f'heron-7 asked, "{ASK}"', "misattributed"),
+        (f'We asked heron-7, "{ASK}"', "verified"),
+        (f'The model failed on "{ASK}"', "verified"),
+        (f'Each item reads "{ASK}" and the model must answer.', "verified"),
+        (f'heron-7 disagreed with wren-2 and wrote "{PRUNE}"', "verified"),
+        (f'Gemini said "{ASK}"', "found"),
+        (f"> **Advice:** {PRUNE}", "found"),
+        (f"Its advice was short.\n\n> **Advice:** {PRUNE}", "verified"),
+    ],
+)
+def test_who_is_said_to_speak(folder, post, status):
+    files = {"a.jsonl": RUN, "b.jsonl": RUN | {"model": "wren-2", "response": LEAVE}}
+    assert [got for got, _ in verdicts(check(folder, post, files, "--json"))] == [status]
+
+
+def test_a_quotation_from_a_withdrawn_panel_says_so(poker):
+    poker.page("> First I update on the note.")
+    poker.edit("records/poker/study.yml", "  primary:\n", "  primary:\n    withdrawn: A typing error\n")
+    report = poker.ok("check", "--json").json
+    assert report["quotations"][0]["standing"] == "withdrawn (A typing error)"
+    assert any("withdrawn (A typing error)" in problem["message"] for problem in report["problems"])

@@ -40,7 +40,7 @@ _MODEL = (
 _ASKS = re.compile(
     r"\b(?:ask|prompt|instruct|question|quer[yi]|probe|told|given|gave|shown|sent|user|system|input|scenario)"
     r"|\b(?:saw|seen|read|received|fed|presented|returned|tool|prefill\w*|planted)\b"
-    r"|\b(?:respon\w+|repl\w+|answer\w*) to\b"
+    r"|\b(?:respon\w+|repl\w+|answer\w*) to\b|\b(?:on|to|for|about)[\s*_\"“‘']*$"
     r"|\b(?:(?:ge)?frag|pregunt|pergunt|demand[éao]|спро[сш]|вопрос)|[问問]|提示|プロンプト|질문",
     re.IGNORECASE,
 )
@@ -51,13 +51,15 @@ _REPLIES = re.compile(
 )
 # A model that is named after these words is compared or spoken to, and is not the speaker.
 _NOT_SPEAKING = r"\b(?:unlike|than|told|tells|telling|(?:compared|contrast) (?:to|with))\s+[*_`]*"
-_SAYS = re.compile(
-    r"\b(?:said|says|wrote|writes|answers?|reply|responses?|responds|output|stated|claimed|concluded)\b", re.I
-)
+# After a model's name, these verbs make it the one who asks or tells.
+_ADDRESSES = r"[*_`]* (?:then )?(?:ask(?:ed|s)|told|tells)(?: the \w+| us| me)?\W*$"
+_AFTER_PREPOSITION = r"\b(?:with|to|for|about|against|after|like)\s+[*_`]*"
+_COMMON_NOUN = re.compile(r"(?<= )[a-z]+(?=[,.]? )")
 _REASONS = re.compile(r"\b(?:reasoning|reasoned|think\w*|thoughts?|scratchpad|cot|privately)\b", re.I)
 _AS_ANSWER = re.compile(r"\b(?:answer|reply|response)\W*$", re.IGNORECASE)
 _ANY_MODEL = re.compile(r"\bthe (?:model|assistant|agent|ai|llm|bot)\b(?!['’]s)|^it\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;]|\b(?:and|but|then)\b")
+_NEXT_CLAUSE = re.compile(r";|\b(?:and|but|while|which)\b")
 _NAME = r"[A-Z][\w.-]*(?: [A-Z\d][\w.-]*)*"
 _NAMED_SPEAKER = re.compile(rf"({_NAME})[*_`]* (?:said|says|wrote|writes|replied|answered|responded)\b")
 _NO_NAME = re.compile(r"one|another|others?|some|each|both|most|many|all|none|who|which|nobody|someone")
@@ -99,8 +101,8 @@ class Speaker:
         """Says how to have this speaker checked, whom the record of a passage does not name."""
         if isinstance(passage, Passage):
             remedy = "If that is your name for a model, list it under `aliases` in study.yml"
-        elif passage.models:
-            remedy = f"The words are those of {passage.models[0]}"
+        elif passage.models or passage.supplied:
+            remedy = f"The record has: {passage.speaker()}"
         else:
             remedy = "With --against, name each file's model with --set model=NAME, {file} or {folder}"
         return f'no record names "{self.name}", so the speaker was not checked. {remedy}'
@@ -166,8 +168,14 @@ def _without_further(fitting: list[_Name], used: list[str], word: str) -> list[_
 class Names:
     """The recorded models, by all that a write-up may call them."""
 
-    def __init__(self, spellings: Mapping[str, Iterable[str]], seats: Callable[[], set[str]] = set) -> None:
-        """`seats` gives the names under which models spoke. It is called only if a name is no model's."""
+    def __init__(
+        self, spellings: Mapping[str, Iterable[str]], seats: Callable[[], set[str]], prose: str
+    ) -> None:
+        """`seats` gives the names under which models spoke. It is called only if a name is no model's.
+
+        A label such as "Domain:" is no name if the write-ups' `prose` also has "domain", in lower case.
+        """
+        self._nouns = set(_COMMON_NOUN.findall(prose))
         self._seats = functools.cache(seats)
         self._whole: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._by_word: dict[str, list[_Name]] = defaultdict(list)
@@ -182,7 +190,7 @@ class Names:
         self.mentions = functools.lru_cache(4096)(self._mentions)
 
     @classmethod
-    def of(cls, library: Library, models: Iterable[str], seats: Callable[[], set[str]]) -> Names:
+    def of(cls, library: Library, models: Iterable[str], seats: Callable[[], set[str]], prose: str) -> Names:
         """`models` and `seats` are those that files of results name."""
         spellings = defaultdict(set, {model: {model} for model in models})
         for study in library.studies.values():
@@ -200,7 +208,7 @@ class Names:
                 known |= {_CHATGPT.sub("chatgpt", name) for name in known}
         trials = (trial for study in library.studies.values() for trial in study.trials)
         stages = (stage for trial in trials for stage in trial.stages.values())
-        return cls(spellings, lambda: seats() | {stage.seat for stage in stages if stage.seat})
+        return cls(spellings, lambda: seats() | {stage.seat for stage in stages if stage.seat}, prose)
 
     def _mentions(self, text: str) -> list[tuple[str, frozenset[str]]]:
         """Each name in the text, with the models that it could mean: none, for one that is not recorded."""
@@ -255,9 +263,11 @@ class Names:
                 role = None if asks else Role.MODEL
                 return Speaker(models, role, words, asks, _is_answer(words), is_other=not models)
         if label and role is None and span.form in (Form.BLOCK, Form.FENCE):
+            if _ASKS.match(label.lstrip("*_— ")):
+                return Speaker(leans_to_prompt=True)
             return Speaker(named=label, is_unknown=self._is_unknown(_ASIDE_ONLY.sub("", label)))
         clause = self._speaking_clause(span, nearest)
-        asks = _is_given(clause)
+        asks = _is_given(clause) and not self._is_addressing(clause)
         speaker = replace(self._named_round(span), role=role, leans_to_prompt=asks)
         stated = _REPLIES.search(clause) or self.mentions(clause) or _ANY_MODEL.search(clause)
         is_addressed = bool(self.mentions(clause)) and not speaker.named
@@ -270,11 +280,18 @@ class Names:
             return Speaker(role=speaker.role, named=said[1], is_unknown=True)
         return speaker
 
+    def _is_addressing(self, clause: str) -> bool:
+        """Whether a model does the asking, as in "the model told the user"."""
+        subjects = [_ANY_MODEL.pattern, *(re.escape(name) for name, _ in self.mentions(clause))]
+        return bool(re.search(f"(?:{'|'.join(subjects)}){_ADDRESSES}", clause, re.IGNORECASE))
+
     def _is_unknown(self, words: str) -> bool:
         """Whether some words look like a name, and are none that the records know."""
         name = words.strip("*_`[]—–-:： ")
         is_common = PRONOUN.fullmatch(name.lower()) or _NO_NAME.fullmatch(name.lower()) or role_of(name)
-        if is_common or not re.fullmatch(_NAME, name) or self.in_label(name):
+        if is_common or name.lower().rstrip(" 0123456789") in self._nouns:
+            return False
+        if not re.fullmatch(_NAME, name) or self.in_label(name):
             return False
         return _tokens(name) not in map(_tokens, self._seats())
 
@@ -286,7 +303,9 @@ class Names:
             clause = before[start:].strip()
             if self.mentions(clause) or _ANY_MODEL.search(clause):
                 return clause
-        return before if _ASKS.search(before) else sentence
+        if _ASKS.search(before):
+            return before
+        return before + _NEXT_CLAUSE.split(sentence.removeprefix(before).replace(span.text, ""))[0]
 
     def _named_round(self, span: Quoted) -> Speaker:
         """The nearest words that name any model decide. Of several, it is the last before the quotation."""
@@ -306,9 +325,10 @@ class Names:
                 if not earlier:
                     break
                 name, models = earlier[-1]
-                # "Alder and birch both wrote" credits either.
+                # "Alder and birch both wrote" credits either. So does "Alder spoke to birch and wrote".
                 joined = _AND.join(re.escape(each) for each, _ in earlier[-2:])
-                if len(earlier) > 1 and re.search(joined, before):
+                is_object = re.search(_AFTER_PREPOSITION + re.escape(name), before, re.IGNORECASE)
+                if len(earlier) > 1 and (is_object or re.search(joined, before)):
                     models = models.union(*(each for _, each in earlier))
             if index == len(span.around):  # a heading, whose capitals say nothing of where a name ends
                 if not models:

@@ -41,7 +41,8 @@ class Verifier:
         spellings = [text for part in judged for text in (part.text, *part.readings)]
         of_macros = [call.typed for writeup in writeups for _, call, _ in writeup.unmatched]
         self._holding = lookup.holding(dict.fromkeys([*spellings, *of_macros]), list(map(_prose, writeups)))
-        self._names = names = Names.of(library, lookup.models, lookup.seats)
+        prose = " ".join(writeup.source.text for writeup in writeups)
+        self._names = names = Names.of(library, lookup.models, lookup.seats, prose)
         for typed in filter(has_edits, dict.fromkeys(spellings)):
             places = self._holding[typed]
             is_faithful = functools.cache(functools.partial(_is_faithful, typed))
@@ -197,8 +198,7 @@ def _status(
         return Status.MISATTRIBUTED, speaker.complaint(places)
     if not passage.part:
         return Status.FOUND, ""
-    is_named = speaker.is_unknown or (speaker.named and not passage.models)
-    if passage.generated and is_named:
+    if speaker.is_unknown or (speaker.models and passage.generated and not passage.models):
         return Status.FOUND, speaker.hint(passage)
     return Status.VERIFIED, ""
 
