@@ -6,9 +6,10 @@ and snippets brought in. The source gives each span its line, and the offsets th
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from onrecord.base.errors import display_path
 from onrecord.base.files import read_text
 from onrecord.evidence.kinds import PLACEHOLDER
 from onrecord.verify.ledger import Number, Sighting, Source, Status
-from onrecord.verify.spans import Found, Quoted, Typed
+from onrecord.verify.spans import Form, Quoted, Spans, Typed
 from onrecord.verify.writeup import WriteUp
 
 _SNIPPET = re.compile(
@@ -30,8 +31,11 @@ def read_snippets(text: str, folders: Sequence[Path], known: list[Source]) -> No
         return
     for found in _SNIPPET.finditer(text):
         for name in (found[1] or found[2]).splitlines():
-            paths = (folder / re.sub(r":[^/\\]*$", "", name.strip()) for folder in folders)
-            path = next((path for path in paths if path.is_file()), None)
+            file = re.sub(r":[^/\\]*$", "", name.strip())
+            inside = (
+                folder for folder in folders if (folder / file).resolve().is_relative_to(folder.resolve())
+            )
+            path = next((folder / file for folder in inside if (folder / file).is_file()), None)
             if path is None or path.suffix not in (".md", ".txt", ".html"):
                 continue
             if all(source.file != display_path(path) for source in known):
@@ -45,15 +49,27 @@ class Origins:
         self._quoted: dict[tuple[str, str], deque[tuple[Source, Quoted]]] = defaultdict(deque)
         self._numbers: dict[tuple[str, str], deque[tuple[Source, Typed]]] = defaultdict(deque)
 
-    def add(self, source: Source, found: Found) -> None:
+    def add(self, source: Source, found: Spans) -> None:
         for span in found.quoted:
-            self._quoted[span.form, span.text].append((source, span))
+            for part in _with_pieces(span):
+                self._quoted[part.form, part.text].append((source, part))
         for number in found.numbers:
             self._numbers[number.text, number.column].append((source, number))
 
+    def sightings(self, span: Quoted) -> list[Sighting]:
+        """Places a span. A paragraph that a macro has changed is placed piece by piece."""
+        is_changed = span.form is Form.PARAGRAPH and not self._quoted[span.form, span.text]
+        if is_changed and (span.splits or PLACEHOLDER.search(span.text)):
+            parts = (part for split in span.splits for part in split if not only_placeholders(part.text))
+            return [sighting for part in parts for sighting in self.sightings(part)]
+        return [self.sighting(span)]
+
     def sighting(self, span: Quoted) -> Sighting:
         if typed := self._quoted[span.form, span.text]:
-            source, span = typed.popleft()
+            source, span = typed[0]
+            for part in _with_pieces(span):
+                with contextlib.suppress(ValueError):
+                    self._quoted[part.form, part.text].remove((source, part))
             return Sighting(span, source.place(span.start), source)
         needle = max(PLACEHOLDER.split(span.text)[::2], key=len)
         return Sighting(_without_placeholders(span), self._writeup.locate(needle))
@@ -63,6 +79,13 @@ class Origins:
             source, number = typed.popleft()
             return Number(source.place(number.start), number.text, Status.TYPED, number, source)
         return Number(self._writeup.locate(number.text), number.text, Status.TYPED, number)
+
+
+def _with_pieces(span: Quoted) -> Iterator[Quoted]:
+    yield span
+    if span.form is Form.PARAGRAPH and span.splits:
+        for part in span.splits[0]:
+            yield from _with_pieces(part)
 
 
 def _without_placeholders(span: Quoted) -> Quoted:

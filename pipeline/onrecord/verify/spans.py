@@ -1,6 +1,6 @@
-"""What a finder reports of a write-up: its quoted spans and typed numbers, with no verdict yet.
+"""What a reader reports of a write-up: its quoted spans and typed numbers, with no verdict yet.
 
-`start` and `end` are offsets into the text that the finder was given.
+`start` and `end` are offsets into the text that the reader was given.
 """
 
 from __future__ import annotations
@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
+
+FEWEST_WORDS = 5  # in a quotation that is judged. Fewer match some reply by chance too often
+ToFile = Callable[[int, int], tuple[int, int]]  # from a stretch of decoded text to that of its file
 
 
 class Form(StrEnum):
@@ -21,7 +24,8 @@ class Form(StrEnum):
     FENCE = "fence"
     CELL = "cell"
     UNPAIRED = "unpaired"  # after a quotation mark that is never closed, or that is spaced oddly
-    TURN = "turn"  # the rest of a line that opens with a speaker's label
+    TURN = "turn"  # what follows a label that opens a line
+    PARAGRAPH = "paragraph"  # nothing marks it: a paragraph, a sentence or a clause
     MACRO = "macro"
 
     @property
@@ -55,10 +59,12 @@ class Quoted:
     # Ways to take it apart if it is not found whole, coarsest first: a block's turns, or the marked
     # spans within a cell.
     splits: tuple[tuple[Quoted, ...], ...] = ()
-    # A code fence's string literals. They are judged only if the fence as a whole is near nothing.
+    # A code fence's strings and sentences. They are judged only if the fence as a whole is near nothing.
     strings: tuple[Quoted, ...] = ()
     # The source of a quotation that the author has marked as from elsewhere.
     external: str | None = None
+    # Whether it is laid out as a turn of a transcript. It is then declared, if its label names a speaker.
+    as_turn: bool = False
 
     def with_parts(self) -> Iterator[Quoted]:
         yield self
@@ -133,7 +139,7 @@ class Typed:
         """The header of its column, or "" outside a table."""
         return self.cell.table.columns[self.cell.column] if self.cell else ""
 
-    def moved(self, to_file: Callable[[int, int], tuple[int, int]]) -> Typed:
+    def moved(self, to_file: ToFile) -> Typed:
         """The same number, with its offsets and those of its numerals passed through `to_file`."""
         numerals = []
         for numeral in self.numerals:
@@ -144,8 +150,12 @@ class Typed:
 
 
 @dataclass
-class Found:
-    """Each list is in the order of the text."""
+class Spans:
+    """What a reader found in one file. Each list is in the order of the text."""
 
     quoted: list[Quoted] = field(default_factory=list)
     numbers: list[Typed] = field(default_factory=list)
+    pictures: int = 0  # what they show is not checked
+
+
+Found = Spans

@@ -1,59 +1,79 @@
-"""Finds the quotations and numbers of a write-up. There is one module for each type of file.
+"""Finds the quotations and typed numbers of a write-up, in whatever format it is written.
 
-Such a module has a line in FINDERS, and a function `find(text: str) -> Found` or, where a file can read in
-others, `documents(path: Path) -> list[Document]`. What all types of file share is in `marks` (paired
-quotation marks), `turns` (speakers' labels in a block), `results` (which numerals are results) and
-`sentences`.
+Each format has a module with a function `documents(path) -> list[Document]`, and a line in READERS.
+`markdown` does the finding. Most other readers set down what their file prints (`printed`), which
+`transcribing` then writes as Markdown, so that all formats get the same verdicts.
 """
 
 from __future__ import annotations
 
 import importlib
 from pathlib import Path
-from types import ModuleType
 
-from onrecord.base.errors import Problem, Severity, UserError, display_path, listed
-from onrecord.verify.writeups.documents import Document, text_in
+from onrecord.base.errors import Problem, Severity, UserError, display_path
+from onrecord.verify.writeups.documents import Document
 
-MARKDOWN = (".md", ".markdown", ".mdown", ".mkdn", ".mkd", ".txt")
-# By the file's suffix, the module in this package that reads it.
-FINDERS = {
-    **dict.fromkeys(MARKDOWN, "markdown"),
+MARKDOWN = (".md", ".markdown", ".mdown", ".mkdn", ".mkd")
+# By the file's suffix, the module in this package that reads it. Any other text is read by `plain`.
+READERS = {
+    **dict.fromkeys((*MARKDOWN, ".mdx", ".txt", ".text", ".rst", ".adoc", ".asciidoc", ".org"), "plain"),
     **dict.fromkeys((".tex", ".ltx", ".latex"), "latex"),
     **dict.fromkeys((".qmd", ".rmd"), "quarto"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "webpage"),
     ".ipynb": "notebook",
+    ".typ": "typst",
+    ".docx": "word",
+    ".pdf": "pdf",
 }
-_UNREADABLE = (".rst", ".adoc", ".org", ".mdx", ".typ", ".rnw", ".docx", ".odt")
+FINDERS = READERS
+_UNREADABLE = (".doc", ".odt", ".rtf", ".pages", ".epub", ".ppt", ".pptx", ".odp", ".key", ".gdoc")
+_RESULTS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".yml", ".yaml", ".eval")
 
 
-def finder_for(path: Path) -> ModuleType:
+def is_writeup(path: Path) -> bool:
+    """Whether a file's name says that it is a write-up, even one in a format that cannot be read."""
+    return path.suffix.lower() in (*READERS, *_UNREADABLE)
+
+
+def reader_of(path: Path) -> str:
+    """The name of the module that reads a file. Refuses results, and formats that cannot be read."""
     suffix = path.suffix.lower()
-    if suffix not in FINDERS:
+    if suffix in READERS:
+        return READERS[suffix]
+    if suffix in _RESULTS:
+        raise UserError("this is not a write-up. A file of results goes after --against.", path)
+    with path.open("rb") as file:
+        is_binary = b"\0" in file.read(4096)
+    if is_binary or suffix in _UNREADABLE:
         raise UserError(
-            f"this is not a write-up that can be checked. Its name must end in {listed(FINDERS, 20)}. "
-            "A file of runs goes after --against.",
+            f"a write-up in this format ({suffix or 'binary'}) cannot be read. "
+            "Save it as Word (.docx), HTML, PDF or text, and check that.",
             path,
         )
-    return importlib.import_module(f"{__name__}.{FINDERS[suffix]}")
+    return "plain"
 
 
-def unchecked(path: Path) -> Problem | None:
-    """A warning for a file among a site's pages that is a write-up, but that a build only copies."""
-    suffix = path.suffix.lower()
-    if suffix in FINDERS and suffix not in MARKDOWN:
-        remedy = f"Check it with `onrecord check {display_path(path)}`."
-    elif suffix in _UNREADABLE:
-        remedy = "To check it, convert it to Markdown."
-    else:
-        return None
-    message = f"this write-up is unchecked, because a build reads only Markdown. {remedy}"
-    return Problem(display_path(path), 1, message, Severity.WARNING, advice=True)
+finder_for = reader_of
 
 
 def documents_of(path: Path) -> list[Document]:
-    """A write-up, and then each file that it reads in."""
-    module = finder_for(path)
-    if hasattr(module, "documents"):
-        return list(module.documents(path))
-    text = text_in(path)
-    return [Document(path, text, module.find(text))]
+    """Reads a write-up, and then each file that it includes."""
+    reader = importlib.import_module(f"{__name__}.{reader_of(path)}")
+    try:
+        return list(reader.documents(path))
+    except RecursionError:
+        raise UserError("this write-up is nested too deeply to read. Close what it opens.", path) from None
+
+
+def unchecked(path: Path) -> Problem | None:
+    """A warning for a file among a site's pages that is a write-up, but that a build only copies.
+
+    Text, HTML and PDF files get none, since there they are mostly attachments and figures.
+    """
+    if not is_writeup(path) or path.suffix.lower() in (*MARKDOWN, ".txt", ".html", ".htm", ".pdf"):
+        return None
+    message = (
+        "this write-up is unchecked, because a build reads only Markdown. "
+        f"Check it with `onrecord check {display_path(path)}`."
+    )
+    return Problem(display_path(path), 1, message, Severity.WARNING, advice=True)

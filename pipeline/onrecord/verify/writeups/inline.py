@@ -8,16 +8,14 @@ import re
 from dataclasses import dataclass, replace
 
 from onrecord.text.match import Span
-from onrecord.verify.spans import CellPosition, Form, Found, Quoted
+from onrecord.verify.spans import CellPosition, Form, Quoted, Spans
 from onrecord.verify.writeups.marks import marked, unpaired
 from onrecord.verify.writeups.numerals import numbers_in
-from onrecord.verify.writeups.outline import INLINE_CODE, blanked, html_text
+from onrecord.verify.writeups.outline import FILLER, INLINE_CODE, blanked, html_text
 from onrecord.verify.writeups.sentences import Sentences
-from onrecord.verify.writeups.turns import label_before, labelled_lines
+from onrecord.verify.writeups.turns import is_speech, label_before, labelled_turns
+from onrecord.verify.writeups.unmarked import Unmarked
 
-FILLER = (
-    "\x01"  # stands for markup. It is neither a word nor a space, so it leaves a mark's sides as they are
-)
 _MARKUP = re.compile(
     r"(?<=\])\([^()\n]*(?:\([^()\n]*\)[^()\n]*)?\)|https?://[^\s\"”»<>|]+"
     r"|</?[A-Za-z][^<>]*>|\{[:#. ][^{}\n]*\}"
@@ -33,13 +31,16 @@ _ITALICS = re.compile(
     re.DOTALL,
 )
 _HTML_ITALICS = re.compile(r"<(em|i|b|strong|code)>(.*?)</\1>", re.DOTALL)
-_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]*\)")
+# A link or a span with attributes. A stretch may start within one.
+_LINK = re.compile(r"(?:\[|\A)([^\[\]]+)\](?:\([^()\s]*\)|\{[.#][^{}\n]*\})")
+_IN_LIST = re.compile(r"[ \t>]*(?:[-*+•]|\d+[.)])[ \t]")
+_THIN_SPACE = "\u202f"  # typesetters add it, as in "50 %"
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _MISDECODED = re.compile("(?:[Â-ß][^\x00-\x7f]|[à-ï][^\x00-\x7f]{2})+")
 
 
 @dataclass(frozen=True)
-class Setting:
+class Surroundings:
     """What stands round a paragraph, a block or a cell."""
 
     around: tuple[str, ...] = ()  # nearest first
@@ -48,12 +49,12 @@ class Setting:
     cell: CellPosition | None = None  # None outside a table's body
 
 
-def unmarked(words: str) -> str:
+def without_quotations(words: str) -> str:
     """Prose on one line, without its quotations: a model that is named inside one did not speak it."""
     return " ".join(blanked(words, marked(words)).replace(FILLER, "").split())
 
 
-def quoted_at(text: str, start: int, end: int, form: Form, setting: Setting, offset: int = 0) -> Quoted:
+def quoted_at(text: str, start: int, end: int, form: Form, setting: Surroundings, offset: int = 0) -> Quoted:
     raw = text[start:end]
     start, raw = offset + start + len(raw) - len(raw.lstrip()), raw.strip()
     seen = raw
@@ -63,8 +64,8 @@ def quoted_at(text: str, start: int, end: int, form: Form, setting: Setting, off
     pasted = _MISDECODED.sub(_decoded, seen.replace("\\n", "\n").replace('\\"', '"'))
     # A quotation of several paragraphs may open each of them with a mark.
     pasted = re.sub(r"(?<=\n\n)[\"“«]", "", pasted)
-    spellings = (raw, html.unescape(_ESCAPE.sub(r"\1", raw)), pasted)
-    readings = tuple(dict.fromkeys(each for each in spellings if each != seen))
+    spellings = (raw, html.unescape(_ESCAPE.sub(r"\1", raw)), pasted, seen.replace(_THIN_SPACE, ""))
+    readings = tuple(dict.fromkeys(spelling for spelling in spellings if spelling != seen))
     around = (*setting.around, setting.heading)
     return Quoted(start, start + len(raw), seen, form, readings, around=around, paragraph=setting.paragraph)
 
@@ -81,35 +82,24 @@ class Inline:
     def __init__(self, text: str, visible: str, offset: int = 0) -> None:
         self._text, self._offset, self._tagged = text, offset, visible
         code = blanked(visible, (found.span() for found in INLINE_CODE.finditer(visible)), FILLER)
-        self.visible = blanked(visible, (found.span() for found in _MARKUP.finditer(code)), FILLER)
+        self.markup = [found.span() for found in _MARKUP.finditer(code)]
+        self.visible = blanked(visible, self.markup, FILLER)
 
-    def declared(self, setting: Setting) -> list[Quoted]:
-        found = Found()
+    def declared(self, setting: Surroundings) -> list[Quoted]:
+        found = Spans()
         self.read(0, len(self._text), setting, found)
         return [part for span in found.quoted for part in span.with_parts() if part.form.declared]
 
-    def read(self, start: int, end: int, setting: Setting, found: Found) -> None:
-        words, tagged = self.visible[start:end], self._tagged[start:end]
-        code = [
-            (each.start() + len(each[1]), each.end() - len(each[1])) for each in INLINE_CODE.finditer(words)
-        ]
+    def read(self, start: int, end: int, setting: Surroundings, found: Spans) -> None:
+        words, tagged, at = self.visible[start:end], self._tagged[start:end], self._offset + start
+        code = [(ticks.end(1), ticks.end() - len(ticks[1])) for ticks in INLINE_CODE.finditer(words)]
         prose = blanked(words, code, FILLER)
         declared = self._declared(words, prose, blanked(tagged, code, FILLER), code)
-        outside = blanked(words, ((a - 1, b + 1) for a, b in declared), FILLER)
+        outside = blanked(words, ((first - 1, last + 1) for first, last in declared), FILLER)
+        own_words = blanked(outside, code, FILLER)
         sentences = Sentences(outside)
-        possible = [(span, Form.CODE) for span in code]
-        possible += [(each.span(each.lastindex or 0), Form.ITALICS) for each in _ITALICS.finditer(prose)]
-        possible += [(each.span(2), Form.ITALICS) for each in _HTML_ITALICS.finditer(tagged)]
-        possible += [(span, Form.UNPAIRED) for span in unpaired(blanked(outside, code, FILLER))]
-        labels = {}
-        if setting.cell is None:
-            lines = labelled_lines(words)
-            labels = {span: label for label, span in lines if not any(a <= span[1] < b for a, b in declared)}
-            possible += [(span, Form.TURN) for span in labels]
-        elif words.strip():
-            possible.append(((0, len(words)), Form.CELL))
-        spans = []
-        for (first, last), form in [*((span, Form.MARKS) for span in declared), *possible]:
+
+        def span_at(first: int, last: int, form: Form = Form.PARAGRAPH) -> Quoted:
             opening, closing = sentences.bounds(first)[0], sentences.bounds(max(first, last - 1))[1]
             before, after = outside[opening:first], outside[last:closing]
             sentence = " ".join(f"{before} {after}".replace(FILLER, "").split())
@@ -117,22 +107,33 @@ class Inline:
             span = quoted_at(self._text, start + first, start + last, form, own, self._offset)
             label = label_before(re.sub(rf"{FILLER}|(?<=\s)[*_`]+{FILLER}*\Z", "", before))
             leading = " ".join(before.replace(FILLER, "").split()) if sentence else None
-            spans.append(replace(span, label=labels.get((first, last), label), before=leading))
-        found.quoted += _nested([span for span in spans if span.text])
+            return replace(span, label=label, before=leading)
+
+        spans = [span_at(*span, Form.MARKS) for span in declared]
+        spans += [span_at(*span, Form.CODE) for span in code]
+        spans += [span_at(*run.span(run.lastindex or 0), Form.ITALICS) for run in _ITALICS.finditer(prose)]
+        spans += [span_at(*run.span(2), Form.ITALICS) for run in _HTML_ITALICS.finditer(tagged)]
+        spans += [span_at(*span, Form.UNPAIRED) for span in unpaired(own_words)]
+        if setting.cell is None:
+            for turn in labelled_turns(words):
+                if not any(first <= edge < last for first, last in declared for edge in turn.words):
+                    # A list describes the models that it names more often than it quotes them.
+                    as_turn = is_speech(words[slice(*turn.words)]) and not _IN_LIST.match(words)
+                    spans.append(replace(span_at(*turn.words, Form.TURN), label=turn.label, as_turn=as_turn))
+        elif words.strip():
+            spans.append(span_at(0, len(words), Form.CELL))
+        nested = _nested([span for span in spans if span.text])
+        found.quoted += Unmarked(words, span_at, at).around(nested, 0, len(words))
         header = setting.cell.table.columns[setting.cell.column] if setting.cell else None
-        for number in numbers_in(blanked(outside, code, FILLER), header, self._offset + start):
-            first = number.start - self._offset - start
-            opening, closing = (0, len(words)) if setting.cell else sentences.bounds(first)
+        for number in numbers_in(own_words, header, at):
+            opening, closing = (0, len(words)) if setting.cell else sentences.bounds(number.start - at)
             sentence = words[opening:closing].replace(FILLER, " ")
-            found.numbers.append(
-                replace(
-                    number, sentence=sentence, at=first - opening, heading=setting.heading, cell=setting.cell
-                )
-            )
+            number = replace(number, sentence=sentence, at=number.start - at - opening)
+            found.numbers.append(replace(number, heading=setting.heading, cell=setting.cell))
 
     def _declared(self, words: str, prose: str, tagged: str, code: list[Span]) -> list[Span]:
         """The stretches within marks. Marks inside a code span pair only with each other."""
-        spans = [each.span(each.lastindex or 0) for each in _Q.finditer(tagged)]
+        spans = [pair.span(pair.lastindex or 0) for pair in _Q.finditer(tagged)]
         spans += [(first + 1, last - 1) for first, last in marked(prose)]
         spans += [(at + a + 1, at + b - 1) for at, end in code for a, b in marked(words[at:end])]
         outermost: list[Span] = []
@@ -140,6 +141,9 @@ class Inline:
             if not outermost or first >= outermost[-1][1]:
                 outermost.append((first, last))
         return outermost
+
+
+Setting = Surroundings
 
 
 def _nested(spans: list[Quoted]) -> list[Quoted]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import bisect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from onrecord.text.match import Span
-from onrecord.verify.spans import CellPosition, Form, Found, Quoted, TypedTable
-from onrecord.verify.writeups.inline import FILLER, Inline, Setting, quoted_at, unmarked
-from onrecord.verify.writeups.outline import CALLOUT, Blockquote, blanked, outline_of
+from onrecord.verify.spans import CellPosition, Form, Quoted, Spans, TypedTable
+from onrecord.verify.writeups.inline import Inline, Surroundings, quoted_at, without_quotations
+from onrecord.verify.writeups.outline import CALLOUT, FILLER, Blockquote, blanked, outline_of
 from onrecord.verify.writeups.sentences import Sentences
-from onrecord.verify.writeups.tables import Table, html_tables, pipe_table, row_label
-from onrecord.verify.writeups.turns import splits_of
+from onrecord.verify.writeups.tables import TableSpans, html_tables, pipe_table, row_label
+from onrecord.verify.writeups.turns import is_speech, splits_of
+from onrecord.verify.writeups.unmarked import in_skipped
 
 _FRONT_MATTER = re.compile(r"\A-{3}[ \t]*\n(?=[\w\"'#])(?:.*\n)+?(?:\.{3}|-{3})[ \t]*\n")
 _ADMONITION = re.compile(
@@ -30,25 +31,43 @@ _STRING = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 _SHOWS_A_MACRO = re.compile(r"\{(?:\{|%-?\s*call)-?\s*(?:onrecord\.)?(?:quote|external)\s*\(")
 _LIST_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d+[.)])[ \t]")
 _LEFT_OPEN = re.compile(r"(?:^|[:：,] ?)[*_]*[\"“«「][^\W\d]")
+_PICTURE = re.compile(r"!\[[^\]]*\][(\[]|<(?:img|svg|video)\b", re.IGNORECASE)
+_REFERENCES = re.compile(r"[\W\d]*(?:references|bibliography|works cited)\W*", re.IGNORECASE)
+_LINKED_REFERENCE = re.compile(r"[-*+\d. ]*\[[^\]\"“]+[.,] [\"“][^\]]+\]\(http\S+\)\W*")
+_TRANSCRIPT = re.compile(r"\W*(?:te?xt|plain(?:text)?|markdown|md|chat|transcript|log|none)?\s*")
 _MOST_PARAGRAPHS = 20
 _INTRODUCES = re.compile(r"[:：][*_\s]*\Z|\A\s*\*\*[^*]+\*\*[^*\n]{0,40}\Z")
 
 
-def find(text: str) -> Found:
+def find(text: str) -> Spans:
+    """The quotations and numbers of a Markdown text that calls no macros."""
     front = _FRONT_MATTER.match(text)
-    return Page(text, silent=[front.span()] if front else ()).found
+    found = MarkdownPage(text, silent=[front.span()] if front else ()).found
+    found.quoted[:0] = in_skipped(text, 0, front.end() if front else 0).quoted
+    return found
 
 
-class Page:
-    """`opaque` stretches, such as macro calls, are words of no meaning, and `silent` ones are absent."""
+class MarkdownPage:
+    """`opaque` stretches, such as macro calls, are words of no meaning, and `silent` ones are absent.
 
-    def __init__(self, text: str, opaque: Iterable[Span] = (), silent: Iterable[Span] = ()) -> None:
+    `captions` are those of the tables, by the offset at which each starts.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        opaque: Iterable[Span] = (),
+        silent: Iterable[Span] = (),
+        captions: Mapping[int, str] | None = None,
+    ) -> None:
+        self._captions = captions or {}
         opaque, silent = list(opaque), list(silent)
         self._text, self.outline = text, outline_of(text, opaque, silent)
-        self.found = Found()
+        self.found = Spans()
         self.blocks: list[tuple[Blockquote, Quoted]] = []
         self._headings = {start for start, _ in self.outline.headings}
         self._heading = self._lead_in = self._above = ""
+        self._references = 0  # within a list of references, the level of its heading
         visible = blanked(blanked(text, opaque, FILLER), [*silent, *self.outline.unread])
         quotes = [(quote.start, quote.end) for quote in self.outline.blockquotes]
         admonitions = [each for each in _ADMONITION.finditer(text) if self.outline.prose[each.end(1)] in "!?"]
@@ -56,7 +75,9 @@ class Page:
         quotes += [each.span(3) for each in admonitions]
         visible = blanked(visible, [*quotes, *self.outline.code])
         tables = list(html_tables(visible))
-        visible = blanked(visible, (found.span() for found in _DIRECTIVE.finditer(visible)))
+        self.found.pictures = len(_PICTURE.findall(visible))
+        skipped = [found.span() for found in _DIRECTIVE.finditer(visible)]
+        visible = blanked(visible, skipped)
         self._inline = Inline(text, blanked(visible, (table.span for table in tables)))
         self._cells = Inline(text, visible) if tables else self._inline
         self._prose = self._inline.visible
@@ -69,6 +90,9 @@ class Page:
         self._quotes, self._code = sorted(quotes), set(self.outline.code)
         for _, part in sorted(parts, key=lambda part: part[0]):
             self._read(part)
+        skipped += self._cells.markup
+        skipped += [span for span in self.outline.unread if not text.startswith(("<!--", "<pre"), span[0])]
+        self.found.quoted += (span for stretch in skipped for span in in_skipped(text, *stretch).quoted)
         self.found.quoted.sort(key=lambda span: span.start)
         self.found.numbers.sort(key=lambda number: number.start)
 
@@ -77,7 +101,7 @@ class Page:
         paragraphs, index = self.outline.paragraphs, 0
         while index < len(paragraphs):
             last = index
-            if _LEFT_OPEN.search(unmarked(self._prose[slice(*paragraphs[index])])):
+            if _LEFT_OPEN.search(without_quotations(self._prose[slice(*paragraphs[index])])):
                 last = self._closing(index)
             yield paragraphs[index][0], paragraphs[last][1]
             index = last + 1
@@ -91,7 +115,7 @@ class Page:
                 break
             if not self._prose[start:end].strip("> \t\n"):
                 break
-            if not _LEFT_OPEN.search(unmarked(words)):
+            if not _LEFT_OPEN.search(without_quotations(words)):
                 return index
         return first
 
@@ -106,18 +130,18 @@ class Page:
             case re.Match():
                 span = _block(self._text, *part.span(3), Form.BLOCK, self._setting(block=True))
                 self.found.quoted.append(replace(span, around=(part[2] or "", *span.around)))
-            case Table():
+            case TableSpans():
                 self._read_table(part)
             case (int(start), int(end)) if part in self._code:
                 self._read_code(start, end)
             case (int(start), int(end)) if self._prose[start:end].strip("> \t\n"):
                 self._read_paragraph(start, end)
 
-    def _setting(self, block: bool = False) -> Setting:
+    def _setting(self, block: bool = False) -> Surroundings:
         lead_in = self._lead_in
         if block and not lead_in and Sentences(self._above).last() == self._above:
             lead_in = self._above
-        return Setting((lead_in,), self._heading, self._above if block else "")
+        return Surroundings((lead_in,), self._heading, self._above if block else "")
 
     def _read_paragraph(self, start: int, end: int) -> None:
         table = pipe_table(self._prose, start, end)
@@ -126,12 +150,19 @@ class Page:
         words = self._prose[start:end]
         if start in self._headings:
             self._heading, self._lead_in, self._above = "", "", ""
+            level = len(words) - len(words.lstrip("#")) or 1
+            if not 0 < self._references < level:
+                self._references = level if _REFERENCES.fullmatch(words) else 0
         is_item = bool(_LIST_ITEM.match(words))
-        rest = unmarked(words)
+        rest = without_quotations(words)
         # A lead-in introduces a list, or a paragraph that holds little but a quotation.
         if not is_item and len(rest.split()) > 3:
             self._lead_in = ""
-        self._inline.read(start, end, self._setting(), self.found)
+        # A reference has its title in marks, which is no quotation.
+        if self._references or _LINKED_REFERENCE.fullmatch(self._text, start, end):
+            self.found.quoted += in_skipped(self._prose, start, end).quoted
+        else:
+            self._inline.read(start, end, self._setting(), self.found)
         if start in self._headings:
             self._heading = rest
         elif _INTRODUCES.search(words.replace(FILLER, "")):
@@ -141,20 +172,20 @@ class Page:
         if table:
             self._read_table(table)
 
-    def _read_table(self, table: Table) -> None:
+    def _read_table(self, table: TableSpans) -> None:
         def words(cell: Span) -> str:
-            return unmarked(self._cells.visible[slice(*cell)])
+            return without_quotations(self._cells.visible[slice(*cell)])
 
         header, *body = [[words(cell) for cell in row] for row in table.rows]
         header += [""] * (max(map(len, table.rows)) - len(header))
-        labels = TypedTable(tuple(map(row_label, body)), tuple(header))
+        labels = TypedTable(tuple(map(row_label, body)), tuple(header), self._captions.get(table.span[0], ""))
         for cell in table.rows[0]:
-            self._cells.read(*cell, Setting((), self._heading), self.found)
+            self._cells.read(*cell, Surroundings((), self._heading), self.found)
         for row, cells in enumerate(body):
             naming = [text if len(text.split()) <= 6 else "" for text in cells]
             for column, cell in enumerate(table.rows[row + 1]):
                 others = " | ".join(text for at, text in enumerate(naming) if at != column and text)
-                setting = Setting(
+                setting = Surroundings(
                     (header[column], others), self._heading, cell=CellPosition(labels, row, column)
                 )
                 self._cells.read(*cell, setting, self.found)
@@ -166,18 +197,25 @@ class Page:
         if opening := _FENCED.match(self._text, start, end):
             start = opening.end()
             end = start + len(self._text[start:end].rstrip().rstrip("`~").rstrip("> \t\n"))
-        self._read_fence(start, end)
+        self._read_fence(start, end, is_code=bool(opening and not _TRANSCRIPT.fullmatch(opening[0])))
 
-    def _read_fence(self, start: int, end: int) -> None:
+    def _read_fence(self, start: int, end: int, is_code: bool = False) -> None:
         if not self._text[start:end].strip() or _SHOWS_A_MACRO.search(self._text, start, end):
             return
         setting = self._setting(block=True)
-        literals = _STRING.finditer(self._text, start, end)
-        strings = tuple(
-            quoted_at(self._text, *each.span(1), Form.CODE, setting) for each in literals if " " in each[1]
-        )
+        literals = [found.span(1) for found in _STRING.finditer(self._text, start, end) if " " in found[1]]
+        strings = [quoted_at(self._text, *literal, Form.CODE, setting) for literal in literals]
+        others = in_skipped(self._text, start, end).quoted
+        strings += [span for span in others if not _within(literals, span.start, span.end)]
         span = _block(self._text, start, end, Form.FENCE, setting)
-        self.found.quoted.append(replace(span, strings=strings))
+        splits = tuple(
+            tuple(replace(turn, as_turn=not is_code and is_speech(turn.text)) for turn in split)
+            for split in span.splits
+        )
+        self.found.quoted.append(replace(span, strings=tuple(strings), splits=splits))
+
+
+Page = MarkdownPage
 
 
 def _within(spans: list[Span], start: int, end: int) -> bool:
@@ -186,7 +224,7 @@ def _within(spans: list[Span], start: int, end: int) -> bool:
     return index > 0 and spans[index - 1][1] > start
 
 
-def block_span(text: str, quote: Blockquote, setting: Setting) -> Quoted:
+def block_span(text: str, quote: Blockquote, setting: Surroundings) -> Quoted:
     callout = CALLOUT.match(quote.words)
     kind = callout[1].lower() if callout else ""
     if callout and kind == "external":
@@ -203,7 +241,7 @@ def block_span(text: str, quote: Blockquote, setting: Setting) -> Quoted:
     return replace(span, readings=tuple(dict.fromkeys([*span.readings, quote.typed, quote.words])))
 
 
-def _block(text: str, start: int, end: int, form: Form, setting: Setting) -> Quoted:
+def _block(text: str, start: int, end: int, form: Form, setting: Surroundings) -> Quoted:
     raw = text[start:end]
     if form is Form.FENCE:
         whole = quoted_at(raw, 0, len(raw), form, setting, start)
@@ -218,7 +256,11 @@ def _block(text: str, start: int, end: int, form: Form, setting: Setting) -> Quo
         parts = []
         for turn in turns:
             comment = body[slice(*turn.comment)]
-            own = replace(setting, around=(unmarked(comment), *setting.around)) if comment else setting
+            own = (
+                replace(setting, around=(without_quotations(comment), *setting.around))
+                if comment
+                else setting
+            )
             span = quoted_at(body, *turn.words, form, own, start)
             parts.append(replace(span, label=turn.label, attribution=turn.attribution, comment=comment))
             if comment and form is Form.BLOCK:

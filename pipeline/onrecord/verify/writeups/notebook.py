@@ -1,16 +1,17 @@
-"""The Markdown cells of a Jupyter notebook. Lines are those of the notebook's own file."""
+"""Reads a Jupyter notebook, but for its outputs. Lines are those of the notebook's own file."""
 
 from __future__ import annotations
 
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.text.match import Span
 from onrecord.verify.writeups import markdown
 from onrecord.verify.writeups.documents import Document, text_in
+from onrecord.verify.writeups.outline import blanked
+from onrecord.verify.writeups.unmarked import in_skipped
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?')
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
@@ -20,21 +21,26 @@ def documents(path: Path) -> list[Document]:
     document = Document(path, text_in(path))
     text = ""
     origins: list[Span] = []
-    for cell in _markdown_cells(document):
+    code: list[Span] = []
+    for is_markdown, cell in _cells(document):
+        opening = len(text)
         for start, end in cell:
             text += json.loads(document.text[start:end])
-            origins += [each.span() for each in _CHARACTER.finditer(document.text, start + 1, end - 1)]
+            origins += [found.span() for found in _CHARACTER.finditer(document.text, start + 1, end - 1)]
+        if not is_markdown:
+            code.append((opening, len(text)))
         # The cells are read as one text, so that a heading or a lead-in carries over to the next. The rule
         # between them ends a list or a blockquote.
         text += "\n\n<!---->\n\n"
         origins += [(cell[-1][1], cell[-1][1])] * (len(text) - len(origins))
-    found = markdown.find(text.replace("\r\n", " \n"))
+    found = markdown.find(blanked(text.replace("\r\n", " \n"), code))
+    found.quoted += (span for stretch in code for span in in_skipped(text, *stretch).quoted)
     document.add(found, lambda start, end: (origins[start][0], origins[max(start, end - 1)][1]))
     return [document]
 
 
-def _markdown_cells(document: Document) -> list[list[Span]]:
-    """Where the strings of each cell's source stand in the file."""
+def _cells(document: Document) -> list[tuple[bool, list[Span]]]:
+    """Whether each cell is Markdown, and where the strings of its source stand in the file."""
     try:
         notebook = json.loads(document.text)
     except json.JSONDecodeError as error:
@@ -44,14 +50,15 @@ def _markdown_cells(document: Document) -> list[list[Span]]:
     # The same notebook, with each string value replaced by its offsets.
     places = json.loads(_STRING.sub(lambda found: found[0] if found[1] else _place(found), document.text))
     try:
-        sources: list[Any] = [
-            place["source"]
-            for cell, place in zip(notebook["cells"], places["cells"], strict=True)
-            if cell["cell_type"] == "markdown" and cell["source"]
-        ]
-        lists = [source if isinstance(source, list) else [source] for source in sources]
-        return [[(line["start"], line["end"]) for line in lines] for lines in lists]
-    except (KeyError, TypeError):
+        cells = []
+        for cell, place in zip(notebook["cells"], places["cells"], strict=True):
+            if cell.get("source"):
+                lines = place["source"] if isinstance(cell["source"], list) else [place["source"]]
+                cells.append(
+                    (cell["cell_type"] == "markdown", [(line["start"], line["end"]) for line in lines])
+                )
+        return cells
+    except (KeyError, TypeError, AttributeError):
         raise UserError(
             "this is not a notebook in format 4, with a list of cells. Open it in Jupyter and save it again.",
             document.path,

@@ -61,6 +61,7 @@ _NO_RESULT = re.compile(
       | \b(?:temperature|temp|top[-_ ]?[pk]|seed|max[-_ ]?tokens|\w+[-_ ]penalty|alpha|α)
         \W{{0,4}}(?:of[ ]|to[ ]|was[ ])?{_DIGITS} | (?-i:\bT)[ ]?=[ ]?[01]\.\d+
       | \b9[059][ ]?%[ -]?(?=(?:\w+[ ])?(?:CIs?\b|CrI\b|HDI\b|confidence|credible|interval))
+      | \b[\d.]+[BM][ -](?:model|param)
       | \b(?:arxiv|doi)\W{{0,2}}\S+ | \b\d{{4}}\.\d{{4,5}}\b
       | \b\d+(?:\.\d+){{2,}} | \b\d+[-/]\d\d?[-/]\d+\b | \b\d\d?(?::\d\d)+\b   # versions, dates and times
       | \b\d\d?[ ]{_MONTH} | \b{_MONTH}[ ]\d\d?(?:[-–]\d\d?)?\b(?![%/]|\.\d)

@@ -1,4 +1,4 @@
-"""Quarto and R Markdown. Both are Markdown, once the code that they run is set aside."""
+"""Reads Quarto and R Markdown. Both are Markdown, once the code that they run is set aside."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import re
 from pathlib import Path
 
 from onrecord.verify.writeups import markdown
-from onrecord.verify.writeups.documents import Document, text_in
+from onrecord.verify.writeups.documents import Document, Includes, text_in
+from onrecord.verify.writeups.outline import blanked
+from onrecord.verify.writeups.unmarked import in_skipped
 
 _NOT_PROSE = re.compile(
     r"""\A---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*$                             # front matter
@@ -15,40 +17,39 @@ _NOT_PROSE = re.compile(
       | `(?:r|\{\w+\})[ ][^`]+`                                             # a value computed in a sentence
       | \{\{<\s*(?:include\s+["']?(?P<file>[^\n]+?)["']?\s*|[^\n]*?)>\}\}   # a shortcode
       | ^[ \t]*:{3,}[^\n]*                                                  # the edge of a div or a callout
-      | \[-?@[^\[\]]*\]                                                     # a citation
+      | \[(?:[^\[\]@\n]*[ ])?-?@[^\[\]]*\](?!\()                            # a citation
+      | (?P<comment><!--.*?-->)
     """,
     re.VERBOSE | re.M | re.DOTALL,
 )
-_CHILD = re.compile(r"""(?:\bchild\s*=\s*["']|^\#\|\s*child:\s*["']?)([^"'\n]+)""", re.M)
+_CHILDREN = re.compile(
+    r"""(?:\bchild\s*=|^\#\|\s*child:)\s*(c\([^()]*\)|\[[^\]]*\]|"[^"]*"|[^\s,}]+)""", re.M
+)
+_ABSTRACT = re.compile(r"^abstract:[ ]*[|>]-?[ ]*\n((?:[ ].*\n|\n)+)", re.M)
 
 
 def documents(path: Path) -> list[Document]:
-    found = {path.resolve(): Document(path, text_in(path))}
-    pending = list(found.values())
-    for document in pending:
-        document.found = markdown.find(prose_of(document.text))
-        for at, name in _included(document.text):
-            # Quarto looks beside the main file. A leading slash means the project's folder, above it.
-            folders = [path.parent, document.path.parent, *path.absolute().parents]
-            file = next((each for f in folders if (each := f / name.lstrip("/")).is_file()), None)
-            if file is None:
-                document.lacks(at, name)
-            elif file.resolve() not in found and file.suffix.lower() in (".qmd", ".rmd", ".md"):
-                found[file.resolve()] = Document(file, text_in(file))
-                pending.append(found[file.resolve()])
-    return pending
+    includes, found = Includes(path), [Document(path, text_in(path))]
+    for document in found:
+        text, skipped = document.text, []
+        for part in _NOT_PROSE.finditer(text):
+            if abstract := _ABSTRACT.search(text, *part.span()) if part[0].startswith("---") else None:
+                skipped += [(0, abstract.start(1)), (abstract.end(), part.end())]
+            elif not part["shown"] and not part["comment"]:
+                skipped.append(part.span())
+            for name in _included(part):
+                # Quarto looks beside the main file. A leading slash means the project's folder, above it.
+                folders = [path.parent, document.path.parent, *path.absolute().parents]
+                files = [folder / name.lstrip("/") for folder in folders]
+                if included := includes.follow(document, part.start(), name, files):
+                    found.append(included)
+        document.found = markdown.find(blanked(text, skipped))
+        for stretch in skipped:
+            document.add(in_skipped(text, *stretch), lambda start, end: (start, end))
+    return found
 
 
-def prose_of(text: str) -> str:
-    """It keeps every offset and every line."""
-    return _NOT_PROSE.sub(lambda found: found[0] if found["shown"] else re.sub(r"[^\n]", " ", found[0]), text)
-
-
-def _included(text: str) -> list[tuple[int, str]]:
-    names = []
-    for found in _NOT_PROSE.finditer(text):
-        if found["file"]:
-            names.append((found.start(), found["file"]))
-        elif found["chunk"] and (child := _CHILD.search(found[0])):
-            names.append((found.start(), child[1].strip()))
-    return names
+def _included(part: re.Match[str]) -> list[str]:
+    if part["chunk"] and (children := _CHILDREN.search(part[0])):
+        return re.findall(r"""[^\s,"'()\[\]][^,"'()\[\]]*""", children[1].removeprefix("c("))
+    return [part["file"]] if part["file"] else []

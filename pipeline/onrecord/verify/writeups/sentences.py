@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import re
 
-_END = re.compile(
+SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bDr)(?<!\bcf)[.!?][)\]*_]*\s+(?![a-z])|[。！？]"
 )
 
@@ -15,7 +15,7 @@ class Sentences:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._starts = [0, *(end.end() for end in _END.finditer(text)), len(text) + 1]
+        self._starts = [0, *(end.end() for end in SENTENCE_END.finditer(text)), len(text) + 1]
 
     def bounds(self, at: int) -> tuple[int, int]:
         index = bisect.bisect_right(self._starts, at)

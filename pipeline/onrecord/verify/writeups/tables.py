@@ -19,12 +19,12 @@ _HTML = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSpans:
     span: Span
     rows: list[list[Span]]  # the header is first
 
 
-def pipe_table(text: str, start: int, end: int) -> Table | None:
+def pipe_table(text: str, start: int, end: int) -> TableSpans | None:
     """The table with which a paragraph ends."""
     header = _HEADER.search(text, start, end)
     if header is None:
@@ -32,17 +32,17 @@ def pipe_table(text: str, start: int, end: int) -> Table | None:
     lines = list(_LINE.finditer(text, header.start(), end))
     del lines[1]
     rows = [[cell.span() for cell in _CELL.finditer(text, *line.span(1))] for line in lines]
-    return Table((header.start(), end), rows)
+    return TableSpans((header.start(), end), rows)
 
 
-def html_tables(text: str) -> Iterator[Table]:
+def html_tables(text: str) -> Iterator[TableSpans]:
     for table in _HTML["table"].finditer(text):
         rows = [
             [cell.span(1) for cell in _HTML["t[dh]"].finditer(text, *row.span(1))]
             for row in _HTML["tr"].finditer(text, *table.span(1))
         ]
         if rows:
-            yield Table((table.start(1), table.end(1)), rows)
+            yield TableSpans((table.start(1), table.end(1)), rows)
 
 
 def row_label(cells: list[str]) -> str:

@@ -12,15 +12,19 @@ from typing import NamedTuple
 
 import regex
 
+from onrecord.verify.writeups.documents import Document
+from onrecord.verify.writeups.latex.conditionals import Conditionals
 from onrecord.verify.writeups.latex.vocabulary import BOXES, QUOTES, VERBATIM
 
 _BRACED = r"(?(DEFINE)(?P<braced>\{(?:[^{}\\%]++|\\.|%[^\n]*+|(?&braced))*+\}))"
 _TOKEN = regex.compile(
     _BRACED
     + r"""(?: %[^\n]*
-      | \\verb\*?(?P<bar>[^\w\s*])[^\n]*?(?P=bar)
+      | \\(?:verb\*?|lstinline(?:\[[^\]\n]*\])?)(?P<bar>[^\w\s*{])[^\n]*?(?P=bar)
+      | (?P<column>[<>]\{[^{}$]*\$[^{}$]*\})                      # a table's column of mathematics
       | \\(?:url|href)\{(?P<address>[^{}]*)\}
-      | (?P<skipped>\\iffalse\b.*?\\(?:fi|else)\b)
+      | \\newif\s*\\(?P<switch>[A-Za-z@]+) | \\let\s*\\(?P<switch>if[A-Za-z@]+)\s*=?\s*\\(?P<like>[A-Za-z@]+)
+      | \\(?P<listing>lstinputlisting|[vV]erbatim[iI]nput)\s*(?:\[[^\]]*\])?\s*\{(?P<file>[^{}\#]+)\}
       | \\begin\s*\{(?P<opened>[^{}]+)\}
       | \\(?:input|include|subfile)\b\s*(?:\{(?P<file>[^{}\#]+)\}|(?P<file>[\w./-]+))
       | \\(?:sub)?import\*?\s*\{(?P<folder>[^{}]*)\}\s*\{(?P<file>[^{}]+)\}
@@ -31,10 +35,15 @@ _TOKEN = regex.compile(
           |\\(?P<maker>DefineVerbatimEnvironment)\s*\{(?P<environment>[^{}]+)\}
         )(?:\s*\[(?P<count>\d)\](?:\s*\[(?P<default>[^\]]*)\])?)?(?:(?:\s|%[^\n]*)*(?P<body>(?&braced)))?
          (?(maker)(?:(?:\s|%[^\n]*)*(?&braced))?)
-      | \\.
+      | \\(?P<used>[A-Za-z@]+) | \\.
     )""",
     regex.VERBOSE | regex.DOTALL,
 )
+
+
+_ARGUMENTS = regex.compile(_BRACED + r"(?:\s*(?P<argument>(?&braced)))*", regex.DOTALL)
+_READS_IN = re.compile(r"\\(?:input|include|subfile|(?:sub)?import)\b")
+OnInput = Callable[[str, int, bool], None]  # takes a file's name, its offset, and whether it is a listing
 
 
 class Definition(NamedTuple):
@@ -58,34 +67,60 @@ class Definitions:
     verbatim: set[str] = field(default_factory=lambda: set(VERBATIM))
     quotes: set[str] = field(default_factory=lambda: set(QUOTES))
     boxes: set[str] = field(default_factory=lambda: set(BOXES))
+    conditionals: Conditionals = field(default_factory=Conditionals)
 
-    def read(self, text: str, on_input: Callable[[str, int], None]) -> str:
-        """Gives the text to parse, which keeps its length. `on_input` gets each file's name and offset."""
+    def read(self, document: Document, on_input: OnInput) -> str:
+        """Takes in a file's definitions. Gives the text to parse, which keeps its length."""
+        text, at = document.text, 0
         blank: list[tuple[int, int]] = []
-        at = 0
+        end: int | None
         while found := _TOKEN.search(text, at):
-            at = found.end()
+            start, at = found.span()
             if found["opened"] in self.verbatim:
                 end = text.find(f"\\end{{{found['opened']}}}", at)
-                blank.append((at, len(text) if end < 0 else end))
-                at = blank[-1][1]
+                start, at = at, len(text) if end < 0 else end
             elif found["address"]:
                 blank.append(found.span("address"))
+                continue
+            elif found["bar"] and found[0].startswith("\\lst"):  # the parser knows only \verb
+                text = text[:start] + "\\verb".rjust(found.start("bar") - start) + text[found.start("bar") :]
+                continue
             elif found["file"]:
-                on_input(
-                    f"{found['folder'] or '.'}/{found['file'].strip()}".removeprefix("./"), found.start()
-                )
-                blank.append(found.span())
-            elif found["skipped"] or found["macro"] or found["environment"]:
+                on_input(_file_of(found), start, bool(found["listing"]))
+            elif found["switch"]:
+                self.conditionals.declare(found["switch"], found["like"] or "iffalse")
+            elif found["macro"] or found["environment"]:
                 self._define(found)
-                blank.append(found.span())
+            elif found["used"] == "endinput" and self.conditionals.is_sure:
+                start, at = len(text) - len(text[at:].partition("\n")[2]), len(text)
+            elif found["used"]:
+                self._follow_inputs(found, on_input)
+                end = self.conditionals.skip(found["used"], text, at)
+                if end is None:
+                    document.unread.append((start, "this has no \\fi, so all that follows it was checked."))
+                start, at = at, end or at
+            elif not found["column"]:
+                continue
+            blank.append((start, at))
         pieces, done = [], 0
         for start, end in blank:
             pieces += [text[done:start], " " * (end - start)]
             done = end
         return "".join([*pieces, text[done:]])
 
+    def _follow_inputs(self, call: regex.Match[str], on_input: OnInput) -> None:
+        """Follows the files that a macro of the author's reads in."""
+        macro = self.macros.get(call["used"])
+        if macro and _READS_IN.search(macro.body) and (given := _ARGUMENTS.match(call.string, call.end())):
+            body = macro.body
+            for number, argument in enumerate(given.captures("argument")[: macro.arity], 1):
+                body = body.replace(f"#{number}", argument[1:-1])
+            for found in _TOKEN.finditer(body):
+                if found["file"]:
+                    on_input(_file_of(found), call.start(), bool(found["listing"]))
+
     def _define(self, found: regex.Match[str]) -> None:
+        self.conditionals.doubt(found[0])
         count = int(found["count"] or (found["parameters"] or "").count("#"))
         definition = Definition(count, found["default"], (found["body"] or "{}")[1:-1])
         if found["macro"]:
@@ -99,3 +134,7 @@ class Definitions:
                 self.quotes.add(name)
             elif found["maker"] in ("newtcolorbox", "newmdenv") or opens & self.boxes:
                 self.boxes.add(name)
+
+
+def _file_of(token: regex.Match[str]) -> str:
+    return f"{token['folder'] or '.'}/{token['file'].strip()}".removeprefix("./")

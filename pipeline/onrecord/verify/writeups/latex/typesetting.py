@@ -1,4 +1,4 @@
-"""Walks a parsed LaTeX file and sets down what it prints, with the author's own macros expanded."""
+"""Walks a parsed LaTeX file and sets down what it prints."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from pylatexenc.latex2text import LatexNodes2Text
 from pylatexenc.macrospec import EnvironmentSpec, MacroSpec
 
 from onrecord.verify.spans import Form
+from onrecord.verify.writeups.documents import Document
 from onrecord.verify.writeups.latex import vocabulary
 from onrecord.verify.writeups.latex.definitions import Definitions
-from onrecord.verify.writeups.latex.printed import Block, Paragraph, Printed, Table, Unit
+from onrecord.verify.writeups.printed import Printed, PrintedBlock, PrintedParagraph, PrintedTable, Printer
 
 Node = Any  # pylatexenc has no type annotations
 _LIGATURES = {"``": "“", "''": "”", "--": "–", "---": "—", "~": " ", "!`": "!‘", "?`": "?‘", "&": " "}
 _PIECE = re.compile(r"(?P<paragraph>\s*\n[ \t\r]*\n\s*)|(?P<space>\s+)|#(?P<argument>\d)|.", re.DOTALL)
 _TITLE = re.compile(r"title\s*=\s*([^=]*?)(?:,[\w ]+(?:=.*)?)?$")
 _VERBATIM_OPTIONS = re.compile(r"(?:\[[^\]]*\]|\{[^\n]*\})*[ \t\r]*\n?")
+_HEADING = re.compile(r"^\\(?:(?:sub)*section|end\{document)\b", re.M)
+_LONGEST_SETTING = 20  # characters. A longer argument that does not print may hold words
 _DEEPEST_MACRO = 8
 _MOST_EXPANSIONS = 2_000  # within one use of a macro
 
@@ -38,33 +41,61 @@ class _Call(NamedTuple):
 def arguments_of(node: Node) -> list[list[Node]]:
     """An optional argument that is not given is an empty list."""
     given = node.nodeargd.argnlist if node.nodeargd else []
-    return [[] if each is None else getattr(each, "nodelist", [each]) for each in given]
+    return [[] if part is None else getattr(part, "nodelist", [part]) for part in given]
 
 
 def macro_name(node: Node) -> str:
     return str(getattr(node, "macroname", ""))
 
 
-class Typesetter:
-    def __init__(self, text: str, definitions: Definitions) -> None:
-        self._raw, self._definitions = text, definitions
+class Typesetter(Printer):
+    def __init__(self, document: Document, definitions: Definitions) -> None:
+        super().__init__()
+        self.pictures = 0
+        self._document, self._raw, self._definitions = document, document.text, definitions
         self._context = _context_for(definitions)
         self._parsed = functools.cache(self._parse)
-        self._units: list[Unit] = []
-        self._out = Printed()
-        self._inline = 0  # above zero, all goes into one text: a cell's, a label's or a block's
         self._call: _Call | None = None
         self._expansions = 0
         self._label = self._caption = ""
         self._is_item = False
         self._box: str | None = None
 
-    def units(self, parsable: str) -> list[Unit]:
+    def typeset(self, parsable: str) -> None:
         nodes = self._parse(parsable)
-        body = [node for node in nodes if getattr(node, "environmentname", "") == "document"]
-        self._walk(body or nodes)
-        self._end_paragraph()
-        return self._units
+        names = [getattr(node, "environmentname", "") for node in nodes]
+        if "document" in names:
+            # Of the preamble, only an environment such as the abstract is sure to print.
+            nodes = nodes[: names.index("document") + 1]
+            for node in nodes:
+                if not hasattr(node, "environmentname"):
+                    self._skip([node])
+            nodes = [node for node in nodes if hasattr(node, "environmentname")]
+        self._walk(nodes)
+        self.new_paragraph((0, 0))
+
+    def paragraph(self) -> PrintedParagraph:
+        return PrintedParagraph(self.out, self._is_item, self._label, self._box)
+
+    def _skip(self, nodes: Sequence[Node]) -> None:
+        """Keeps what is not known to print, to be searched for possible quotations only."""
+        first, pictures = len(self.units), self.pictures
+        if len(text := self._text_of(nodes)) > _LONGEST_SETTING:
+            self.units.append(PrintedBlock(text, Form.PARAGRAPH))
+        for index, unit in enumerate(self.units[first:], first):
+            if isinstance(unit, PrintedParagraph):
+                self.units[index] = PrintedBlock(unit.text, Form.PARAGRAPH)
+        self.pictures = pictures
+
+    def _keep_place(self, nodes: Sequence[Node]) -> None:
+        """Reports mathematics or a setting that runs over a heading, since it can only be left open."""
+        if (
+            nodes
+            and not self._call
+            and _HEADING.search(self._raw, nodes[0].pos, nodes[-1].pos + nodes[-1].len)
+        ):
+            message = "a brace or a $ seems to be left open here, so what follows may have been misread."
+            self._document.unread.append((nodes[0].pos, message))
 
     def _parse(self, text: str) -> list[Node]:
         return list(tex.LatexWalker(text, self._context, tolerant_parsing=True).get_latex_nodes()[0])
@@ -81,23 +112,26 @@ class Typesetter:
             elif isinstance(node, tex.LatexEnvironmentNode):
                 self._environment(node)
             elif isinstance(node, tex.LatexSpecialsNode):
-                self._out.add(_LIGATURES.get(node.specials_chars, ""), self._origin(node))
-            elif isinstance(node, tex.LatexGroupNode | tex.LatexMathNode):
+                self.out.add(_LIGATURES.get(node.specials_chars, ""), self._origin(node))
+            elif isinstance(node, tex.LatexMathNode):
+                self._keep_place(node.nodelist)
                 self._walk(node.nodelist)
+            elif isinstance(node, tex.LatexGroupNode):
+                self._styled_nodes(Form.ITALICS, node.nodelist)
 
     def _characters(self, node: Node) -> None:
         call = self._call
         for piece in _PIECE.finditer(node.chars):
             origin = call.origin if call else (node.pos + piece.start(), node.pos + piece.end())
             if piece["paragraph"]:
-                self._break(origin)
+                self.new_paragraph(origin)
             elif piece["argument"] and call:
                 self._call = call.outer
                 for argument in call.arguments[int(piece["argument"]) - 1 :][:1]:
                     self._walk(argument)
                 self._call = call
             else:
-                self._out.add(" " if piece["space"] else piece[0].replace("`", "‘"), origin)
+                self.out.add(" " if piece["space"] else piece[0].replace("`", "‘"), origin)
 
     def _macro(self, node: Node) -> None:
         name, arguments, origin = node.macroname, arguments_of(node), self._origin(node)
@@ -105,24 +139,27 @@ class Typesetter:
         if name in self._definitions.macros and name not in vocabulary.STRUCTURE:
             self._expand(name, arguments, origin)
         elif name in vocabulary.MACROS:
-            for index, piece in enumerate(re.split(r"#(\d)", vocabulary.MACROS[name][1])):
+            printed = vocabulary.MACROS[name][1]
+            self.pictures += name == "includegraphics"
+            for number, argument in enumerate(arguments, 1):
+                if argument and f"#{number}" not in printed:
+                    self._keep_place(argument)
+                    self._skip(argument)
+            for index, piece in enumerate(re.split(r"#(\d)", printed)):
                 if index % 2 == 0:
-                    self._out.add(piece, origin)
+                    self.out.add(piece, origin)
                 elif int(piece) <= len(arguments):
                     self._walk(arguments[int(piece) - 1])
             if name in ("ldots", "dots") and node.macro_post_space:
-                self._out.add(" ", origin)
+                self.out.add(" ", origin)
         elif name == "verb" and node.nodeargd:
             self._styled(Form.CODE, node.nodeargd.verbatim_text, origin)
         elif name in vocabulary.STYLES:
-            start, out = len(self._out), self._out
-            self._walk(last)
-            if out is self._out:
-                out.styled.append((start, len(out), vocabulary.STYLES[name]))
+            self._styled_nodes(vocabulary.STYLES[name], last)
         elif name in vocabulary.LINE_BREAKS:
-            self._out.add("\n", origin)
+            self.out.add("\n", origin)
         elif name in vocabulary.PARAGRAPH_BREAKS:
-            self._break(origin)
+            self.new_paragraph(origin)
         elif name == "item":
             self._item(str(self._text_of(last)).strip(), origin)
         elif name in vocabulary.BOX_MACROS:
@@ -131,12 +168,18 @@ class Typesetter:
         elif name in vocabulary.STRUCTURE:
             self._set_apart(name, self._text_of(last))
         else:
-            self._out.add(_symbol(node), origin)
+            self.out.add(_symbol(node), origin)
+
+    def _styled_nodes(self, form: Form, nodes: Sequence[Node]) -> None:
+        start, out = len(self.out), self.out
+        self._walk(nodes)
+        if out is self.out:
+            out.styled.append((start, len(out), form))
 
     def _styled(self, form: Form, text: str, origin: tuple[int, int]) -> None:
-        start = len(self._out)
-        self._out.add(text, origin)
-        self._out.styled.append((start, len(self._out), form))
+        start = len(self.out)
+        self.out.add(text, origin)
+        self.out.styled.append((start, len(self.out), form))
 
     def _expand(self, name: str, arguments: list[list[Node]], origin: tuple[int, int]) -> None:
         definition, outer = self._definitions.macros[name], self._call
@@ -149,49 +192,56 @@ class Typesetter:
 
     def _set_apart(self, name: str, text: Printed) -> None:
         """A heading, a caption or a footnote is a paragraph of its own."""
-        if name in vocabulary.HEADINGS and not self._inline:
-            self._end_paragraph()
+        if name in vocabulary.HEADINGS and not self.is_inline:
+            self.new_paragraph((0, 0))
             self._label, self._is_item = "", False
         elif name.startswith("caption"):
             self._caption = str(text)
-        self._units.append(Paragraph(text, is_heading=name in vocabulary.HEADINGS))
+        self.units.append(PrintedParagraph(text, is_heading=name in vocabulary.HEADINGS))
 
     def _item(self, label: str, origin: tuple[int, int]) -> None:
-        self._break(origin)
-        if not self._inline:
+        self.new_paragraph(origin)
+        if not self.is_inline:
             self._label, self._is_item = label, True
         elif label:
-            self._out.add(f"{label.rstrip(':')}: ", origin)
+            self.out.add(f"{label.rstrip(':')}: ", origin)
 
     def _environment(self, node: Node) -> None:
         name, origin, known = node.environmentname, self._origin(node), self._definitions
-        if name in vocabulary.UNPRINTED:
+        if name == "comment":
             return
-        self._break(origin)
+        if name in vocabulary.SKIPPED:
+            self.pictures += name == "tikzpicture"
+            self._skip(node.nodelist)
+            return
+        for argument in arguments_of(node):
+            self._keep_place(argument)
+            self._skip(argument)
+        self.new_paragraph(origin)
         if name in known.verbatim:
             self._verbatim(node)
-        elif self._inline:
+        elif self.is_inline:
             self._walk(node.nodelist)
         elif name in known.quotes:
-            self._units.append(Block(self._text_of(node.nodelist), Form.BLOCK, self._title(node)))
+            self.units.append(PrintedBlock(self._text_of(node.nodelist), Form.BLOCK, self._title(node)))
         elif name in vocabulary.TABLES:
-            self._table(node.nodelist, (origin[0], origin[0]))
+            self._table(node.nodelist)
         elif name in known.boxes:
             with self._boxed(self._title(node), origin):
                 self._walk(node.nodelist)
         else:
             self._container(node)
-        self._break(origin)
+        self.new_paragraph(origin)
 
     def _container(self, node: Node) -> None:
         """A list keeps its items' labels to itself, and a float gives its caption to its tables."""
-        first, item = len(self._units), (self._label, self._is_item)
+        first, item = len(self.units), (self._label, self._is_item)
         self._walk(node.nodelist)
-        self._end_paragraph()
+        self.new_paragraph((0, 0))
         self._label, self._is_item = item
         if "table" in node.environmentname or "figure" in node.environmentname:
-            for unit in self._units[first:]:
-                if isinstance(unit, Table) and not unit.caption:
+            for unit in self.units[first:]:
+                if isinstance(unit, PrintedTable) and not unit.caption:
                     unit.caption = self._caption
             self._caption = ""
 
@@ -207,33 +257,23 @@ class Typesetter:
         if self._raw.endswith(closing := f"\\end{{{node.environmentname}}}", 0, end):
             end -= len(closing)
         options = _VERBATIM_OPTIONS.match(self._raw, start, end)
-        text = self._out if self._inline else Printed()
-        for at in range(options.end() if options else start, end):
-            text.add(self._raw[at], (at, at + 1))
-        if not self._inline:
-            self._units.append(Block(text, Form.FENCE, self._box or ""))
+        text = self.out if self.is_inline else Printed()
+        start = options.end() if options else start
+        text.copy(self._raw[start:end], start, verbatim=True)
+        if not self.is_inline:
+            self.units.append(PrintedBlock(text, Form.FENCE, self._box or ""))
 
-    def _table(self, nodes: Sequence[Node], origin: tuple[int, int]) -> None:
-        rows: list[list[Printed]] = []
-        headers: list[list[str]] = []
-        above_rule = 0
+    def _table(self, nodes: Sequence[Node]) -> None:
+        table = PrintedTable([], header_rows=0)
         for row in _split(nodes, lambda node: macro_name(node) in ("\\", "tabularnewline")):
-            if not above_rule and any(macro_name(node) in vocabulary.RULES for node in row):
-                above_rule = len(rows)
+            if not table.header_rows and any(macro_name(node) in vocabulary.RULES for node in row):
+                table.header_rows = len(table.rows)
             cells: list[Printed] = []
-            names: list[str] = []
             for cell in _split(row, lambda node: getattr(node, "specials_chars", "") == "&"):
-                text, width = self._text_of(cell), self._width(cell)
-                cells += [text, *(Printed() for _ in range(width - 1))]
-                names += [str(text).strip()] * width
-            if any(names):
-                rows.append(cells)
-                headers.append(names)
-        headers = headers[: above_rule if 0 < above_rule < min(len(rows), 4) else 1]
-        width = max(map(len, rows), default=0)
-        header = [" ".join(row[at] for row in headers if at < len(row)).strip() for at in range(width)]
-        if rows:
-            self._units.append(Table(header, rows[len(headers) :], origin))
+                cells += [self._text_of(cell)] * self._width(cell)
+            if any(str(cell).strip() for cell in cells):
+                table.rows.append(cells)
+        self.units.append(table)
 
     def _width(self, cell: Sequence[Node]) -> int:
         spans = [arguments_of(node) for node in cell if macro_name(node) == "multicolumn"]
@@ -241,31 +281,17 @@ class Typesetter:
         return min(int(count), 100) if count.isdecimal() else 1
 
     def _text_of(self, nodes: Sequence[Node]) -> Printed:
-        outer, self._out = self._out, Printed()
-        self._inline += 1
+        self.open()
         self._walk(nodes)
-        self._inline -= 1
-        text, self._out = self._out, outer
-        return text
+        return self.close()
 
     @contextlib.contextmanager
     def _boxed(self, title: str, origin: tuple[int, int]) -> Iterator[None]:
-        self._break(origin)
+        self.new_paragraph(origin)
         outer, self._box = self._box, title
         yield
-        self._break(origin)
+        self.new_paragraph(origin)
         self._box = outer
-
-    def _break(self, origin: tuple[int, int]) -> None:
-        if not self._inline:
-            self._end_paragraph()
-        elif self._out and self._out.characters[-1] != "\n":
-            self._out.add("\n", origin)
-
-    def _end_paragraph(self) -> None:
-        if str(self._out).strip():
-            self._units.append(Paragraph(self._out, self._is_item, self._label, self._box))
-        self._out = Printed()
 
 
 def _split(nodes: Sequence[Node], is_divider: Callable[[Node], bool]) -> Iterator[list[Node]]:
@@ -301,7 +327,7 @@ def _context_for(definitions: Definitions) -> Any:
     context.add_context_category(
         "onrecord",
         prepend=True,
-        macros=[MacroSpec(*each) for each in (macros | vocabulary.STRUCTURE).items()],
-        environments=[EnvironmentSpec(*each) for each in environments.items()],
+        macros=[MacroSpec(*spec) for spec in (macros | vocabulary.STRUCTURE).items()],
+        environments=[EnvironmentSpec(*spec) for spec in environments.items()],
     )
     return context

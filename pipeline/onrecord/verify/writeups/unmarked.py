@@ -1,0 +1,93 @@
+"""Finds possible quotations that nothing marks: each paragraph, its sentences, and their clauses.
+
+This one rule catches words that were pasted with no mark, and those in any container that no reader knows.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from onrecord.text.match import Span
+from onrecord.text.words import word_count
+from onrecord.verify.spans import Form, Quoted, Spans
+from onrecord.verify.writeups.outline import FILLER, blanked
+from onrecord.verify.writeups.sentences import SENTENCE_END
+
+FEWEST_UNMARKED_WORDS = 8  # an author's own shorter sentences stand in some record too often
+# Where a stretch is divided, coarsest first: nowhere, at sentences, and at colons, markup and new lines.
+_DIVIDERS = (
+    re.compile("(?!)"),
+    SENTENCE_END,
+    re.compile(rf"[|{{}}\[\]<>=()“”\"—{FILLER}]+|[:：;]+(?!\w)|[.!?]\s|--+|\n(?=\s*[^\sa-z])"),
+)
+_WORDS = re.compile(r"(?:`[^\w\s]*|[*_]*)[^\W_](?:.*[^\W_])?(?:[^\w\s]*`|[%)])?[.!?。！？*_]*", re.DOTALL)
+_LIST_MARK = re.compile(r"\W*\d+[.)]\s")
+# In code, a string ends at its mark, and a template's placeholder stands for other words.
+_BETWEEN_SIGNS = re.compile(r"(?:\\.|(?<=\w)'(?=\w)|[^\"'{}\n]|\n(?![ \t]*\n))+")
+
+
+class Unmarked:
+    """`text` has its markup blanked out. `span_at` makes a possible quotation of a stretch of it."""
+
+    def __init__(self, text: str, span_at: Callable[[int, int], Quoted], offset: int = 0) -> None:
+        self._text, self._span_at, self._offset = text, span_at, offset
+
+    def around(self, spans: Sequence[Quoted], start: int, end: int, level: int = 0) -> list[Quoted]:
+        """The stretch between two offsets as possible quotations, which split into the spans found in it."""
+        return self._divided(start, end, [self._with_sentences(span) for span in spans], level)
+
+    def _bounds(self, span: Quoted) -> Span:
+        return span.start - self._offset, span.end - self._offset
+
+    def _with_sentences(self, span: Quoted) -> Quoted:
+        """A cell, or a stretch in italics, may hold a pasted sentence among the author's own."""
+        if span.form.declared or span.form is Form.CODE:
+            return span
+        parts = self.around(span.splits[0] if span.splits else (), *self._bounds(span), level=1)
+        if (
+            len(parts) == 1
+            and parts[0].form is Form.PARAGRAPH
+            and self._is_all(parts[0], *self._bounds(span))
+        ):
+            return replace(span, splits=parts[0].splits)
+        return replace(span, splits=(tuple(parts),) if parts else ())
+
+    def _is_all(self, span: Quoted, start: int, end: int) -> bool:
+        first, last = self._bounds(span)
+        return not _WORDS.search(self._text[start:first] + self._text[last:end])
+
+    def _divided(self, start: int, end: int, spans: list[Quoted], level: int) -> list[Quoted]:
+        """The stretch as a possible quotation, which splits into its finer pieces and these spans."""
+        if (
+            level == len(_DIVIDERS)
+            or end - start < 2 * FEWEST_UNMARKED_WORDS
+            or word_count(self._text[start:end]) < FEWEST_UNMARKED_WORDS
+        ):
+            return spans
+        result = []
+        for first, last in self._pieces(start, end, spans, level):
+            within = [span for span in spans if first <= span.start - self._offset < last]
+            parts = self._divided(first, last, within, level + 1)
+            mark = _LIST_MARK.match(self._text, first, last)
+            words = _WORDS.search(self._text, mark.end() if mark else first, last)
+            is_short = not words or word_count(words[0]) < FEWEST_UNMARKED_WORDS
+            if not words or is_short or (len(parts) == 1 and self._is_all(parts[0], *words.span())):
+                result += parts
+            else:
+                result.append(replace(self._span_at(*words.span()), splits=(tuple(parts),) if parts else ()))
+        return result
+
+    def _pieces(self, start: int, end: int, spans: list[Quoted], level: int) -> Iterator[Span]:
+        inner = ((first - start, last - start) for first, last in map(self._bounds, spans))
+        cuts = _DIVIDERS[level].finditer(blanked(self._text[start:end], inner, "X"))
+        return itertools.pairwise([start, *(start + cut.end() for cut in cuts), end])
+
+
+def in_skipped(text: str, start: int, end: int) -> Spans:
+    """The possible quotations in a stretch that a reader skipped, such as code or front matter."""
+    unmarked = Unmarked(text, lambda first, last: Quoted(first, last, text[first:last], Form.PARAGRAPH))
+    pieces = _BETWEEN_SIGNS.finditer(text, start, end)
+    return Spans([span for piece in pieces for span in unmarked.around((), *piece.span())])
