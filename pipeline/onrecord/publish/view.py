@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from onrecord.base.jsonio import Json, dumps
 from onrecord.base.values import Scalar, text_of
 from onrecord.design.codebook import Codebook
+from onrecord.design.declared import scoring_hash
 from onrecord.design.schema import Design, Panel
 from onrecord.publish.copy import redacted_files
 from onrecord.publish.files import study_files
@@ -157,6 +158,10 @@ class StudyView:
     @property
     def fingerprint(self) -> str:
         return self._study.fingerprint
+
+    @property
+    def scoring_hash(self) -> str:
+        return scoring_hash(self._study.folder)
 
     @functools.cached_property
     def state(self) -> str:
