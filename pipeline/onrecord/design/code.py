@@ -18,7 +18,8 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.jsonio import digest
 
 F = TypeVar("F", bound=Callable[..., Any])
-_ENTRY_MODULES = ("study", "measures")
+PACKAGE = "_onrecord_study_"  # the start of the name of each package that holds a study's Python
+ENTRY_MODULES = ("study", "measures")
 _serial = itertools.count()
 
 
@@ -121,7 +122,7 @@ def load_code(folder: Path, frozen: Mapping[str, bytes] | None = None) -> Code:
     `frozen` is an earlier text of the files, to be run in their place.
     """
     folder = folder.absolute()
-    package = types.ModuleType(f"_onrecord_study_{next(_serial)}")
+    package = types.ModuleType(f"{PACKAGE}{next(_serial)}")
     package.__path__ = [str(folder)]
     sys.modules[package.__name__] = package
     sys.path_importer_cache[str(folder)] = importlib.machinery.FileFinder(str(folder), (FreshLoader, [".py"]))
@@ -130,7 +131,7 @@ def load_code(folder: Path, frozen: Mapping[str, bytes] | None = None) -> Code:
         sys.path_importer_cache[package.__name__] = _FrozenFinder(folder, frozen)
     files = {path.name for path in folder.glob("*.py")} if frozen is None else frozen
     names: dict[str, Any] = {}
-    for module in _ENTRY_MODULES:
+    for module in ENTRY_MODULES:
         if f"{module}.py" in files:
             found = vars(_import(folder, package.__name__, module))
             names.update({name: item for name, item in found.items() if not name.startswith("_")})

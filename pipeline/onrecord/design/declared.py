@@ -10,10 +10,10 @@ from typing import Any
 
 from onrecord.base.jsonio import digest
 from onrecord.base.project import STUDY_FILE
+from onrecord.design.code import ENTRY_MODULES
 from onrecord.design.schema import Design
 from onrecord.design.yamlfile import read_yaml
 
-_ENTRY_MODULES = ("study", "measures")
 _KEYS_OF_FUNCTIONS = ("episode", "environment", "call", "tools")
 _NOT_SCORING = ("title", "about", "titles", "aliases", "models", "retries", "budget", "publish")
 
@@ -57,7 +57,7 @@ def scoring_hash(folder: Path) -> str:
 
 def declared_modules(folder: Path, functions: Iterable[str]) -> dict[Path, bytes]:
     """study.py and measures.py, the modules of these functions, and all that those import from the folder."""
-    names = [*_ENTRY_MODULES, *(name.partition(".")[0] for name in functions if "." in name)]
+    names = [*ENTRY_MODULES, *(name.partition(".")[0] for name in functions if "." in name)]
     pending = [folder / f"{name}.py" for name in names]
     found: dict[Path, bytes] = {}
     while pending:
