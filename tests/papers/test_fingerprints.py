@@ -22,10 +22,29 @@ def test_a_download_matches_its_fingerprint_and_its_python_is_not_run(workspace,
     cited = workspace.ok("status", "s", "--json").json["fingerprint"]
     (folder / "study.py").write_text("raise SystemExit('this was run')\n")
     for path in (zipped(workspace), folder, workspace.root):
-        assert workspace.ok("fingerprint", path).out == f"{cited}  s\n"
+        assert workspace.ok("fingerprint", path).out.startswith(f"{cited}  s\n")
     for typed in (cited, cited[:16].upper(), f"{cited[:30]}\n{cited[30:]}"):
         assert "s matches" in workspace.ok("fingerprint", folder, typed).out
     assert workspace.cli("fingerprint", folder, cited[:8]).code == 2
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "code"),
+    [
+        ("study.py", "== 2", "== 3", 1),
+        ("study.yml", "panels:", "unit: repeat\npanels:", 1),
+        ("study.yml", "title: ", "title: Another ", 0),
+    ],
+)
+def test_a_citation_covers_the_scoring(workspace, folder, file, old, new, code):
+    view = view_of(workspace.load("s")[0].study)
+    cited, copy = download_fingerprint(view), workspace.root / "download"
+    for name, data in view.download():
+        workspace.write(f"download/{name}", data)
+    workspace.ok("fingerprint", copy, cited)
+    (copy / file).write_text((copy / file).read_text().replace(old, new, 1))
+    assert workspace.cli("fingerprint", copy, cited).code == code
+    assert "records alone" in workspace.ok("fingerprint", copy, view.fingerprint).out
 
 
 def test_a_download_that_lacks_its_labels_does_not_match(workspace, folder):

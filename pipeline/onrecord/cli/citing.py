@@ -42,13 +42,18 @@ def fingerprint(
     studies = downloads_in(path)
     if expected is None:
         for study in studies:
-            say(f"{study.fingerprint}  {study.name}")
+            say(f"{study.records}  {study.name}")
+            say(f"{study.fingerprint}  {study.name}, with its scoring, as a page cites it")
         return
-    matching = next((study for study in studies if study.fingerprint.startswith(wanted)), None)
-    if matching is None:
-        for study in studies:
-            warn(f"{study.name} does not match: its fingerprint is {study.fingerprint}.")
-        warn("These records are not the cited ones. Trials or labels may have been added since, or changed.")
-        raise typer.Exit(1)
-    say(f"{matching.name} matches: its records, frozen design and labels are the cited ones.")
-    say("A fingerprint does not cover the study's Python. Read that before you run it.")
+    for study in studies:
+        if study.fingerprint.startswith(wanted):
+            say(f"{study.name} matches: its records, labels, parsers and measures are the cited ones.")
+            return
+        if study.records.startswith(wanted):
+            say(f"{study.name} matches: its records, frozen design and labels are the cited ones.")
+            say("That fingerprint is of the records alone. Parsers, measures or exclusions may have changed.")
+            return
+    for study in studies:
+        warn(f"{study.name} does not match: its fingerprint is {study.fingerprint}.")
+    warn("This is not what was cited. Its trials, its labels or the way they are scored have changed.")
+    raise typer.Exit(1)

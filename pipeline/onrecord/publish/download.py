@@ -12,6 +12,7 @@ from pathlib import Path
 
 from onrecord.base.errors import RecordsError, UserError, display_path
 from onrecord.base.jsonio import digest
+from onrecord.design.declared import scoring_hash
 from onrecord.design.lineage import Lineage
 from onrecord.publish.view import StudyView
 from onrecord.store.reader import Journal, read_journal
@@ -20,7 +21,8 @@ from onrecord.store.reader import Journal, read_journal
 @dataclass(frozen=True)
 class Download:
     name: str
-    fingerprint: str
+    records: str  # the fingerprint of its records alone, which `status` prints
+    fingerprint: str  # the one that a page cites, which covers its scoring too
 
 
 def downloads_in(path: Path) -> list[Download]:
@@ -30,7 +32,7 @@ def downloads_in(path: Path) -> list[Download]:
         if not folders:
             raise UserError("this holds no study's records. Give a downloaded archive, or its folder.", path)
         try:
-            return [Download(folder.name, _fingerprint(folder)) for folder in folders]
+            return list(map(_download, folders))
         except RecordsError as error:
             if root == path.absolute():
                 raise
@@ -42,14 +44,14 @@ def downloads_in(path: Path) -> list[Download]:
 
 
 def download_fingerprint(study: StudyView) -> str:
-    """A study with redaction rules is handed out as a masked copy, which has a fingerprint of its own."""
+    """The fingerprint to cite. A study with redaction rules is handed out as a masked copy, with its own."""
     if not study.masks:
-        return study.fingerprint
+        return digest([study.fingerprint, study.scoring_hash])
     with tempfile.TemporaryDirectory() as scratch:
         for name, data in study.download():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(data)
-        return _fingerprint(Path(scratch))
+        return _download(Path(scratch)).fingerprint
 
 
 @contextlib.contextmanager
@@ -77,10 +79,11 @@ def _with_evidence(root: Path, pattern: str) -> list[Path]:
     return sorted({path.parent for mark in ("journal", "seals") for path in root.glob(pattern + mark)})
 
 
-def _fingerprint(folder: Path) -> str:
+def _download(folder: Path) -> Download:
     audits = {audit.name: _verified(audit) for audit in _with_evidence(folder, "audits/*/")}
     of_audits = {name: journal.fingerprint for name, journal in audits.items() if journal.files}
-    return digest([_verified(folder).fingerprint, of_audits])
+    records = digest([_verified(folder).fingerprint, of_audits])
+    return Download(folder.name, records, digest([records, scoring_hash(folder)]))
 
 
 def _verified(folder: Path) -> Journal:
