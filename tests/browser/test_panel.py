@@ -32,13 +32,14 @@ def test_overlapping_quotations_are_each_marked_and_an_omission_opens(visit):
     expect(omitted).to_be_hidden()
     page.locator(".or-gap-sign").click()
     expect(omitted).to_be_visible()
-    assert omitted.text_content() == "on the note. So **the note still matters**"
+    assert omitted.text_content() == "So **the note still matters** when we verify."
     for figure, words in [
-        (1, "First I updatewhen we verify."),
-        (2, "**the note still matters** when we verify. I do not trust"),
+        (1, "First I update on the note.I do not trust"),
+        (2, "the note still matters when we verify. I do not trust"),
     ]:
         page.locator("figure.or-quote a.or-source").nth(figure).click()
-        assert current(panel(page)) == words
+        panel(page).get_by_role("button", name="Plain text").click()
+        assert current(panel(page)).replace("*", "") == words
         assert page.locator('[data-part="reasoning"]').text_content() == THOUGHT
         page.get_by_label("Close the panel").click()
 

@@ -23,7 +23,8 @@
   // Captured, so that it comes before a theme's instant navigation, and on the window, which outlives that.
   addEventListener("click", (event) => {
     const link = event.target.closest?.("a");
-    const evidence = link && plainClick(event) && (!link.closest(".or-panel") || link.closest(".or-card, .or-cited-record")) && evidenceOf(link);
+    const opensAsPage = link?.closest(".or-panel, .or-found-trials") && !link.closest(".or-card, .or-cited-record");
+    const evidence = link && plainClick(event) && !opensAsPage && evidenceOf(link);
     if (!evidence) return;
     event.preventDefault();
     event.stopPropagation();

@@ -56,7 +56,7 @@ class EvidenceRenderer:
         elif isinstance(evidence, Chart):
             extras = {"drawings": drawings_of(evidence, root, anchor, self._charts), "label": label}
         elif isinstance(evidence, Grid):
-            extras = {"label": label, "folded": getattr(evidence, "folded", False)}
+            extras = {"label": label}
         elif isinstance(evidence, Conversation):
             extras = {"turns": turns_of(evidence.trial, {}), "messages": messages_html}
         elif evidence.kind == "external":
@@ -106,7 +106,7 @@ class EvidenceRenderer:
             self.anchored.add(citation)
             anchor, label = f"{citation.anchor}-{again}" if again else citation.anchor, ""
             noun = _NUMBERED.get(citation.evidence.kind)
-            if noun and not getattr(citation.evidence, "folded", False):
+            if noun and not (isinstance(citation.evidence, Grid) and citation.evidence.folded):
                 numbered[noun] += 1
                 label = f"{noun} {numbered[noun]}"
             html = self.html(citation.evidence, root, anchor, block, label)
