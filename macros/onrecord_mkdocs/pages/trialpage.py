@@ -77,14 +77,14 @@ class TrialPages:
             label, title = about.label, title_of(self._study, about.column)
             value = value_words(self._study, about.column, label.value)
             row = LabelRow(f"label-{len(rows) + 1}", title, value, about, [])
-            span = ""
-            if label.match and label.stage:
-                span = span_id(label.stage, about.part, label.match.spans)
-                words = f"Cited by the label {title}: {clipped(value, 40)}"
-                link = Backlink(Mark(span, label.match.spans, "audited"), f"#{row.id}", words)
-                cited.setdefault((label.stage, about.part), []).append(link)
-            if label.quote:
-                row.cited.append((label.quote, span, bool(span)))
+            words = f"Cited by the label {title}: {clipped(value, 40)}"
+            for quote, stage, part, match, found in label.citations:
+                span = ""
+                if stage and match:
+                    span = span_id(stage, part, match.spans)
+                    link = Backlink(Mark(span, match.spans, "audited"), f"#{row.id}", words)
+                    cited.setdefault((stage, part), []).append(link)
+                row.cited.append((quote, span, found))
             rows.append(row)
         return rows
 
