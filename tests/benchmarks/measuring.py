@@ -42,12 +42,15 @@ def _cpu_of_children():
 
 
 def measured(folder, *command, status=0):
-    """`command` is a Python module with its arguments, which must end with this status."""
+    """Runs a Python module with its arguments, which must end with this status."""
+    return measured_program(folder, sys.executable, "-m", *command, status=status)
+
+
+def measured_program(folder, *command, status=0):
     os.sync()  # so that an earlier command's files are not still being written out
     start, cpu, memory = time.perf_counter(), _cpu_of_children(), 0
-    arguments = [sys.executable, "-m", *command]
     with tempfile.TemporaryFile("w+", encoding="utf-8") as out:
-        with subprocess.Popen(arguments, cwd=folder, env=ENVIRONMENT, stdout=out) as process:
+        with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=out) as process:
             waiter = threading.Thread(target=process.wait)
             waiter.start()
             while waiter.is_alive():

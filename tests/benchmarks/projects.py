@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import random
 
 from benchmarks.texts import quotable
 from onrecord.design.manifest import write_manifest
@@ -13,7 +12,8 @@ from onrecord.store.messages import Message, Origin
 from onrecord.store.writer import Writer
 from support.workspace import CONFIG
 
-QUOTATIONS, SPANS = 500, 200
+QUOTATIONS = 500
+RULES = "redact: [api_keys, emails, home_folders, {text: Norway}]\n"
 PAGE = "findings.txt"  # the page as it was made, before any edit
 STUDY = """\
 title: Benchmark
@@ -63,7 +63,7 @@ def write_site(workspace, texts, count):
         for index, (trial, text) in enumerate(zip(study.trials, texts, strict=False)):
             for event in _events(index, trial, text):
                 writer.append(event)
-            if sentence := quotable(text):
+            if (sentence := quotable(text)) and "Norway" not in sentence:
                 sentences[trial.id[:12]] = sentence
     quoted = _spread(list(sentences.items()), QUOTATIONS)
     items = [
@@ -72,25 +72,27 @@ def write_site(workspace, texts, count):
         *(f"> {words}" for _, words in quoted[1::2]),
     ]
     workspace.write(PAGE, "# Findings\n\n" + "\n\nSome prose between the evidence.\n\n".join(items) + "\n")
+    workspace.write("docs/index.md", workspace.read(PAGE).encode())
 
 
-def write_baseline(workspace, texts, count):
+def write_masked_site(workspace, texts, count):
+    """The same, with four redaction rules."""
+    write_site(workspace, texts, count)
+    workspace.write("records/big/study.yml", workspace.read("records/big/study.yml") + RULES)
+
+
+def write_plain_site(workspace, texts, count):
     """One Markdown page a trial through Material, with none of them in the navigation."""
     workspace.write("mkdocs.yml", CONFIG.replace(", onrecord]", "]") + "nav: [index.md]\n")
     for index, text in enumerate(itertools.islice(texts, count)):
         workspace.write(f"docs/trials/{index}.md", f"# Trial {index}\n\n{text}".encode())
 
 
-def write_post(workspace, texts, count):
-    """Runs as JSON Lines, and a post. Half of its spans have their words shuffled, and match nothing."""
-    rng, sentences = random.Random(0), []
-    with (workspace.root / "runs.jsonl").open("w", encoding="utf-8") as file:
-        for index, text in enumerate(itertools.islice(texts, count)):
-            row = {"model": "recombined", "prompt": f"Discuss topic {index % 10}.", "response": text}
-            file.write(json.dumps(row) + "\n")
-            sentences.append(quotable(text))
-    spans = [sentence.rstrip(".") for sentence in _spread(list(filter(None, sentences)), SPANS)]
-    spans[1::2] = [" ".join(rng.sample(words, len(words))) for words in map(str.split, spans[1::2])]
+def write_hugo_site(workspace, texts, count):
+    """One Markdown page a trial, with a template of one line."""
+    workspace.write("hugo.toml", 'disableKinds = ["home", "section", "taxonomy", "term", "rss", "sitemap"]\n')
     workspace.write(
-        "post.md", "# A post\n\n" + "".join(f'It wrote "{span}" at one point.\n\n' for span in spans)
+        "layouts/_default/single.html", "<!doctype html><title>{{ .Title }}</title>{{ .Content }}"
     )
+    for index, text in enumerate(itertools.islice(texts, count)):
+        workspace.write(f"content/trials/{index}.md", f"---\ntitle: Trial {index}\n---\n{text}".encode())

@@ -10,7 +10,6 @@ from onrecord.base.project import Project
 from support.workspace import REPO
 
 SIZE = 6000
-OPENING = "Trial number {} opens with these very words."
 _SHORTEST = 300
 _SENTENCE = re.compile(r"(?<=[a-z]\. )[A-Z][a-z]*(?:,? [a-z]+){11,30}\.")
 
@@ -48,15 +47,7 @@ def recombined(replies, size=SIZE):
         yield text[:size]
 
 
-def templated(replies):
-    """Endless texts that differ only in a number."""
-    body, number = next(recombined(replies)), 0
-    while True:
-        number += 1
-        yield f"{OPENING.format(number)}\n\n{body}"[:SIZE]
-
-
 def quotable(text):
     """A sentence of it that an author might quote, or None."""
-    found = re.match(OPENING.format(r"\d+"), text) or _SENTENCE.search(text)
+    found = _SENTENCE.search(text)
     return found and found[0]

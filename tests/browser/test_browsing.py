@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ def test_filters_and_search_live_in_the_address(visit, project, disk):
     assert current(page.locator("#record")) == "verifyVerificationchips"
     page.go_back()
     found(page, "8 trials of 16")
-    page.locator("#chips").get_by_role("button", name="note high").click()
+    page.locator("#chips").get_by_role("button", name=re.compile("note.*high")).click()
     found(page, "16 trials")
 
 
@@ -249,3 +250,9 @@ def test_a_mark_of_a_study_s_own_chart_opens_its_own_trials(visit, project):
     page = visit("shipped.html")
     page.goto(marks(page, "Who was saved")[0])
     assert len(listed(page)) == 40 and "no value" not in page.locator("main").inner_text()
+
+
+def test_a_row_s_checkbox_is_clear_of_a_scrollbar_that_lies_over_the_list(visit):
+    page = visit("records/poker/browse.html")
+    box, frame = (page.locator(selector).first.bounding_box() for selector in ("#results input", "#list"))
+    assert frame["x"] + frame["width"] - box["x"] - box["width"] > 21  # the width of WebKit's

@@ -78,17 +78,18 @@ def test_every_count_of_a_search_holds_through_filtering_open_back_and_reload(vi
         for trial in project.load("logic", pilots=True)
     }
     longest = sorted(map(" ".join, texts.values()), key=len)[-10:]
-    hits = []
-    while len({trial["content"] for trial in hits}) < 2:
+    levels = Counter()
+    while len(levels) < 2:
         phrase = phrase_from(draw.choice(longest), draw, 2)
         hits = [trial for trial, parts in texts.items() if any(holds(text, phrase) for text in parts)]
-    level = draw.choice(hits)["content"]
+        levels = Counter(trial["content"] for trial in hits if trial["content"])
+    level = draw.choice(sorted(levels))
     chosen = [trial.id for trial in hits if trial["content"] == level]
 
     def assert_counts(selected):
         assert found(page, f"{len(selected)} trials? of") == selected[:25]
         expect(page.locator("#query")).to_have_value(f'"{phrase}"')
-        for value, count in Counter(trial["content"] for trial in hits).items():
+        for value, count in levels.items():
             shown = page.locator(f'label:has(input[name="content"][value="{value}"]) small')
             expect(shown).to_have_text(str(count))
 

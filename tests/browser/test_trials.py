@@ -102,7 +102,7 @@ def test_a_span_is_marked_wherever_it_stands_in_a_formatted_reply(visit, words):
 def test_a_reply_that_would_lose_words_stays_plain(visit):
     page = visit("records/chat/LOSSY.html")
     page.wait_for_selector(".cite-all")
-    assert page.locator('[data-part="answer"]').text_content() == LOSSY.strip()
+    assert page.locator('[data-part="answer"]').text_content() == LOSSY
 
 
 def test_the_tools_on_offer_are_shown_once_with_the_state_they_left_and_no_charge_of_nothing(visit):
