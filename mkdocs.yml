@@ -60,7 +60,7 @@ nav:
       - Importing runs: manual/importing.md
       - Quoting: manual/quoting.md
       - Papers and notebooks: manual/papers.md
-      - Tracing typed numbers: manual/tracing.md
+      - Typed numbers: manual/tracing.md
   - Run a study:
       - Designs: manual/designs.md
       - Parsers: manual/parsers.md
@@ -73,6 +73,7 @@ nav:
       - Intervals and tests: manual/statistics.md
       - Tables and charts: manual/views.md
   - Publish:
+      - A site from a post: manual/site.md
       - Publishing: manual/publishing.md
       - Deploying and citing: manual/citing.md
       - Rendering for blogs and papers: manual/rendering.md
