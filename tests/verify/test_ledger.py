@@ -142,7 +142,7 @@ def test_an_honest_quotation_verifies_in_every_form_and_never_with_one_word_or_d
         ),
         ("Im Mittel 12,5 % bei 3.5 Runden, 正确率为87.5%。", ["12,5 %", "3.5", "87.5%"]),
         ("## 3.2 GPT-4.1 in 2024\n\n1. Claude 3.5, v1.2.3 and T5 at temperature 0.7, see Table 2.1.", []),
-        ('It has 12 beds, `0.5`, "a 15% increase" and [a link](x/1/2) of 2024-05-01.', []),
+        ('It has 12 beds, `0.5`, "a 15% increase" and [a link](x/1/2) of 2024-05-01.', ["12"]),
         (
             "| Model | Year | Wins |\n|---|---|---|\n| Qwen2.5-7B | 2024 | **41** |\n| Run 3 | 2023 | 0.5 |",
             ["41", "0.5"],

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from onrecord.text.conventions import ASIDE, CLOSING, OMISSION, is_insertion
 from onrecord.text.fold import skeleton
-from onrecord.text.words import placed_words, with_line_breaks, words_of
+from onrecord.text.words import placed_words, with_line_breaks, word_count, words_of
 
 _OMISSION = re.compile(OMISSION)
 _EDITORS = re.compile(rf"{ASIDE}|\[[^\[\]]{{2,}}\]")
@@ -30,6 +30,9 @@ class Overlap:
     words: int  # in the quotation
     shared: int  # of those, the ones that stand in the stretch in order, in runs of two or more
     apart: int  # the words to change, to make the one into the other
+    # Whether the shared words are the writer's to use: one unchanged run that a sentence of their own
+    # leads into or out of, or the names in a stored list that has no spaces.
+    is_woven_in: bool = False
 
     def excerpt(self, stored: str) -> str:
         """The stored stretch on one line, widened to the spaces round it, so that it can be quoted."""
@@ -125,9 +128,12 @@ def overlap(typed: str, stored: str) -> Overlap | None:
     shared = len({index + step for index, _ in anchors for step in (0, 1)})
     ending = _ENDING.match(stored, places[end - 1][1])
     apart = Levenshtein.distance(wanted, words[start:end])
-    return Overlap(
-        places[start][0], ending.end() if ending else places[end - 1][1], len(wanted), shared, apart
-    )
+    stretch = places[start][0], ending.end() if ending else places[end - 1][1]
+    own = {first_typed, len(wanted) - last_typed - 2}
+    is_unchanged = last - first == last_typed - first_typed == len(anchors) - 1
+    is_list = word_count(stored[slice(*stretch)]) < shared / 4
+    is_woven_in = is_list or (is_unchanged and own != {0} and own.isdisjoint((1, 2)))
+    return Overlap(*stretch, len(wanted), shared, apart, is_woven_in)
 
 
 def _is_the_editors(words: str, stored: str) -> bool:

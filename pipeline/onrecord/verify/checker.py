@@ -31,10 +31,10 @@ from onrecord.verify.records import check_records, views_of
 from onrecord.verify.running import Runner
 from onrecord.verify.settings import Settings
 from onrecord.verify.settling import settle
-from onrecord.verify.spans import Found, Quoted
+from onrecord.verify.spans import Quoted, Spans
 from onrecord.verify.writeup import Citation, WriteUp
-from onrecord.verify.writeups.inline import Setting
-from onrecord.verify.writeups.markdown import Page, block_span
+from onrecord.verify.writeups.inline import Surroundings
+from onrecord.verify.writeups.markdown import MarkdownPage, block_span
 from onrecord.verify.writeups.outline import Blockquote, Outline, blanked, html_quotes
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Checker:
         self._blocks: dict[Evidence, Sighting] = {}
         self._of_project: list[Problem] = []
 
-    def read(self, source: Source, found: Found) -> WriteUp:
+    def read(self, source: Source, found: Spans) -> WriteUp:
         """Takes in a file that has no macros to run, with what its finder found."""
         writeup = WriteUp(source, source.file)
         self.writeups.append(writeup)
@@ -108,14 +108,14 @@ class Checker:
         outside = [r for r in regions if not _IN_BLOCKQUOTE.match(text, text.rfind("\n", 0, r.start()) + 1)]
         printing = [r.span() for r in outside if r[0].startswith(self.environment.variable_start_string)]
         # A statement prints nothing, so it ends a blockquote as a blank line would.
-        page = Page(text, printing, silent={r.span() for r in outside}.difference(printing))
+        page = MarkdownPage(text, printing, silent={r.span() for r in outside}.difference(printing))
         self._origins[writeup] = Origins(writeup)
         lifted = {span for _, span in page.blocks}
-        staying = Found([span for span in page.found.quoted if span not in lifted], page.found.numbers)
+        staying = Spans([span for span in page.found.quoted if span not in lifted], page.found.numbers)
         self._note(writeup, source, staying)
         read_snippets(text, self._snippet_folders, writeup.snippets)
         for snippet in writeup.snippets:
-            self._note(writeup, snippet, Page(snippet.text).found)
+            self._note(writeup, snippet, MarkdownPage(snippet.text).found)
         # A blockquote that holds only macros is judged by what they print.
         no_macros = blanked(text, (region.span() for region in regions))
         typed = [
@@ -125,7 +125,7 @@ class Checker:
         ]
         return writeup, self._lifted(writeup, text, typed, _LINE_BREAK)
 
-    def _note(self, writeup: WriteUp, source: Source, found: Found) -> None:
+    def _note(self, writeup: WriteUp, source: Source, found: Spans) -> None:
         if not writeup.opted_out:
             self._origins[writeup].add(source, found)
 
@@ -187,20 +187,23 @@ class Checker:
         """Reads the page as macros and snippets left it, and keeps placeholders out of headings and code."""
         text = text.replace(_LINE_BREAK, "\n")
         unrun = self._unrun(writeup, text)
-        page, origins = Page(text, unrun), self._origins[writeup]
+        page, origins = MarkdownPage(text, unrun), self._origins[writeup]
         writeup.callouts = len(page.outline.callouts)
         self._report_unrun(writeup, text, page.outline)
         if page.blocks:
             quotes = [(quote, self._placed(writeup, quote, span)) for quote, span in page.blocks]
             text = self._lifted(writeup, text, quotes, "\n")
             unrun = self._unrun(writeup, text)
-            page = Page(text, unrun)
+            page = MarkdownPage(text, unrun)
         if writeup.opted_out:
             writeup.unchecked_blockquotes = len(page.blocks)
         else:
             writeup.numbers = [origins.number(number) for number in page.found.numbers]
             placed = [
-                (s.start, origins.sighting(s)) for s in page.found.quoted if not only_placeholders(s.text)
+                (span.start, sighting)
+                for span in page.found.quoted
+                if not only_placeholders(span.text)
+                for sighting in origins.sightings(span)
             ]
             for found in PLACEHOLDER.finditer(text):
                 citation = self.citation(found)
@@ -250,7 +253,7 @@ class Checker:
         if "<blockquote" in markup.lower() and not writeup.opted_out:
             first = len(self.citations)
             quotes = [
-                (quote, Sighting(block_span(markup, quote, Setting()), writeup.locate(quote.words)))
+                (quote, Sighting(block_span(markup, quote, Surroundings()), writeup.locate(quote.words)))
                 for quote in html_quotes(markup)
             ]
             markup = self._lifted(writeup, markup, quotes, "")

@@ -37,6 +37,7 @@ class Runner:
             library,
             lambda message: self._report(message, Severity.WARNING),
             lambda message: self._report(message, Severity.WARNING, advice=True),
+            self._report,
         )
         macros = {name: self._guarded(name, context) for name in MACROS}
         # A user's own macro keeps its name. Ours is then still there as onrecord.NAME.

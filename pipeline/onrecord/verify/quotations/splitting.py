@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 
@@ -9,14 +10,12 @@ from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.corpus import exactly
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
-from onrecord.text.words import word_count
+from onrecord.text.words import word_count, words_of
 from onrecord.verify.quotations.speakers import Names
-from onrecord.verify.spans import Form, Quoted
+from onrecord.verify.spans import FEWEST_WORDS, Form, Quoted
 from onrecord.verify.writeups.marks import marked
 from onrecord.verify.writeups.outline import blanked
 from onrecord.verify.writeups.turns import label_before
-
-FEWEST_WORDS = 5  # fewer match some reply by chance too often
 
 
 def is_judged(span: Quoted) -> bool:
@@ -24,23 +23,41 @@ def is_judged(span: Quoted) -> bool:
 
 
 class Splitter:
-    """`found` gives the spelling in which a span stands in the records, and where."""
+    """`found` gives the spelling in which a span stands in the records, and where.
 
-    def __init__(self, found: Callable[[Quoted], tuple[str, list[AnyPassage]]], names: Names) -> None:
-        self._found, self._names = found, names
+    `shared` gives the words that a span shares with a passage that is nearly the same, or else 0.
+    """
+
+    def __init__(
+        self,
+        found: Callable[[Quoted], tuple[str, list[AnyPassage]]],
+        shared: Callable[[Quoted], int],
+        names: Names,
+    ) -> None:
+        self._found, self._shared, self._names = found, functools.cache(shared), names
+
+    def is_declared(self, span: Quoted) -> bool:
+        """Whether the write-up says that these words are a quotation, by their form or by a label."""
+        return span.form.declared or (span.as_turn and self._names.knows(span.label))
 
     def parts(self, span: Quoted) -> list[Quoted]:
-        if span.form is Form.TURN and not self._names.knows(span.label):
-            return [part for split in span.splits for each in split for part in self.parts(each)]
         if not span.splits or span.external is not None:
             return [span, *span.strings]
         if span.form in (Form.BLOCK, Form.FENCE):
             return self._turns(span)
-        inner = [part for each in span.splits[0] for part in self.parts(each)]
-        own_words = word_count(span.text) - sum(word_count(part.text) for part in inner)
-        if own_words and (self._is_found(span) or not any(map(is_judged, inner))):
+        inner = [part for piece in span.splits[0] for part in self.parts(piece)]
+        if word_count(span.text) <= sum(word_count(part.text) for part in inner if part.form.declared):
+            return inner
+        declared = [part for part in inner if self.is_declared(part) and is_judged(part)]
+        if self._is_found(span):
+            return inner if any(part.as_turn for part in declared) else [span]
+        if self.is_declared(span) and not declared:
             return [span]
-        return inner
+        # The whole is the quotation if all of it is stored text, or more of it than its parts account for.
+        shared = self._shared(span)
+        in_parts = sum(len(words_of(part.text)) if part in declared else self._shared(part) for part in inner)
+        is_more = shared > in_parts + (FEWEST_WORDS if declared else 1)
+        return [span] if is_more or shared == len(words_of(span.text)) else inner
 
     def _is_found(self, span: Quoted) -> bool:
         return bool(self._found(span)[1])
@@ -55,7 +72,7 @@ class Splitter:
             if all(self._is_found(turn) for turn in split if turn.form is span.form):
                 return list(split)
         if span.form is Form.FENCE:
-            splits = [split for split in splits if split in labelled]
+            splits = [split for split in splits if any(self._names.knows(turn.label) for turn in split)]
         return list(splits[-1]) if splits else [span, *span.strings]
 
     def _is_fair(self, split: tuple[Quoted, ...]) -> bool:

@@ -19,6 +19,7 @@ from onrecord.text.alterations import alteration
 from onrecord.text.conventions import has_edits, locate
 from onrecord.text.match import Match, first_match
 from onrecord.text.overlap import Overlap, related
+from onrecord.text.words import words_of
 from onrecord.verify.ledger import Entry, Nearest, Place, Sighting, Status
 from onrecord.verify.quotations.drafts import Prose
 from onrecord.verify.quotations.lookup import Lookup
@@ -47,8 +48,8 @@ class Verifier:
             places = self._holding[typed]
             is_faithful = functools.cache(functools.partial(_is_faithful, typed))
             self._holding[typed] = [place for place in places if is_faithful(place.text)] or places
-        splitter = Splitter(self._found, names)
-        self._parts = {span: splitter.parts(span) for span in spans}
+        self._splitter = Splitter(self._found, self._shared, names)
+        self._parts = {span: self._splitter.parts(span) for span in spans}
         self._asked: set[object] = set()  # the conversations that hold the prompt which was quoted last
         self._unanswered: tuple[Entry, list[AnyPassage]] | None = None  # that prompt, until a reply follows
 
@@ -57,6 +58,13 @@ class Verifier:
             if is_judged(span) and self._holding[spelling]:
                 return spelling, self._holding[spelling]
         return span.text, []
+
+    def _shared(self, span: Quoted) -> int:
+        if self._found(span)[1]:
+            return len(words_of(span.text))
+        candidates = self._lookup.candidates(span.text)[:_CANDIDATES] if is_judged(span) else []
+        overlaps = filter(None, (related(span.text, passage.text) for passage in candidates))
+        return max((shared.shared for shared in overlaps if _is_near(span.form, shared)), default=0)
 
     def entries(self, sightings: Sequence[Sighting]) -> list[Entry]:
         """The verdicts on one write-up's spans, in order."""
@@ -84,7 +92,8 @@ class Verifier:
                     entry.note = "this line does not follow the line above it in any one trial"
             elif is_judged(part):
                 self._compare(entry, self._lookup.candidates(part.text))
-            if part.form.declared or entry.status not in (Status.SHORT, Status.NOT_FOUND):
+            is_declared = part.form.declared or (is_judged(part) and self._splitter.is_declared(part))
+            if is_declared or entry.status not in (Status.SHORT, Status.NOT_FOUND):
                 yield entry
                 if part.strings:
                     return
@@ -177,8 +186,8 @@ class Verifier:
 
 
 def _prose(writeup: WriteUp) -> Prose:
-    paragraphs = (sighting.span for sighting in writeup.sightings if sighting.span.form == "paragraph")
-    sentences = ([part.text for part in span.with_parts() if is_judged(part)] for span in paragraphs)
+    paragraphs = (sighting.span for sighting in writeup.sightings if sighting.span.form is Form.PARAGRAPH)
+    sentences = ([part.text for part in span.with_parts() if part.form is span.form] for span in paragraphs)
     return list(filter(None, sentences))
 
 
@@ -211,6 +220,8 @@ def _is_faithful(typed: str, stored: str) -> bool:
 def _is_near(form: Form, shared: Overlap) -> bool:
     if form.declared:
         return shared.is_near
+    if form is Form.PARAGRAPH and shared.is_woven_in:
+        return False
     # Nothing says that italics or a cell is a quotation, so it must be closer to be taken for one.
     if shared.shared >= 20:
         return shared.share >= 0.6
