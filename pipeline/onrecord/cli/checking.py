@@ -105,10 +105,10 @@ def check_project(project: Project, files: Sequence[Path] = ()) -> tuple[Checker
 def _without_results(files: Sequence[Path], against: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """Tells write-ups from results, since a shell turns `--against logs/*` into one option and arguments."""
     from onrecord.results import ResultFile, Shape
-    from onrecord.verify.writeups import FINDERS
+    from onrecord.verify.writeups import is_writeup
 
     globs = {(path.parent, path.suffix) for path in against if path.is_file()}
-    writeups = [path for path in files if path.suffix.lower() in FINDERS]
+    writeups = [path for path in files if is_writeup(path)]
     writeups = [path for path in writeups if (path.parent, path.suffix) not in globs] or writeups
     if not writeups:
         unknown = (path for path in files if not path.is_dir())

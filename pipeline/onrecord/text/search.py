@@ -54,8 +54,8 @@ class Search(Generic[Where]):
         self._unheld = set(quotations)
         self._looks: Counter[int] = Counter()
         # Prompts repeat, and so may replies.
-        self.scan = functools.lru_cache(512)(self._scan)
-        self._resembled = functools.lru_cache(512)(self._count)
+        self.scan = functools.lru_cache(4096)(self._scan)
+        self._resembled = functools.lru_cache(4096)(self._count)
 
     def _scan(self, text: str) -> Scan:
         letters = skeleton(with_line_breaks(text)).lower()

@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING
 import jinja2
 import yaml
 
-from onrecord.base.errors import Problem, Severity, UserError
+from onrecord.base.errors import Problem, UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
 from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify.checker import MACRO_CALL, Checker
-from onrecord.verify.ledger import Source
+from onrecord.verify.ledger import Sighting, Source
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeup import WriteUp
-from onrecord.verify.writeups import MARKDOWN, documents_of, finder_for
+from onrecord.verify.writeups import MARKDOWN, documents_of, reader_of
 from onrecord.verify.writeups.documents import Document, text_in
+from onrecord.verify.writeups.unmarked import in_skipped
 
 if TYPE_CHECKING:
     from onrecord.importers.options import Options
@@ -60,7 +61,7 @@ def require_write_ups(files: Sequence[Path]) -> None:
                 "this is a folder. Name the write-ups in it." if path.is_dir() else "there is no such file."
             )
             raise UserError(what, path)
-        finder_for(path)
+        reader_of(path)
 
 
 def _read_file(checker: Checker, path: Path, name_of: Callable[[Path], str]) -> list[WriteUp]:
@@ -86,15 +87,19 @@ def _read_markdown(checker: Checker, text: str, name: str) -> WriteUp:
     macros_run = (
         checker.has_project and meta.get("render_macros") is not False and bool(MACRO_CALL.search(text))
     )
-    writeup, text = checker.begin(source, name, meta, macros_run)
-    checker.finish(writeup, checker.render(text, meta) if macros_run else text)
+    writeup, body = checker.begin(source, name, meta, macros_run)
+    checker.finish(writeup, checker.render(body, meta) if macros_run else body)
+    if not writeup.opted_out:
+        whole, front_matter = Source(name, text), in_skipped(text, 0, len(text) - len(source.text))
+        writeup.sightings += [Sighting(span, whole.place(span.start), whole) for span in front_matter.quoted]
     return writeup
 
 
 def _read_document(checker: Checker, document: Document, name: str) -> WriteUp:
-    writeup = checker.read(Source(name, document.text), document.found)
+    source = Source(name, document.text, where=None if document.editable else document.where)
+    writeup = checker.read(source, document.found)
     for at, message in document.unread:
-        writeup.report(writeup.source.place(at), message, Severity.WARNING)
+        writeup.report(source.place(at), message)
     return writeup
 
 

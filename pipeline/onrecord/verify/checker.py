@@ -86,7 +86,7 @@ class Checker:
 
     def read(self, source: Source, found: Spans) -> WriteUp:
         """Takes in a file that has no macros to run, with what its finder found."""
-        writeup = WriteUp(source, source.file)
+        writeup = WriteUp(source, source.file, pictures=found.pictures)
         self.writeups.append(writeup)
         writeup.sightings = [Sighting(span, source.place(span.start), source) for span in found.quoted]
         writeup.numbers = [
@@ -188,7 +188,7 @@ class Checker:
         text = text.replace(_LINE_BREAK, "\n")
         unrun = self._unrun(writeup, text)
         page, origins = MarkdownPage(text, unrun), self._origins[writeup]
-        writeup.callouts = len(page.outline.callouts)
+        writeup.callouts, writeup.pictures = len(page.outline.callouts), page.found.pictures
         self._report_unrun(writeup, text, page.outline)
         if page.blocks:
             quotes = [(quote, self._placed(writeup, quote, span)) for quote, span in page.blocks]

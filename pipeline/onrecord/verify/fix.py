@@ -101,6 +101,8 @@ def _left_alone(why: str, text: str) -> tuple[Sequence[Edit], str]:
 def _in_span(entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
     span, source, better = entry.span, entry.sighting.source if entry.sighting else None, corrected(entry)
     assert span and better
+    if source and source.where:
+        return (), "a Word or PDF file is never changed"
     if source is None or not text.endswith(source.text):
         return (), _NOT_IN_ONE_PLACE
     if source.file.lower().endswith(".ipynb"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -51,6 +52,8 @@ class Source:
     file: str
     text: str
     offset: int = 0  # the lines of front matter before it
+    # For a Word or PDF file, whose text was extracted: how a reader finds an offset, as "page 3, “The…”".
+    where: Callable[[int], str] | None = None
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:
@@ -58,6 +61,10 @@ class Source:
 
     def place(self, index: int) -> Place:
         return Place(self.file, self.offset + bisect.bisect_left(self._line_ends, index) + 1)
+
+    def described(self, line: int) -> str:
+        """Says how to find a line of extracted text. It is empty for a file that has lines of its own."""
+        return self.where(self._line_ends[line - 2] + 1 if line > 1 else 0) if self.where else ""
 
 
 @dataclass(eq=False)

@@ -53,6 +53,8 @@ class WriteUp:
     def report(
         self, place: Place, message: str, severity: Severity = Severity.ERROR, advice: bool = False
     ) -> Problem:
+        if where := self.source.described(place.line):
+            message += f"\nIt is in {where}"
         problem = Problem(place.file, place.line, message, severity, advice)
         if problem not in self.problems:
             self.problems.append(problem)
