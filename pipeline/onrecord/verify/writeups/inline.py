@@ -64,7 +64,8 @@ def quoted_at(text: str, start: int, end: int, form: Form, setting: Surroundings
     pasted = _MISDECODED.sub(_decoded, seen.replace("\\n", "\n").replace('\\"', '"'))
     # A quotation of several paragraphs may open each of them with a mark.
     pasted = re.sub(r"(?<=\n\n)[\"“«]", "", pasted)
-    spellings = (raw, html.unescape(_ESCAPE.sub(r"\1", raw)), pasted, seen.replace(_THIN_SPACE, ""))
+    typeset = seen.replace(_THIN_SPACE, "").replace("---", "—")
+    spellings = (raw, html.unescape(_ESCAPE.sub(r"\1", raw)), pasted, typeset)
     readings = tuple(dict.fromkeys(spelling for spelling in spellings if spelling != seen))
     around = (*setting.around, setting.heading)
     return Quoted(start, start + len(raw), seen, form, readings, around=around, paragraph=setting.paragraph)

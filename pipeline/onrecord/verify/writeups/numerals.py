@@ -54,19 +54,20 @@ _MONTH = (
     r"(?-i:(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*(?:ary|ch|il|ust|ber)|[eyt])?\b)\.?"
 )
 _NO_RESULT = re.compile(
-    rf"""\b(?:{_FAMILIES})[- ]?v?\d+(?:\.\d+)*+(?![ ]?[%/])(?:[- ]\d+(?:\.\d)?[BM]\b)?  # a model or a version
+    rf"""\b(?:{_FAMILIES})(?:-|\s*)v?\d+(?:\.\d+)*+(?![ ]?[%/])     # a model or a version
       | (?:\b(?:sections?|sec|tables?|figures?|figs?|appendix|chapter|steps?|eq|equation|experiment|study
             |phase|pages?|pp?(?=\.)|lines?|turn|round)\.?[ ~] | [§\#№][ ]?)
         \d+(?:\.\d+)*+(?![ ]?[%/])(?:(?:[-–]|[ ]and[ ])\d+(?:\.\d+)*+(?![ ]?[%/]))?
       | \b(?:temperature|temp|top[-_ ]?[pk]|seed|max[-_ ]?tokens|\w+[-_ ]penalty|alpha|α)
         \W{{0,4}}(?:of[ ]|to[ ]|was[ ])?{_DIGITS} | (?-i:\bT)[ ]?=[ ]?[01]\.\d+
-      | \b9[059][ ]?%[ -]?(?=(?:\w+[ ])?(?:CIs?\b|CrI\b|HDI\b|confidence|credible|interval))
-      | \b[\d.]+[BM][ -](?:model|param)
+      | \b9[059][ ]?%[ -]?(?=(?:\w+[ ]){{0,2}}(?:CIs?\b|CrI\b|HDI\b|confidence|credible|interval))
+      | \b[\d.]+(?:(?-i:B)\b(?![ ]tokens)|M[ -](?:model|param))                  # a model's size
       | \b(?:arxiv|doi)\W{{0,2}}\S+ | \b\d{{4}}\.\d{{4,5}}\b
       | \b\d+(?:\.\d+){{2,}} | \b\d+[-/]\d\d?[-/]\d+\b | \b\d\d?(?::\d\d)+\b   # versions, dates and times
       | \b\d\d?[ ]{_MONTH} | \b{_MONTH}[ ]\d\d?(?:[-–]\d\d?)?\b(?![%/]|\.\d)
       | \[\d+(?:[,–-][ ]?\d+)*\] | (?<!\S)\(\d\)(?=[ ]\w)                      # citations, and (1) in a list
-      | ^[ \t>#*]*\d+(?:\.\d+)*[.)](?=[\s*]) | ^[ \t]*\#+[ *]*\d+(?:\.\d+)*+(?![ ]?[%/])  # lists and sections
+      | ^[ \t>#*]*\d+(?:\.\d+)*[.)](?=[\s*]) | ^[ \t]*\#+[ *]*\d+(?:\.\d+)*+(?![ ]?[%/]|-)  # lists, sections
+      | \A[* ]*[1-9]\d?(?:\.\d\d?)+(?=[ ](?-i:[A-Z][a-z]))                    # a heading with no #
       | ^[ \t]*>+                                                              # a blockquote's edge
     """,
     re.VERBOSE | re.IGNORECASE | re.M,
@@ -101,7 +102,7 @@ def numbers_in(text: str, header: str | None = None, offset: int = 0) -> Iterato
     at = 0
     while found := _NUMBER.search(text, at):
         at = found.end()
-        if found["statistic"] or not re.fullmatch(r"[\d –-]+[BM]?", found[0]):
+        if found["statistic"] or not re.fullmatch(r"[\d –-]+", found[0]):
             yield _parsed(found, offset)
         elif _follows_name(text, found.start()):
             at = found.start() + len(found[0].split()[0])

@@ -152,7 +152,7 @@ def _blocks(lines: Lines) -> list[Lines]:
         is_short = above.right < max(other.right for other in (*blocks[-1], line)) - 2 * line.size
         is_indented = line.left > above.left + line.size / 2 and len(blocks[-1]) > 1
         is_new = _ENDS_SENTENCE.search(above.text) and (is_short or is_indented or _BULLET.match(line.text))
-        if is_below and is_aligned and _same_size(above, line) and not is_new:
+        if is_below and is_aligned and math.isclose(above.size, line.size, rel_tol=0.07) and not is_new:
             blocks[-1].append(line)
         else:
             blocks.append([line])
@@ -179,7 +179,8 @@ def _units(lines: Lines) -> Iterator[Unit]:
     body_size = Counter(round(line.size) for line in lines).most_common(1)[0][0]
     margin = Counter(round(line.left) for line in lines).most_common(1)[0][0]
     parts: list[Lines | Unit] = []
-    unfinished: Lines = []  # a paragraph that may go on in the next column, past a footnote or a table
+    # The last paragraph in each size of type. It may go on in the next column, past a footnote or a table.
+    latest: dict[int, Lines] = {}
     for is_table, group in itertools.groupby(_rows(_blocks(lines)), lambda row: len(row) > 1):
         rows = list(group)
         if is_table and len(rows) > 1 and not rows[0][0][0].in_picture:
@@ -189,27 +190,27 @@ def _units(lines: Lines) -> Iterator[Unit]:
             block = [line for cell in row for line in cell]
             words = " ".join(line.text for line in block)
             is_short = len(words.split()) <= 14 and not words.endswith((".", ",", "”"))
+            before = latest.get(round(block[0].size))
             if block[0].in_picture:
                 parts.append(PrintedBlock(_text(block), Form.PARAGRAPH))
             elif is_short and (block[0].size > body_size * 1.15 or _HEADING.fullmatch(words)):
                 parts.append(PrintedParagraph(_text(block), is_heading=True))
-                unfinished = []
+                latest.clear()
             elif _CAPTION.match(words):
                 parts.append(PrintedParagraph(_text(block)))
-            elif unfinished and (_goes_on(unfinished, block[0]) or _is_inset(unfinished, block, margin)):
-                unfinished += block
+            elif before and (
+                _goes_on(before, block[0]) or (before is parts[-1] and _is_inset(before, block, margin))
+            ):
+                before += block
             else:
                 parts.append(block)
-                if not unfinished or block[0].size > unfinished[-1].size * 0.95:
-                    unfinished = block
+                latest[round(block[0].size)] = block
     return (PrintedParagraph(_text(part)) if isinstance(part, list) else part for part in parts)
 
 
 def _goes_on(paragraph: Lines, line: _Line) -> bool:
     """Whether a line continues a paragraph that stopped within a sentence or a quotation."""
     words, last = " ".join(earlier.text for earlier in paragraph), paragraph[-1]
-    if not _same_size(last, line):
-        return False
     if words.count("“") > words.count("”") or words.count('"') % 2:
         return True
     is_next_column = line.page > last.page or line.baseline > last.baseline
@@ -221,10 +222,6 @@ def _is_inset(paragraph: Lines, block: Lines, margin: float) -> bool:
     first = paragraph[0]
     is_level = all(abs(line.left - first.left) < 2 for line in (*paragraph, *block))
     return is_level and 1 < (first.left - margin) / (first.size or 1) < 6 and not _BULLET.match(block[0].text)
-
-
-def _same_size(line: _Line, other: _Line) -> bool:
-    return math.isclose(line.size, other.size, rel_tol=0.07)
 
 
 def _table(rows: list[list[Lines]]) -> PrintedTable:

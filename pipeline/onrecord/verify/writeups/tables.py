@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from onrecord.text.match import Span
 
-_HEADER = re.compile(r"^.*\|.*\n(?=[ \t>]*\|?[ \t]*:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?[ \t]*$)", re.M)
+_HEADER = re.compile(r"^.*\|.*\n(?=[ \t>]*\|?[ \t]*:?-+:?[ \t]*(?:[|+][ \t]*:?-+:?[ \t]*)*\|?[ \t]*$)", re.M)
 _CELL = re.compile(r"(?:\\.|`[^`\n]*`|[^|\n])+|(?<=\|)(?=\|)")
 _LINE = re.compile(r"^[ \t>]*(.*\S)", re.M)
 _FIGURE = re.compile(r"[\W_]*(?:\d|$)")

@@ -13,13 +13,16 @@ from dataclasses import replace
 from onrecord.text.match import Span
 from onrecord.text.words import word_count
 from onrecord.verify.spans import Form, Quoted, Spans
-from onrecord.verify.writeups.outline import FILLER, blanked
+from onrecord.verify.writeups.outline import FILLER
 from onrecord.verify.writeups.sentences import SENTENCE_END
 
 FEWEST_UNMARKED_WORDS = 8  # an author's own shorter sentences stand in some record too often
-# Where a stretch is divided, coarsest first: nowhere, at sentences, and at colons, markup and new lines.
+_DIRECTIVE = (
+    r"^[ \t\xa0]*(?:[#+:.=~{%<@\\/-]{2}|:\w+:|____|\[\w+[,\]]).*"  # a line of some markup, as ":::{aside}"
+)
+# Where a stretch is divided, coarsest first: round directives, at sentences, and at colons, markup and lines.
 _DIVIDERS = (
-    re.compile("(?!)"),
+    re.compile(rf"\n(?={_DIRECTIVE})|{_DIRECTIVE}(?=\n)", re.M),
     SENTENCE_END,
     re.compile(rf"[|{{}}\[\]<>=()“”\"—{FILLER}]+|[:：;]+(?!\w)|[.!?]\s|--+|\n(?=\s*[^\sa-z])"),
 )
@@ -35,9 +38,9 @@ class Unmarked:
     def __init__(self, text: str, span_at: Callable[[int, int], Quoted], offset: int = 0) -> None:
         self._text, self._span_at, self._offset = text, span_at, offset
 
-    def around(self, spans: Sequence[Quoted], start: int, end: int, level: int = 0) -> list[Quoted]:
+    def around(self, spans: Sequence[Quoted], start: int, end: int) -> list[Quoted]:
         """The stretch between two offsets as possible quotations, which split into the spans found in it."""
-        return self._divided(start, end, [self._with_sentences(span) for span in spans], level)
+        return self._divided(start, end, [self._with_sentences(span) for span in spans], level=0)
 
     def _bounds(self, span: Quoted) -> Span:
         return span.start - self._offset, span.end - self._offset
@@ -46,7 +49,7 @@ class Unmarked:
         """A cell, or a stretch in italics, may hold a pasted sentence among the author's own."""
         if span.form.declared or span.form is Form.CODE:
             return span
-        parts = self.around(span.splits[0] if span.splits else (), *self._bounds(span), level=1)
+        parts = self.around(span.splits[0] if span.splits else (), *self._bounds(span))
         if (
             len(parts) == 1
             and parts[0].form is Form.PARAGRAPH
@@ -81,8 +84,11 @@ class Unmarked:
         return result
 
     def _pieces(self, start: int, end: int, spans: list[Quoted], level: int) -> Iterator[Span]:
-        inner = ((first - start, last - start) for first, last in map(self._bounds, spans))
-        cuts = _DIVIDERS[level].finditer(blanked(self._text[start:end], inner, "X"))
+        text = self._text[start:end]
+        for first, last in map(self._bounds, spans):  # no span is divided
+            first, last = max(first - start, 0), min(last - start, len(text))
+            text = text[:first] + "X" * (last - first) + text[last:]
+        cuts = _DIVIDERS[level].finditer(text)
         return itertools.pairwise([start, *(start + cut.end() for cut in cuts), end])
 
 

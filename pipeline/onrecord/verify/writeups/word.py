@@ -16,7 +16,7 @@ from onrecord.verify.writeups.webpage import HtmlReader
 _QUOTE_STYLES = ("Quote", "Intense Quote", "Quotations", "Block Quotation", "Block Text")
 _CODE_STYLES = ("Source Code", "Preformatted Text", "HTML Preformatted")
 _STYLE_MAP = "\n".join(
-    [f"p[style-name='{name}'] => blockquote:fresh" for name in _QUOTE_STYLES]
+    [f"p[style-name='{name}'] => blockquote > p:fresh" for name in _QUOTE_STYLES]
     + [f"p[style-name='{name}'] => pre:separator('\\n')" for name in _CODE_STYLES]
 )
 _NOTE_MARK = re.compile(r'<sup><a href="#(?:foot|end)note-.*?</sup>|<a href="#\w+note-ref-\d+">↑</a>')
