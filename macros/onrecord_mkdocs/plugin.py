@@ -66,7 +66,7 @@ from onrecord_mkdocs.pages.site import RecordsSite, will_exist
 from onrecord_mkdocs.pages.sitesearch import tag_with_title
 from onrecord_mkdocs.pages.studydata import begun_early
 from onrecord_mkdocs.pages.writing import SiteWriter
-from onrecord_mkdocs.serving import OpenStudies, on_request, watch_files
+from onrecord_mkdocs.serving import FilesRead, OpenStudies, on_request, watch_files
 from onrecord_mkdocs.sitemap import SiteMap
 
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def __init__(self) -> None:
         self._serving = self._live = False
         self._open_studies = OpenStudies()
+        self._files_read = FilesRead()
         self._lock = threading.RLock()
         self._site: RecordsSite | None = None
         self._during_build = contextlib.ExitStack()
@@ -124,6 +125,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_startup(self, *, command: str, dirty: bool) -> None:
         collect_garbage_seldom()
         self._serving = command == "serve"
+        if self._serving:
+            self._files_read.start()
         if dirty and not self._serving:
             raise PluginError("onrecord cannot check a --dirty build, which skips pages. Build without it.")
 
@@ -234,6 +237,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             self._evidence = LedgerRenderer(self._charts, self._checker, for_author=self._serving)
             problems = [*self._checker.problems(), *self._evidence.cited.problems]
             self._tell(problems)
+            self._files_read.watch(self._checker.library.project)
             for page, writeup in self._pages:
                 page.content = self._finished(page, writeup, problems, files)
                 tag_with_title(page.meta, writeup, page.content)
@@ -314,6 +318,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             if path.exists() and not project.root.resolve().is_relative_to(path):
                 server.watch(str(path))
         watch_files(server, project, _SETTLED)
+        self._files_read.watch(project, server)
         inner: Any = server.get_app()
         server.set_app(
             on_request(

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import mimetypes
+import os
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -13,9 +16,11 @@ from typing import Any
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
 from onrecord.base.project import Project
+from onrecord.design.code import PACKAGE
 from onrecord.score.opening import AuditedStudy
 
 App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
+_WRITING = os.O_WRONLY | os.O_RDWR
 
 
 class OpenStudies:
@@ -30,11 +35,39 @@ class OpenStudies:
     def __call__(self, folder: Path) -> AuditedStudy:
         if any(folder.glob("*.py")):
             return AuditedStudy(folder)
-        files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+        named = self._kept[folder][1].document.files if folder in self._kept else ()  # which may lie outside
+        files = (path for path in sorted({*folder.rglob("*"), *named}) if path.is_file())
         content = [(path, hashlib.sha256(path.read_bytes()).digest()) for path in files]
         if folder not in self._kept or self._kept[folder][0] != content:
             self._kept[folder] = content, AuditedStudy(folder)
         return self._kept[folder][1]
+
+
+class FilesRead:
+    """Notes the files that studies' Python opens, so that `serve` reloads when one of them changes."""
+
+    def __init__(self) -> None:
+        self._paths: set[Path] = set()
+        self._server: Any = None
+
+    def start(self) -> None:
+        sys.addaudithook(self._note)
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or not isinstance(arguments[0], str | Path) or arguments[2] & _WRITING:
+            return
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+        if any(name.startswith(PACKAGE) for name in modules):
+            self._paths.add(Path(arguments[0]).absolute())
+
+    def watch(self, project: Project, server: Any = None) -> None:
+        """Watches those noted so far, once it has been given the server."""
+        self._server = server or self._server
+        unwatched = (project.records, project.root / ".onrecord", sys.prefix, sys.base_prefix)
+        while self._server and self._paths:
+            path = self._paths.pop().resolve()
+            if path.is_file() and not any(map(path.is_relative_to, unwatched)):
+                self._server.watch(str(path))
 
 
 def watch_files(server: Any, project: Project, names: Collection[str]) -> None:

@@ -39,5 +39,4 @@ def test_a_file_that_a_measure_reads_is_read_again(poker):
     with serving(poker.root) as server:
         assert ">32</a>" in server.page_with("index.html", "Before")
         poker.write("weight.txt", "3")
-        poker.page(page % "After")
-        assert ">48</a>" in server.page_with("index.html", "After")
+        assert "Before" in server.page_with("index.html", ">48</a>")
