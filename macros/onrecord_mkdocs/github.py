@@ -16,16 +16,13 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 import nh3
 from markdown import Extension, Markdown
+from markdown.extensions.codehilite import CodeHilite
 from markdown.preprocessors import Preprocessor
 from markdown.treeprocessors import Treeprocessor
 from markdown_it import MarkdownIt
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.gfm import gfm_plugin
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
 _TAGS = nh3.ALLOWED_TAGS | {"input", "section", "tfoot"}
 _ATTRIBUTES = {
@@ -94,14 +91,15 @@ class _Tree(Treeprocessor):
         root.text, root[:] = page.text, page[:]
         for picture in list(root.iter("img")):
             address = picture.get("src", "")
-            if urlsplit(address).netloc or not self._is_on_site(address):
+            scheme, host, path, _, _ = urlsplit(address)
+            if scheme or host or not self._is_on_site(path):
                 # Showing it would make each reader's browser ask another host, or ask for nothing.
                 picture.tag, picture.text = "a", html.escape(f"Picture: {picture.get('alt') or address}")
                 picture.attrib = {"href": address}
         for link in root.iter("a"):
-            address = urlsplit(link.get("href", ""))
-            if address.path and not (address.scheme or address.netloc or self._is_on_site(address.path)):
-                link.tag, link.attrib = "span", {"title": f"{address.path} is not on this site"}
+            scheme, host, path, _, _ = urlsplit(link.get("href", ""))
+            if path and not (scheme or host or self._is_on_site(path)):
+                link.tag, link.attrib = "span", {"title": f"{path} is not on this site"}
             for inner in link.iterfind(".//a") if link.tag == "a" else ():  # a badge within its own link
                 inner.tag, inner.attrib = "span", {}
 
@@ -152,10 +150,5 @@ def _code_or_maths(renderer: Any, tokens: list[Any], index: int, options: Any, e
         return f'<span class="arithmatex">{opening}{html.escape(token.content.strip("`"))}{closing}</span>'
     if token.type == "math_block" or language == "math":
         return f'<div class="arithmatex">\\[{html.escape(token.content)}\\]</div>\n'
-    try:
-        code = highlight(
-            token.content, get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True)
-        )
-    except ClassNotFound:
-        code = html.escape(token.content)
-    return f'<div class="highlight"><pre><code>{code}</code></pre></div>\n'
+    code = CodeHilite(token.content, lang=language or "text", css_class="highlight", guess_lang=False)
+    return code.hilite(shebang=False)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, dumps, map_strings
+from onrecord.publish.records import MaskedRecords
 from onrecord.publish.view import StudyView
 from onrecord.verify.checker import Checker
 from onrecord.verify.report import report
@@ -66,7 +67,8 @@ class RecordsSite:
                 for trials in self._cited.sets(tie):
                     self._links.note_tied(trials, writeup)
         self.downloads: PageDownloads | None = None  # set once the pages have passed
-        self.masked = [*checker.views.values(), self._cited.masking]  # for the last search
+        # All whose rules the last search must apply.
+        self.masked: list[StudyView | MaskedRecords] = [*checker.views.values(), self._cited.masking]
         compact = _is_compact(checker.views, checker.settings.compact)
         self._studies = {
             name: StudySite(study, checker.study_tables(name), site_name, self._links, evidence, compact)

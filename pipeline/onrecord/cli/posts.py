@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 import yaml
 from markdown_it import MarkdownIt
@@ -80,9 +80,9 @@ def _pictures(markup: str, post: Path) -> Iterator[tuple[str, str, Path]]:
     """Yields each picture that a post shows or links to: its address, its name under docs/, and its file."""
     folder = post.resolve().parent
     addresses = (html.unescape("".join(found)) for found in _ADDRESS.findall(markup))
-    for address in dict.fromkeys(map(urlsplit, addresses)):
-        typed = unquote(address.path)
-        if address.scheme or address.netloc or not typed.lower().endswith(_PICTURES):
+    for address in dict.fromkeys(re.split("[?#]", address)[0] for address in addresses):
+        typed = unquote(address)
+        if re.match(r"\w+:|//", address) or not typed.lower().endswith(_PICTURES):
             continue
         # On GitHub, an address that starts with a slash starts at the top of the repository.
         starts = (folder, *folder.parents) if typed.startswith("/") else (folder,)
@@ -94,7 +94,7 @@ def _pictures(markup: str, post: Path) -> Iterator[tuple[str, str, Path]]:
         # MkDocs publishes neither what is outside docs/ nor what is in a hidden folder.
         steps = list(Path(os.path.normpath(typed.lstrip("/"))).parts)
         steps = ["outside" if step == ".." else step.replace(".", "dot-", step[0] == ".") for step in steps]
-        yield address.path, "/".join(steps), path
+        yield address, "/".join(steps), path
 
 
 def _accepted(post: Path) -> dict[str, bytes]:
