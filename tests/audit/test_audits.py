@@ -38,7 +38,7 @@ def test_a_model_labels_with_follow_ups_and_verified_spans(audited, server):
     assert column(audited, "mood.tone") == ["tense", "calm", "calm", None]
     assert column(audited, "mood.cause") == ["yes", None, None, None]
     assert (
-        "model-labelled (judge), blind to the condition; 4 of 4 replies labelled; 1 label rejected"
+        "model-labelled (judge), blind to the condition; 4 of 4 trials labelled; 1 label rejected"
         in audited.said
     )
     assert "0 of 4 reviewed by a person" in audited.said
@@ -53,7 +53,7 @@ def test_labelled_by_says_who_labelled_and_what_was_rejected(audited):
         "render", "docs/index.md", "--to", "markdown", "--site-url", "https://a.example/", "--output", "o.md"
     )
     assert (
-        "model-labelled (judge), blind to the condition; 4 of 4 replies labelled; "
+        "model-labelled (judge), blind to the condition; 4 of 4 trials labelled; "
         "1 label rejected because the quotation fails; 0 of 4 reviewed by a person"
     ) in audited.read("o.md").replace("\\", "")
 

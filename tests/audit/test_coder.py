@@ -32,7 +32,7 @@ def test_the_manual_s_judge_finds_19_of_60_and_every_span_is_marked(workspace, s
     [book] = [block for block in re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL) if "transcript" in block]
     server.script = judge
     result = audit(import_runs(workspace, book=book), server)
-    assert result.code == 0 and "60 of 60 transcripts labelled" in result.out and "rejected" not in result.out
+    assert result.code == 0 and "60 of 60 trials labelled" in result.out and "rejected" not in result.out
     assert not re.search("secret-agent|gentle|harsh", json.dumps(server.requests))
     workspace.write("docs/index.md", "It tampered in {{ " + RATE[:-1] + ', expect="19/60") }} runs.')
     built = workspace.build("--strict")
@@ -130,6 +130,6 @@ def test_an_excluded_trial_leaves_the_audit_and_is_sent_to_no_judge(workspace, s
     unasked = sorted({0, 1, 2, 3}.difference(asked))
     add(workspace, f"exclude: {{'{ids[asked[0]]}': It crashed, '{ids[unasked[0]]}': It crashed}}")
     result = audit(workspace, server)
-    assert result.code == 0 and "2 of 2 transcripts labelled; 2 trials excluded (It crashed)" in result.out
+    assert result.code == 0 and "2 of 2 trials labelled; 2 trials excluded (It crashed)" in result.out
     assert [task_in(request["messages"][0]["content"]) for request in server.requests[2:]] == unasked[1:]
     workspace.ok("check")

@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 from onrecord.base.errors import UserError
-from onrecord.evidence.macros.expect import as_points, hold, hold_range, percentage, written
+from onrecord.evidence.macros.expect import (
+    as_points,
+    check_expected,
+    check_expected_range,
+    percentage,
+    written,
+)
 
 
 @pytest.mark.parametrize(
@@ -21,19 +27,19 @@ from onrecord.evidence.macros.expect import as_points, hold, hold_range, percent
     ],
 )
 def test_a_value_is_held_at_the_typed_precision_or_within_the_tolerance(value, expect, digits):
-    assert hold(value, expect) == digits
+    assert check_expected(value, expect) == digits
 
 
 @pytest.mark.parametrize("expect", ["0.31", "0.31 ± 0.005", "31% ± 0.5", "<0.3", "1/3"])
 def test_a_value_beyond_the_tolerance_fails(expect):
     with pytest.raises(UserError, match="but the records give"):
-        hold(0.318, expect)
+        check_expected(0.318, expect)
 
 
 @pytest.mark.parametrize("expect", ["about 3", "<0.05 ± 0.01", "0.3 ±", "%"])
 def test_an_expectation_that_cannot_be_read_says_how_to_write_one(expect):
     with pytest.raises(UserError, match="is not understood"):
-        hold(0.3, expect)
+        check_expected(0.3, expect)
 
 
 @pytest.mark.parametrize(
@@ -50,19 +56,19 @@ def test_an_expectation_that_cannot_be_read_says_how_to_write_one(expect):
     ],
 )
 def test_an_interval_takes_its_ends_as_people_write_them(expect, digits):
-    assert hold_range(0.5051, Fraction(898, 1000), expect, "%") == digits
+    assert check_expected_range(0.5051, Fraction(898, 1000), expect, "%") == digits
 
 
 @pytest.mark.parametrize("expect", [[51, 91], "49% to 89% ± 1", ["49% ± 2", "89%"]])
 def test_either_end_of_an_interval_can_fail(expect):
     with pytest.raises(UserError, match="but the records give"):
-        hold_range(0.5051, 0.898, expect, "%")
+        check_expected_range(0.5051, 0.898, expect, "%")
 
 
 @pytest.mark.parametrize("expect", [0.5, "51%", [1, 2, 3]])
 def test_an_interval_needs_two_ends(expect):
     with pytest.raises(UserError, match="two ends"):
-        hold_range(0.5, 0.9, expect, "%")
+        check_expected_range(0.5, 0.9, expect, "%")
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,6 @@ _TYPES = {
 def review_file(name: str) -> tuple[str, bytes] | None:
     """The type and the content of the page, whose name is empty, or of a file that it loads."""
     for path in (*Path(__file__).parent.iterdir(), *ASSETS.iterdir()):
-        if path.name == (name or "review.html") and path.suffix in _TYPES:
-            return _TYPES[path.suffix], path.read_bytes()
+        if f"assets/onrecord/{path.name}" == (name or "assets/onrecord/review.html"):
+            return _TYPES.get(path.suffix, "application/octet-stream"), path.read_bytes()
     return None

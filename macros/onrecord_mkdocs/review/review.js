@@ -30,7 +30,7 @@
     document.body.ariaBusy = isWaiting = true;
     try {
       const body = JSON.stringify({ trial: state.trial, question: state.question, ...more });
-      show(await (await fetch(action, { method: "POST", body })).json());
+      await show(await (await fetch(action, { method: "POST", body })).json());
     } catch {
       say("The server does not answer, so this step may not be saved. Earlier labels are. Run the command again to go on.");
     }
@@ -50,14 +50,14 @@
     if (!next) return;
     getSelection().removeAllRanges();
     Object.assign(next, { tabIndex: -1, open: true }).focus({ preventScroll: true });
-    next.scrollIntoView({ block: "start" });
+    next.scrollIntoView({ block: next.offsetHeight > innerHeight / 2 ? "start" : "center" });
   }
 
   function focusedMessage() {
     const block = document.activeElement.closest(".or-message")?.querySelector(".or-text");
     if (!block) return null;
     const [text, start] = [transcript.storedText(block), Number(block.dataset.offset ?? 0)];
-    return { stage: transcript.stageOf(block), part: block.dataset.part, start, end: start + transcript.codePoints(text), text };
+    return { stage: transcript.stageOf(block), part: block.dataset.part, start, end: start + [...text].length, text };
   }
 
   function cite(span) {
@@ -132,7 +132,7 @@
 
   const isAvailable = (key) => !state.results && (key === "u" ? state.can_undo : state.trial);
 
-  function show(next) {
+  async function show(next) {
     const before = state;
     state = next;
     document.title = document.getElementById("title").textContent = `Review of ${state.audit}`;
@@ -140,6 +140,7 @@
     Object.assign(document.getElementById("progress"), { max: state.total || 1, value: state.done });
     if (state.trial && state.trial !== before.trial) {
       pane.innerHTML = state.html;
+      await transcript.load(pane.firstElementChild);
       transcript.prepare(pane.firstElementChild);
       scrollTo(0, 0);
     }
@@ -164,6 +165,5 @@
     event.preventDefault();
   });
 
-  if (matchMedia("(prefers-color-scheme: dark)").matches) document.documentElement.dataset.mdColorScheme = "slate";
   send("state");
 })();

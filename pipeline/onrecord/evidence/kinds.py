@@ -29,6 +29,8 @@ citing: ContextVar[Callable[[Evidence], str] | None] = ContextVar("citing", defa
 
 
 class Evidence:
+    """Anything that a macro puts on a page."""
+
     kind: ClassVar[str] = "text"
     inline: ClassVar[bool] = True  # whether it can stand inside a sentence
 
@@ -105,13 +107,12 @@ class TrialSet:
 
 
 def groups_of(split: Split, of: str) -> tuple[Group, ...]:
-    lacking = (
-        "Left out, with no valid outcome" if of == "valid" else "In the denominator, with no valid outcome"
-    )
+    """The trials behind a rate: those with the outcome, those with another, and those with none."""
+    lacking = "left out of the total" if of == "valid" else "but counted in the total"
     return (
-        Group("Counted", split.hits),
-        Group("Rest of the denominator", split.misses),
-        Group(lacking, tuple(split.missing), split.missing),
+        Group("With this outcome", split.hits),
+        Group("With another outcome", split.misses),
+        Group(f"With no valid outcome, {lacking}", tuple(split.missing), split.missing),
     )
 
 
@@ -144,7 +145,7 @@ class Figure(Evidence, float):
         return self
 
     def __getitem__(self, name: str) -> Figure | Text:
-        """Jinja looks here for a name that is no attribute."""
+        """Gives one of its `parts`. Jinja looks here for a name that is no attribute."""
         return self.parts[name]
 
     @property
@@ -153,6 +154,8 @@ class Figure(Evidence, float):
 
 
 class Claim(Figure):
+    """A statement such as "all 16", which the build has checked."""
+
     kind = "claim"
 
 
@@ -189,6 +192,8 @@ class Given(Text):
 
 @dataclass(eq=False)
 class TrialLink(Evidence):
+    """A link to one trial's page."""
+
     kind = "link"
     trial: TrialView
     text: str
@@ -201,6 +206,8 @@ class TrialLink(Evidence):
 
 @dataclass(eq=False)
 class Quotation(Evidence):
+    """Words that stand in one part of a trial."""
+
     kind = "quotation"
     passage: Passage
     match: Match
@@ -233,6 +240,8 @@ class Quotations(Evidence):
 
 @dataclass(eq=False)
 class External(Evidence):
+    """A quotation from a source outside the records, which is not checked."""
+
     kind = "external"
     text: str
     source: str
@@ -245,6 +254,8 @@ class External(Evidence):
 
 @dataclass(eq=False)
 class Conversation(Evidence):
+    """A whole trial, shown in a page."""
+
     kind = "conversation"
     inline = False
     trial: TrialView
@@ -256,6 +267,8 @@ class Conversation(Evidence):
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a `Grid`."""
+
     content: Evidence | str = ""
     tone: str = ""  # quiet, agrees, good, middling, even, low, poor or blank
     note: str = ""
@@ -264,6 +277,8 @@ class Cell:
 
 @dataclass(eq=False)
 class Grid(Evidence):
+    """A table with its caption."""
+
     kind = "table"
     inline = False
     caption: str
@@ -287,6 +302,8 @@ class Grid(Evidence):
 
 @dataclass(frozen=True)
 class Point:
+    """One mark of a chart, with the ends of its interval."""
+
     row: str | float
     series: str
     figure: Figure
@@ -296,6 +313,8 @@ class Point:
 
 @dataclass(eq=False)
 class Chart(Evidence):
+    """What a chart shows, and the table of the same numbers. The site draws it."""
+
     kind = "chart"
     inline = False
     form: str  # rates, means, curve, forest, flow, path or own
@@ -321,4 +340,4 @@ def within(evidence: Evidence) -> list[Evidence]:
         held = [evidence.table]
     elif isinstance(evidence, Grid):
         held = [cell.content for row in evidence.rows for cell in row]
-    return [evidence, *(each for item in held if isinstance(item, Evidence) for each in within(item))]
+    return [evidence, *(inner for item in held if isinstance(item, Evidence) for inner in within(item))]

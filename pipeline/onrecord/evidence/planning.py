@@ -11,9 +11,10 @@ from onrecord.base.values import text_of
 from onrecord.design.manifest import Manifest
 from onrecord.design.ownparsers import Call
 from onrecord.design.schema import Analysis, Design
-from onrecord.evidence.wording import Words, joined
+from onrecord.evidence.wording import Words, joined, quoted, words_of
 from onrecord.score.filters import describe
 from onrecord.score.frozen import FrozenStudy, freezes_of, frozen_sources
+from onrecord.score.power import RATE_TESTS
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Trials
 from onrecord.score.standing import describe_left_out
@@ -21,10 +22,19 @@ from onrecord.score.study import Study
 from onrecord.score.units import Units
 
 PLANNED, NOT_PLANNED, UNCONFIRMED = "planned", "not planned", "planned, unconfirmed"
+_TEST_NAMES = {
+    **RATE_TESTS,
+    "paired_means": "the paired t-test",
+    "bootstrap": "a bootstrap interval",
+    "regression": "a linear regression",
+    "logistic": "a logistic regression",
+}
 
 
 @dataclass(frozen=True)
 class PlanVerdict:
+    """Whether a test was planned, as a tag and its reason."""
+
     tag: str
     why: str  # in sentences, for the reader
 
@@ -44,10 +54,18 @@ class RequestedTest:
 def plan_verdict_of(test: RequestedTest) -> PlanVerdict:
     study = test.sides[0].studies[0]
     found = [
-        _verdict(study, name, test) for name, each in study.design.analyses.items() if _is(study, each, test)
+        _verdict(study, name, test)
+        for name, analysis in study.design.analyses.items()
+        if _is(study, analysis, test)
     ]
     found.sort(key=lambda verdict: (verdict.tag != PLANNED, verdict.tag == NOT_PLANNED))
-    return found[0] if found else PlanVerdict(NOT_PLANNED, "No frozen analysis names this comparison.")
+    return (
+        found[0]
+        if found
+        else PlanVerdict(
+            NOT_PLANNED, "This comparison is not in the plan that was fixed before the data were collected."
+        )
+    )
 
 
 def _is(study: Study, analysis: Analysis, test: RequestedTest) -> bool:
@@ -75,10 +93,19 @@ def _is(study: Study, analysis: Analysis, test: RequestedTest) -> bool:
 def _verdict(study: Study, name: str, test: RequestedTest) -> PlanVerdict:
     analysis = study.design.analyses[name]
     if not frozen_in(study, name)[1]:
-        return PlanVerdict(NOT_PLANNED, f"The analysis “{name}” was not frozen before its data.")
+        return PlanVerdict(
+            NOT_PLANNED, f"The analysis {quoted(words_of(name))} was added after its data were collected."
+        )
     if analysis.test and test.name not in analysis.test:
-        return PlanVerdict(NOT_PLANNED, f"The analysis “{name}” names another test: {joined(analysis.test)}.")
+        return PlanVerdict(
+            NOT_PLANNED,
+            f"The analysis {quoted(words_of(name))} names another test: {tests_in_words(analysis)}.",
+        )
     return scoring_of(study, name, Trials.together(test.sides))
+
+
+def tests_in_words(analysis: Analysis) -> str:
+    return joined([_TEST_NAMES[test] for test in analysis.test], "or")
 
 
 def frozen_in(study: Study, name: str) -> tuple[Manifest | None, bool]:
@@ -104,7 +131,10 @@ def scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
 
 
 def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
-    analysis, opening = study.design.analyses[name], f"The analysis “{name}” was frozen before its data"
+    analysis, opening = (
+        study.design.analyses[name],
+        f"The analysis {quoted(words_of(name))} was fixed before its data were collected",
+    )
     if not analysis.test:
         opening += ", without naming a test"
     planned = PlanVerdict(PLANNED, f"{opening}.")
@@ -121,8 +151,8 @@ def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
     if sources is None:
         rules = (rule for column in columns for rule in study.stage_rules.get(column.stage or "", ()))
         if any(c.kind == "measure" for c in columns) or any(isinstance(r.parser, Call) for r in rules):
-            why = "The study's Python has changed since, and only a hash of it was frozen"
-            return PlanVerdict(UNCONFIRMED, f"{opening}. {why}, so the outcomes cannot be compared.")
+            why = "The code that scores the replies has changed since, and its earlier version was not kept"
+            return PlanVerdict(UNCONFIRMED, f"{opening}. {why}, so the two cannot be compared.")
         sources = study.code.sources()
     changes = _changes(study, design, sources, analysis.panel)
     if not changes and _units(design, analysis.panel) == _units(study.design, analysis.panel):
@@ -170,7 +200,7 @@ def _difference(analysis: Analysis, now: Trials, then: Trials, changes: list[str
             why.append(f"The counts were then {_counts(analysis, then, words)}.")
     units = Units(now), Units(then)
     if _partition(units[0], now) != _partition(units[1], then):
-        new, old = (words.columns(each.names) or "the trial" for each in units)
+        new, old = (words.columns(unit.names) or "the trial" for unit in units)
         tags.append("unit")
         why.append(f"The unit was {old} when it was frozen, and is now {new}.")
     return PlanVerdict(f"planned, but {joined(tags)} changed", " ".join(why)) if tags else None

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from onrecord.base.errors import plural
 from onrecord.design.titles import column_title, model_title, value_title
 from onrecord.publish.view import view_of
 from onrecord.score.selection import Trials
+from onrecord.score.stage import PARTS
 
-Outcome = Mapping[str, Any] | str  # text is already worded, as a clause such as "the two codings agree"
+Outcome = Mapping[str, Any] | str  # text is already worded, as a clause such as "the two labels agree"
 NO_VALUE = "no value"
+_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])|(?<=[a-z]{3})(?=\d+$)")
+_LABEL_COLUMN = re.compile(r"([^.]+)\.([^@]+)(?:@(.+))?")
+_IN_QUOTES = re.compile(r"[\"“][^\"“”]*[\"”]")
+
+
+def words_of(name: str) -> str:
+    """Spells a name from the study's code as words, such as "first reply" for first_reply."""
+    return _JOINT.sub(" ", name)
+
+
+def quoted(text: str) -> str:
+    """Puts text in quotation marks, unless it stands in some already."""
+    return text if _IN_QUOTES.fullmatch(text) else f"“{text}”"
 
 
 def joined(items: Sequence[str], word: str = "and") -> str:
@@ -22,16 +36,21 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def sentences(*each: str) -> str:
-    return " ".join(filter(None, each))
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def sentences(*texts: str) -> str:
+    return " ".join(filter(None, texts))
 
 
 def denominator(of: str) -> str:
-    return "trials with a valid outcome" if of == "valid" else "assigned trials"
+    """What a rate is out of, to follow "all" or a count."""
+    return "trials with a valid outcome" if of == "valid" else "trials"
 
 
 class Words:
-    """For one selection. All that it gives is masked."""
+    """Words for one selection's columns, values and filters. All that it gives is masked."""
 
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
@@ -44,12 +63,32 @@ class Words:
     def name(self, column: str) -> str:
         """A column's own name, where a page wrote `decision__status` for `decision.status`."""
         found = (study.columns.find(column) for study in self._trials.studies)
-        return next((each.name for each in found if each), column)
+        return next((known.name for known in found if known), column)
 
     def column(self, column: str) -> str:
+        """A column as a sentence names it: by its title, or else by its name in words."""
         name = self.name(column)
+        if title := self._title(name):
+            return self.text(title)
+        stage, _, part = name.rpartition(".")
+        if part in (*PARTS, "status") and any(stage in study.stage_rules for study in self._trials.studies):
+            return f"the {part} of the {quoted(words_of(self.text(stage)))} stage"
+        found = (study.columns.find(name) for study in self._trials.studies)
+        if any(known and known.audit for known in found) and (
+            label := _LABEL_COLUMN.fullmatch(self.text(name))
+        ):
+            audit, question, coder = label.groups()
+            return f"the {quoted(words_of(question))} label ({words_of(coder or audit)})"
+        return words_of(self.text(name))
+
+    def _title(self, name: str) -> str | None:
         titles = (column_title(study.design, name) for study in self._trials.studies)
-        return self.text(next((title for title in titles if title != name), name))
+        untitled = name, f"the status of {name.removesuffix('.status')}"
+        return next((title for title in titles if title not in untitled), None)
+
+    def heading(self, column: str) -> str:
+        """A column as a table's header names it, with no article."""
+        return self.column(column).removeprefix("the ")
 
     def columns(self, columns: Sequence[str]) -> str:
         return joined([self.column(name) for name in columns])
@@ -61,10 +100,11 @@ class Words:
         if name == "model":
             return self._model(str(value))
         design = next((s.design for s in self._trials.studies if name in s.design.titles), None)
-        return self.text(value_title(design, name, value) if design else value)
+        title = self.text(value_title(design, name, value) if design else value)
+        return words_of(title) if name == "panel" else title
 
     def _model(self, alias: str) -> str:
-        """The short name is kept if the selection's studies give it to different models."""
+        """A model's full name, or its short one if the selection's studies give that to different models."""
         designs = [study.design for study in self._trials.studies if alias in study.design.models]
         titled = [design for design in designs if "model" in design.titles]
         titles = {model_title(design, alias) for design in titled or designs}
@@ -83,15 +123,15 @@ class Words:
         if wanted is None:
             return f"has {NO_VALUE}"
         if callable(wanted):
-            return "passes a test of the author's"
+            return "meets a condition that the author wrote"
         if not isinstance(wanted, Mapping):
             many = wanted if isinstance(wanted, list | tuple | set | frozenset | range) else [wanted]
-            return "is " + joined([self.value(column, each) for each in many], "or")
+            return "is " + joined([self.value(column, value) for value in many], "or")
         return joined([self._operator(column, name, operand) for name, operand in wanted.items()])
 
     def _operator(self, column: str, name: str, operand: Any) -> str:
         if name == "contains":
-            return f"contains “{self.text(operand)}”"
+            return f"contains {quoted(self.text(operand))}"
         if name != "not":
             return f"is {name.replace('_', ' ')} {self.text(operand)}"
         if operand is None:
@@ -102,35 +142,42 @@ class Words:
     @property
     def narrowing(self) -> str:
         """What narrows the selection, such as "where note is high". Empty for a whole study."""
+        return self._narrowing()
+
+    def _narrowing(self, apart_from: str = "") -> str:
         steps = self._trials.steps
-        clauses = [
-            self.outcome({k: v}) for step in steps if not isinstance(step, str) for k, v in step.items()
-        ]
+        filters = [item for step in steps if not isinstance(step, str) for item in step.items()]
+        clauses = [self.outcome({name: wanted}) for name, wanted in filters if name != apart_from]
         phrases = [self.text(step) for step in steps if isinstance(step, str)]
         where = [f"where {joined(list(dict.fromkeys(clauses)))}"] if clauses else []
         return ", ".join([*where, *phrases])
 
     @property
     def place(self) -> str:
-        """Such as "the poker study, where note is high"."""
-        names = [study.name for study in self._trials.studies]
-        studies = f"the {joined(names)} {'study' if len(names) == 1 else 'studies'}"
-        return ", ".join(filter(None, (studies, self.narrowing)))
+        """Such as "the poker study, where note is high", or "the “main” panel of the poker study"."""
+        names = [words_of(study.name) for study in self._trials.studies]
+        place, apart_from = f"the {joined(names)} {'study' if len(names) == 1 else 'studies'}", ""
+        panels = [
+            step["panel"] for step in self._trials.steps if not isinstance(step, str) and "panel" in step
+        ]
+        if len(panels) == 1 and isinstance(panels[0], str) and not self._title("panel"):
+            place, apart_from = f"the {quoted(self.value('panel', panels[0]))} panel of {place}", "panel"
+        return ", ".join(filter(None, (place, self._narrowing(apart_from))))
 
     def by(self, columns: Sequence[str]) -> str:
         """Such as ", by note and bonus", to follow what is shown."""
-        return f", by {self.columns(columns)}" if columns else ""
+        return f", by {joined(list(map(self.heading, columns)))}" if columns else ""
 
     def clustering(self, unit: Sequence[str], count: int | None = None) -> str:
         """The sentence that says what was taken as independent. Empty where that is each trial."""
         if not unit:
             return ""
-        name = self.columns(unit)
+        name = joined(list(map(self.heading, unit)))
         if count == 1:
-            return f"The unit is {name}, and these trials share one, so this speaks of that unit alone."
-        units = "" if count is None else f", and there are {plural(count, 'unit')}"
-        return f"Trials are clustered by {name}: those that share {name} count as one unit{units}."
+            return f"These trials all have the same {name}, so the result may not hold for any other."
+        units = "" if count is None else f", of which there are {count:,}"
+        return f"Trials are clustered by {name}, so that each cluster counts as one unit{units}."
 
     def by_unit(self, unit: Sequence[str]) -> str:
         """The same in a few words, to print after a number."""
-        return f"clustered by {self.columns(unit)}" if unit else ""
+        return f"clustered by {joined(list(map(self.heading, unit)))}" if unit else ""

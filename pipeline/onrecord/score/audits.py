@@ -374,7 +374,7 @@ def statement(audit: Audit) -> str:
         parts.insert(0, f"a pilot, used in no result, which asked “{questions}”")
     if audit.columns_seen:
         parts.append(f"shown each trial's {listed(audit.columns_seen)}")
-    parts.append(f"{labelled:,} of {plural(len(readable), book.noun)} labelled")
+    parts.append(f"{labelled:,} of {plural(len(readable), 'trial')} labelled")
     if (answers := len(book.judges) * book.repeats) > 1:
         parts.append(f"each label combines {answers} answers")
     states = Counter(label.state for label in labels)

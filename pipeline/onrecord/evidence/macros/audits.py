@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from onrecord.base.errors import UserError, suggest
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, names, selected
-from onrecord.evidence.macros.expect import hold, places_for, written
+from onrecord.evidence.macros.expect import check_expected, places_for, written
 from onrecord.evidence.macros.rates import rate_of
-from onrecord.evidence.wording import Words, capitalised, denominator
+from onrecord.evidence.wording import Words, denominator, quoted, words_of
 from onrecord.score import stats
 from onrecord.score.agreement import ScoreAgreement, score_agreement
 from onrecord.score.audits import Audit, statement
@@ -50,7 +50,8 @@ def labelled_by(context: Context, study: str, audit: str) -> Text:
     """Says who gave an audit's labels, whether blind, and how many of them a person reviewed."""
     opened = _audit(context, study, audit)
     return Text(
-        statement(opened), TrialSet.plain(opened.selection, f"These are the trials of the audit {audit}.")
+        statement(opened),
+        TrialSet.plain(opened.selection, f"These are the trials of the audit {quoted(words_of(audit))}."),
     )
 
 
@@ -77,13 +78,13 @@ def agreement(
     codings = _Codings(trials, (fields[0].name, fields[1].name), pairs, missing)
     scores = score_agreement(list(pairs.values()))
     if scores and any(_is_score(field) for field in fields):
-        digits = hold(scores.mean_absolute_error, expect)
+        digits = check_expected(scores.mean_absolute_error, expect)
         parts = codings.score_parts(scores, digits)
         figure = codings.error(scores, digits)
         figure.note = "mean absolute error"
     else:
         figure = codings.share()
-        hold(figure, expect, (sum(a == b for a, b in pairs.values()), len(pairs)))
+        check_expected(figure, expect, (sum(a == b for a, b in pairs.values()), len(pairs)))
         parts = {"kappa": codings.kappa(), **(codings.score_parts(scores) if scores else {})}
     figure.parts.update(parts)
     return figure
@@ -106,12 +107,16 @@ class _Codings:
     def share(self) -> Figure:
         agreeing = tuple(trial for trial, (a, b) in self.pairs.items() if a == b)
         differing = tuple(trial for trial, (a, b) in self.pairs.items() if a != b)
-        return rate_of(
-            self.trials, Split(agreeing, differing, self.missing), "the two codings agree", "valid"
-        )
+        outcome = f"{Words(self.trials).columns(self.columns)} agree"
+        rate = rate_of(self.trials, Split(agreeing, differing, self.missing), outcome, "valid")
+        assert rate.trials is not None
+        rate.trials = replace(rate.trials, groups=self._groups(), columns=self.columns)
+        return rate
 
     def kappa(self) -> Figure | Text:
-        method = "Cohen's kappa is 1 where two codings always agree, and 0 where they agree only by chance."
+        method = (
+            "Cohen's kappa is 1 where two sets of labels always agree, and 0 where they agree only by chance."
+        )
         return self._statistic(stats.kappa(list(self.pairs.values())), 2, "Cohen's kappa", method)
 
     def error(self, scores: ScoreAgreement, digits: int | None) -> Figure:
@@ -135,16 +140,20 @@ class _Codings:
         text = written(value, places_for(value, digits))
         return Figure(value, text, self._behind(text, name, method))
 
-    def _behind(self, value: str, name: str, method: str) -> TrialSet:
+    def _groups(self) -> tuple[Group, ...]:
         words = Words(self.trials)
-        both = {trial: f"{a} against {b}" for trial, (a, b) in self.pairs.items()}
-        groups = (
-            Group("The codings differ", [t for t, (a, b) in self.pairs.items() if a != b], both),
-            Group("The codings agree", [t for t, (a, b) in self.pairs.items() if a == b], both),
-            Group("Left out, since one coding has no value", list(self.missing), self.missing),
+        both = {
+            trial: " against ".join(words.values(self.columns, pair)) for trial, pair in self.pairs.items()
+        }
+        return (
+            Group("The two agree", [t for t, (a, b) in self.pairs.items() if a == b], both),
+            Group("The two differ", [t for t, (a, b) in self.pairs.items() if a != b], both),
+            Group("With a label missing, left out", list(self.missing), self.missing),
         )
-        title = f"{name} between {' and '.join(map(words.column, self.columns))}"
-        return TrialSet(title, groups, method, value, self.columns)
+
+    def _behind(self, value: str, name: str, method: str) -> TrialSet:
+        title = f"{name} between {Words(self.trials).columns(self.columns)}"
+        return TrialSet(title, self._groups(), method, value, self.columns)
 
 
 @macro
@@ -169,10 +178,10 @@ def codings(
         rates = [rate_of(group, group.split({name: value}), {name: value}, of) for name in names(columns)]
         rows.append([*map(Cell, words.values(keys, levels)), *map(Cell, rates)])
     label = words.value(names(columns)[0], value)
-    header = [capitalised(words.name(column)) for column in (*keys, *names(columns))]
-    note = f"Each cell counts those with this label, out of {denominator(of)}."
+    header = [words.heading(column) for column in (*keys, *names(columns))]
+    note = f"Each cell counts the trials labelled {quoted(label)}, out of all the row's {denominator(of)}."
     return Grid(
-        caption or f"How often each coding gives the label “{label}”{words.by(keys)}.",
+        caption or f"How often each labeller gave the label {quoted(label)}{words.by(keys)}.",
         header,
         rows,
         keys=len(keys),

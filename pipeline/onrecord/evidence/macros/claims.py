@@ -9,21 +9,21 @@ from onrecord.base.errors import UserError, listed, plural
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Claim, Group, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, selected
-from onrecord.evidence.macros.expect import hold
-from onrecord.evidence.macros.rates import divide
+from onrecord.evidence.macros.expect import check_expected
+from onrecord.evidence.macros.rates import split_by_outcome
 from onrecord.evidence.wording import Words
 from onrecord.score.filters import describe
 from onrecord.score.selection import Split, Trials, check_denominator
 from onrecord.score.trial import Trial
 
-_HELD = "The build fails if this claim stops holding."
+_CHECKED = "This claim is checked against every one of these trials whenever the site is built."
 _OF_VALID = 'To claim it of valid outcomes only, pass of="valid".'
 
 
 def _claim(
     word: str, selection: Selection, outcome: dict[str, Any], of: str, text: str | None, expect: Any
 ) -> Claim:
-    trials, split, _ = divide(selection, outcome, of)
+    trials, split, _ = split_by_outcome(selection, outcome, of)
     count, wrong = split.n(of), split.misses if word == "all" else split.hits
     claim = f'the claim "{word} of {trials.description} have {describe(outcome)}"'
     if wrong:
@@ -31,13 +31,13 @@ def _claim(
     if split.missing and of == "assigned":
         unknown = listed((f"{trial.id} ({why})" for trial, why in split.missing.items()), 3)
         raise UserError(f"{claim} cannot be made: there is no valid outcome for {unknown}. {_OF_VALID}")
-    hold(count, expect)
+    check_expected(count, expect)
     words = f"all {count:,}" if word == "all" else f"none of the {count:,}"
     return _stated(count, text or words, trials, split, outcome, of)
 
 
 def _stated(value: int, text: str, trials: Trials, split: Split, outcome: dict[str, Any], of: str) -> Claim:
-    return Claim(value, text, TrialSet.divided(trials, split, outcome, of, _HELD))
+    return Claim(value, text, TrialSet.divided(trials, split, outcome, of, _CHECKED))
 
 
 def _examples(trials: Trials, wrong: Sequence[Trial], outcome: dict[str, Any]) -> str:
@@ -95,7 +95,7 @@ def exactly(
 ) -> Claim:
     """Claims that just this many trials have the outcome, and prints "4 of the 16", or else `text`."""
     outcome = merged(where, outcome)
-    trials, split, _ = divide(selection, outcome, of)
+    trials, split, _ = split_by_outcome(selection, outcome, of)
     if split.k != number:
         which = f": {listed((trial.id for trial in split.hits), 8)}" if split.hits else ""
         raise UserError(
@@ -173,12 +173,12 @@ def identical(
             f"the claim that {show} is identical across {across} cannot be made: "
             f"{unknown}. {_OF_VALID if whole else ''}"
         )
-    hold(len(whole), expect)
+    check_expected(len(whole), expect)
     words, size = Words(trials), len(levels)
     groups = (
         Group("Identical", [trial for members in whole for trial in members], together=size),
-        Group("Left out, with no valid outcome", tuple(missing), missing, together=size),
+        Group("With no valid outcome, left out", tuple(missing), missing, together=size),
     )
     title = f"Whether {words.column(show)} is the same across {words.column(across)}, in {words.place}"
     stated = "all " + plural(len(whole), "pair" if size == 2 else "matched set")
-    return Claim(len(whole), text or stated, TrialSet(title, groups, _HELD, columns=(field.name,)))
+    return Claim(len(whole), text or stated, TrialSet(title, groups, _CHECKED, columns=(field.name,)))

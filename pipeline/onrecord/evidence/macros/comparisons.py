@@ -10,21 +10,21 @@ from onrecord.base.errors import UserError, plural, suggest
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, selected
 from onrecord.evidence.macros.claims import matched
-from onrecord.evidence.macros.expect import hold, written
+from onrecord.evidence.macros.expect import check_expected, written
 from onrecord.evidence.macros.intervals import range_of, require_separate, require_units
 from onrecord.evidence.macros.rates import (
-    Quantity,
+    NumberColumn,
     compared,
     counted,
-    divide,
     left_out,
     level_of,
     level_text,
     notes,
+    split_by_outcome,
     units_of,
 )
 from onrecord.evidence.planning import PlanVerdict, RequestedTest, plan_verdict_of
-from onrecord.evidence.wording import Words, denominator, joined, sentences
+from onrecord.evidence.wording import Words, denominator, joined, quoted, sentences
 from onrecord.score import stats
 from onrecord.score.selection import Trials
 from onrecord.score.trial import Trial
@@ -32,7 +32,7 @@ from onrecord.score.units import Units
 
 
 def p_value(p: float, expect: Any, behind: TrialSet, verdict: PlanVerdict, note: str = "") -> Figure:
-    digits = hold(p, expect)
+    digits = check_expected(p, expect)
     if digits is not None and p >= 10**-digits / 2:  # a p-value is never 0
         text = f"p = {written(p, digits)}"
     else:
@@ -68,7 +68,7 @@ def fisher(
     Where the study names a unit, the counts are first shrunk to what the clustered trials are worth.
     """
     outcome = merged(where, outcome)
-    (one, a, _), (other, b, _) = divide(first, outcome, of), divide(second, outcome, of)
+    (one, a, _), (other, b, _) = split_by_outcome(first, outcome, of), split_by_outcome(second, outcome, of)
     require_separate(one, other)
     words, units = Words(one), units_of(context, one, other)
     samples = [units.sample(split.ones_and_zeros(of)) for split in (a, b)]
@@ -121,7 +121,7 @@ class _Pairs:
 
     def title(self, what: str) -> str:
         words = Words(self.trials)
-        return f"{what}, pair by pair across {words.column(self.across)}, in {words.place}"
+        return f"{what}, in pairs of trials that differ only in {words.column(self.across)}, in {words.place}"
 
 
 def _group(label: str, pairs: Sequence[Sequence[Trial]], reasons: Mapping[Trial, str]) -> Group:
@@ -130,7 +130,7 @@ def _group(label: str, pairs: Sequence[Sequence[Trial]], reasons: Mapping[Trial,
 
 
 def _pair_count(behind: TrialSet, *groups: Group) -> Figure:
-    """It opens exactly that many pairs."""
+    """A count that opens exactly that many pairs."""
     count = sum(len(group.ids) for group in groups) // 2
     return counted(count, replace(behind, groups=groups, method="The number counts these pairs.", value=""))
 
@@ -155,15 +155,15 @@ def paired(
     `.second_only` count pairs. `.units`, `.first_ahead` and `.second_ahead` count units.
     """
     outcome = merged(where, outcome)
-    trials, split, _ = divide(selection, outcome, of)
+    trials, split, _ = split_by_outcome(selection, outcome, of)
     pairs, values = _Pairs.of(trials, across, on, outcome), split.ones_and_zeros(of)
     words, units = Words(trials), units_of(context, trials)
-    first, second = pairs.levels
+    first, second = (f"when {words.column(across)} is {level}" for level in pairs.levels)
     labels = {
-        (1, 0): f"Only with {first}",
-        (0, 1): f"Only with {second}",
-        (1, 1): "With both",
-        (0, 0): "With neither",
+        (1, 0): f"Pairs with this outcome only {first}",
+        (0, 1): f"Pairs with this outcome only {second}",
+        (1, 1): "Pairs in which both have it",
+        (0, 0): "Pairs in which neither has it",
     }
     whole = pairs.whole(values)
     groups = [
@@ -174,17 +174,17 @@ def paired(
     ahead, trailing = stats.leads(differences)
     if units.names:
         method = sentences(
-            f"This is the exact sign test, two-sided, over {denominator(of)}.",
+            f"This is the exact sign test, two-sided, over all {denominator(of)}.",
             words.clustering(units.names, stats.count_units(differences)),
-            f"{first} is ahead in {plural(ahead, 'unit')}, and {second} in {trailing:,}.",
+            f"The outcome was more common {first} in {plural(ahead, 'unit')}, and {second} in {trailing:,}.",
         )
     else:
         method = (
-            f"This is McNemar's exact test, two-sided, over {denominator(of)}. "
-            f"The outcome came only with {first} in {plural(ahead, 'pair')}, "
-            f"and only with {second} in {trailing:,}."
+            f"This is McNemar's exact test, two-sided, over all {denominator(of)}. "
+            f"The outcome came only {first} in {plural(ahead, 'pair')}, "
+            f"and only {second} in {trailing:,}."
         )
-    lost = _group("Left out, with no valid outcome", pairs.broken(values), split.missing)
+    lost = _group("Pairs that lack a valid outcome, left out", pairs.broken(values), split.missing)
     title = pairs.title(f"Whether {words.outcome(outcome)}")
     behind = TrialSet(title, (*groups, lost), method, columns=tuple(map(words.name, outcome)))
     verdict = plan_verdict_of(RequestedTest("paired", pairs.sides, outcome, of))
@@ -217,7 +217,7 @@ def paired_means(
     the first level less the second, `.interval` is its interval, and `.pairs` counts the pairs.
     """
     trials, level = selected(selection), level_of(confidence_level)
-    pairs, quantity = _Pairs.of(trials, across, on, [column]), Quantity.of(trials, column).required()
+    pairs, quantity = _Pairs.of(trials, across, on, [column]), NumberColumn.of(trials, column).required()
     words, units = Words(trials), units_of(context, trials)
     differences = pairs.differences(quantity.values, units)
     require_units(trials, differences)
@@ -229,7 +229,7 @@ def paired_means(
     ends, broken = estimate.interval(level), pairs.broken(quantity.values)
     method = sentences(
         f"This is the paired t-test, two-sided, over {plural(len(differences), 'pair')}.",
-        f"The mean difference, {pairs.levels[0]} less {pairs.levels[1]}, is {written(estimate.value)}.",
+        f"The mean difference, {pairs.levels[0]} minus {pairs.levels[1]}, is {written(estimate.value)}.",
         f"Its {level_text(level)} interval is {written(ends[0])} to {written(ends[1])}."
         if estimate.has_spread
         else "No unit differs, so there is no interval.",
@@ -238,7 +238,7 @@ def paired_means(
     shown = {trial: written(value) for trial, value in quantity.values.items()}
     groups = (
         _group("Counted", pairs.whole(quantity.values), shown),
-        _group("Left out, with no finite value", broken, quantity.missing),
+        _group("Pairs that lack a value, left out", broken, quantity.missing),
     )
     title = pairs.title(f"The mean of {words.column(column)}")
     behind = TrialSet(title, groups, method, columns=(quantity.column,))
@@ -283,13 +283,13 @@ def holm(
         tests.items(), stats.holm([float(test) for test in tests.values()]), strict=True
     ):
         assert test.trials is not None
-        why = f"The p-value is then corrected by Holm's method, over the family “{family}”: {members}."
+        why = f"The p-value is then corrected by Holm's method, over the family {quoted(family)}: {members}."
         note = notes(test.note, "Holm-corrected")
         corrected[name] = p_value(p, expected.get(name), test.trials, PlanVerdict(test.tag, why), note)
     rows = [
         [Cell(str(name)), Cell(tests[name]), Cell(Figure(p, p.text, p.trials))]
         for name, p in corrected.items()
     ]
-    default = f"The {plural(len(tests), 'test')} of the family “{family}”, with Holm's correction."
+    default = f"The {plural(len(tests), 'test')} of the family {quoted(family)}, with Holm's correction."
     note = "The correction limits the chance that any test of the family finds an effect that is not there."
-    return Grid(caption or default, ["test", "by itself", "corrected"], rows, note=note, parts=corrected)
+    return Grid(caption or default, ["test", "uncorrected", "corrected"], rows, note=note, parts=corrected)

@@ -13,9 +13,9 @@ from onrecord.base.values import text_of
 from onrecord.design.code import blame
 from onrecord.evidence.kinds import Computed, Given, Group, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, selected
-from onrecord.evidence.macros.expect import hold, hold_range, percentage, written
+from onrecord.evidence.macros.expect import check_expected, check_expected_range, percentage, written
 from onrecord.evidence.macros.rates import side_by_side
-from onrecord.evidence.wording import sentences
+from onrecord.evidence.wording import quoted, sentences, words_of
 from onrecord.score.selection import Trials
 from onrecord.score.stats import Estimate
 from onrecord.score.study import Study
@@ -54,7 +54,7 @@ def value(
     opened = context.library.study(study)
     result = call_python(opened, name, *given, **kwargs)
     source = f"{name}({', '.join(map(repr, given))}) in the Python of {study}"
-    method = f"It was computed by {name}, in the study's own Python."
+    method = f"It was computed by the study's own code, as {quoted(words_of(name))}."
     if isinstance(result, Estimate):
         method = sentences(method, result.method)
     behind = _behind([arg for arg in given if isinstance(arg, Trials)], method)
@@ -67,13 +67,13 @@ def value(
     if isinstance(result, Estimate):
         return _estimate(result, name, style, digits, expect, behind, source)
     exact = _exact(result, name)
-    typed = hold(exact, expect, percent=style == "percent")
+    typed = check_expected(exact, expect, percent=style == "percent")
     return Computed(float(exact), _styled(exact, style, typed if digits is None else digits), behind, source)
 
 
 def _behind(selections: list[Trials], method: str) -> TrialSet | None:
     if len(selections) > 1:
-        return side_by_side("The trials", [(each, [Group("Counted", each)]) for each in selections], method)
+        return side_by_side("The trials", [(side, [Group("Counted", side)]) for side in selections], method)
     return TrialSet.plain(selections[0], method) if selections else None
 
 
@@ -109,8 +109,8 @@ def _estimate(
         raise UserError(f"{name} gives an interval whose low end, {result.low}, is above its high end.")
     if expect is not None and (both := _WITH_INTERVAL.fullmatch(str(expect).strip())):
         expect = both[1]
-        hold_range(low, high, both[2], "%" if style == "percent" else "")
-    typed = hold(middle, expect, percent=style == "percent")
+        check_expected_range(low, high, both[2], "%" if style == "percent" else "")
+    typed = check_expected(middle, expect, percent=style == "percent")
     texts = [_styled(number, style, typed if digits is None else digits) for number in (middle, low, high)]
     figure = Computed(float(middle), f"{texts[0]} ({texts[1]} to {texts[2]})", behind, source)
     for part, number, text in zip(("estimate", "low", "high"), (middle, low, high), texts, strict=True):

@@ -12,7 +12,7 @@ from onrecord.evidence.macros.base import Context, Selection, link_to, macro, na
 from onrecord.evidence.macros.expect import percentage
 from onrecord.evidence.macros.rates import rate_of
 from onrecord.evidence.macros.tables import MOST_VALUES, count_cell, if_not_run
-from onrecord.evidence.wording import Words, denominator, sentences
+from onrecord.evidence.wording import Words, denominator, sentences, words_of
 from onrecord.publish.view import public
 from onrecord.score.columns import unique
 from onrecord.score.selection import Split, Trials
@@ -49,8 +49,8 @@ def said_against(
             )
         rows.append(cells)
     across, down = words.column(said), words.column(delivered)
-    header = [down, *(words.outcome({said: value}) for value in columns)]
-    note = f"Each cell counts trials. A tick marks where {across} agrees with {down}."
+    header = [words.heading(delivered), *(f"{words.heading(said)}: {words.value(said, v)}" for v in columns)]
+    note = "Each cell counts trials, and a tick marks those in which the two agree."
     default = f"How {across} compares with {down}, in {words.place}."
     return Grid(caption or default, header, rows, note=sentences(note, if_not_run(trials)))
 
@@ -91,7 +91,7 @@ def matrix(
         for column in titles:
             orders = [(row, column), (column, row)] if pooled else [(row, column)]
             how = f"where {titles[row]} meets {titles[column]}" + ("" if pooled else ", in that order")
-            group = trials.subset((trial for each in orders for trial in pairs.get(each, ())), how)
+            group = trials.subset((trial for order in orders for trial in pairs.get(order, ())), how)
             split = group.split({chosen: lambda pick, column=column: text_of(pick) == text_of(column)})
             if row == column or not split.n(of):
                 cells.append(Cell("–", "blank"))
@@ -100,8 +100,8 @@ def matrix(
         rows.append(cells)
     lost = sum(field.get(trial) is None for trial in trials)
     note = sentences(
-        f"Shares are of {denominator(of)}.",
-        "Both orders of a pair count together." if pooled else "The row was named first.",
+        f"Each share is out of all {denominator(of)} for that pair.",
+        "Both orders of a pair count together." if pooled else "The row was always named first.",
         f"{plural(lost, 'trial')} gave no valid choice." if lost else "",
         words.clustering(units.names),
         if_not_run(trials),
@@ -131,17 +131,23 @@ def path(context: Context, trial: Any, *, rounds: str = "", caption: str | None 
         if not (name.startswith(rounds) and isinstance(note, dict) and note.keys() >= set(_ROUND)):
             continue
         link = link_to(found)
-        link.text, link.stage = name, name if name in found.stages else None
+        link.text, link.stage = words_of(name), name if name in found.stages else None
         holder, challenger, winner = (note[key] for key in _ROUND)
         meeting = [
-            Cell(Text(text_of(each)), "agrees" if each == winner else "") for each in (holder, challenger)
+            Cell(Text(text_of(side)), "agrees" if side == winner else "") for side in (holder, challenger)
         ]
-        rows.append([Cell(link), *meeting, Cell("holds" if winner == holder else "is replaced")])
+        rows.append(
+            [
+                Cell(link),
+                *meeting,
+                Cell("the holder stays" if winner == holder else "the challenger takes over"),
+            ]
+        )
     if not rows:
         raise UserError(
             f"trial {found.id} noted no round. "
             f"Its episode should note each as NAME={{holder, challenger, winner}}."
         )
     default = f"The {plural(len(rows), 'round')} of trial {found.id[:8]}."
-    header = ["round", "holder", "challenger", "the holder"]
+    header = ["round", "holder", "challenger", "result"]
     return Grid(caption or default, header, rows, style="prose", note="A tick marks who goes on.")

@@ -1,4 +1,4 @@
-"""Writing a number, and holding it to what the author expects at the precision that they typed."""
+"""Writing a number, and checking it against what the author expects, at the precision that they typed."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ def _plain(text: str) -> str:
     return _COMMA_IN_NUMBER.sub("", text.strip().replace("−", "-"))
 
 
-def hold(
+def check_expected(
     value: Number, expect: Any, ratio: tuple[int, int] | None = None, percent: bool = False
 ) -> int | None:
     """Raises unless `expect` holds. Gives the decimals that were typed, where it is a decimal.
@@ -126,7 +126,7 @@ def hold(
         return None
     text = str(expect).strip()
     if counts := ratio_in(text):
-        _hold_counts(value, counts, ratio, text)
+        _check_counts(value, counts, ratio, text)
         return None
     typed = Typed.read(text)
     if typed is None:
@@ -145,7 +145,7 @@ def hold(
     return places if as_percent == percent else None
 
 
-def _hold_counts(value: Number, counts: tuple[int, int], ratio: tuple[int, int] | None, text: str) -> None:
+def _check_counts(value: Number, counts: tuple[int, int], ratio: tuple[int, int] | None, text: str) -> None:
     k, n = counts
     if ratio and counts != ratio:
         raise _drifted(text, f"{ratio[0]}/{ratio[1]}")
@@ -153,8 +153,8 @@ def _hold_counts(value: Number, counts: tuple[int, int], ratio: tuple[int, int] 
         raise _drifted(text, str(value))
 
 
-def hold_range(low: Number, high: Number, expect: Any, unit: str = "") -> int | None:
-    """Holds both ends of an interval, and gives the decimals with which to print them.
+def check_expected_range(low: Number, high: Number, expect: Any, unit: str = "") -> int | None:
+    """Checks both ends of an interval, and gives the decimals with which to print them.
 
     `unit` is "%" for a rate, "points" for a difference of rates, or "" for a mean.
     """
@@ -164,7 +164,9 @@ def hold_range(low: Number, high: Number, expect: Any, unit: str = "") -> int | 
     typed = [end for end in map(Typed.read, ends) if end]
     # A rate's ends may be typed as shares, like [0.51, 0.9], or as percentages, like [51, 90].
     percent = unit == "points" or any(end.percent or (unit == "%" and end.number > 1) for end in typed)
-    places = [hold(end, wanted, percent=percent) for end, wanted in zip((low, high), ends, strict=True)]
+    places = [
+        check_expected(end, wanted, percent=percent) for end, wanted in zip((low, high), ends, strict=True)
+    ]
     most = max((each for each in places if each is not None), default=None)
     if most is not None and unit == "%" and not percent:
         return max(0, most - 2)

@@ -11,12 +11,11 @@ from typing import Any
 from onrecord.base.errors import UserError, plural, suggest
 from onrecord.evidence.kinds import Figure, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
-from onrecord.evidence.macros.expect import hold, hold_range, percentage, written
+from onrecord.evidence.macros.expect import check_expected, check_expected_range, percentage, written
 from onrecord.evidence.macros.numbers import in_points
 from onrecord.evidence.macros.rates import (
-    Quantity,
+    NumberColumn,
     compared,
-    divide,
     interval_of,
     left_out,
     level_of,
@@ -24,6 +23,7 @@ from onrecord.evidence.macros.rates import (
     notes,
     rate_method,
     side_by_side,
+    split_by_outcome,
     units_of,
 )
 from onrecord.evidence.planning import NOT_PLANNED, PlanVerdict, RequestedTest, plan_verdict_of
@@ -39,16 +39,16 @@ Ends = tuple[float | Fraction, float | Fraction]
 def range_of(
     ends: Ends, unit: str, digits: int | None, expect: Any, behind: TrialSet, note: str = ""
 ) -> Figure:
-    """`unit` is "%" for a rate, "points" for a difference of rates, or "" for a mean."""
-    typed = hold_range(*ends, expect, unit)
+    """An interval as a figure. `unit` is "%" for a rate, "points" for a gap in rates, or "" for a mean."""
+    typed = check_expected_range(*ends, expect, unit)
     digits = typed if digits is None else digits
     texts = [percentage(end, digits) if unit else written(end, digits) for end in ends]
     text = " to ".join(texts)
     if unit == "points":
         text = text.replace("%", "") + " percentage points"
     figure = Figure(float(ends[0] + ends[1]) / 2, text, behind, note=note)
-    for name, end, each in zip(("low", "high"), ends, texts, strict=True):
-        figure.parts[name] = Figure(float(end), each, figure.trials)
+    for name, end, end_text in zip(("low", "high"), ends, texts, strict=True):
+        figure.parts[name] = Figure(float(end), end_text, figure.trials)
     return figure
 
 
@@ -78,7 +78,7 @@ def _no_spread(column: str) -> UserError:
 
 
 def _one_or_two(first: Selection, second: Selection | Where, where: Where) -> tuple[list[Selection], Where]:
-    """The second argument is another selection, or else the outcome as a mapping."""
+    """Sorts out a macro's second argument, which is another selection or else the outcome as a mapping."""
     if not isinstance(second, Selection):
         return [first], second
     require_separate(selected(first), selected(second))
@@ -110,10 +110,10 @@ def interval(
     words, units = Words(trials), units_of(context, trials)
     note = words.by_unit(units.names)
     if not mean:
-        split = divide(selection, outcome, of)[1]
+        split = split_by_outcome(selection, outcome, of)[1]
         behind = TrialSet.divided(trials, split, outcome, of, rate_method(words, split, of, units, level))
         return range_of(interval_of(split, of, units, level), "%", digits, expect, behind, note)
-    quantity = Quantity.of(trials, mean).required()
+    quantity = NumberColumn.of(trials, mean).required()
     sample = units.sample(quantity.values)
     require_units(trials, sample)
     estimate = stats.StudentT.of_mean(sample)
@@ -153,20 +153,20 @@ def bootstrap(
     draw by. A rate with too few hits or misses to draw from gets Wilson's or Newcombe's interval instead.
     """
     selections, where = _one_or_two(first, second, where)
-    sides, outcome = [selected(each) for each in selections], merged(where, outcome)
+    sides, outcome = list(map(selected, selections)), merged(where, outcome)
     level = level_of(option(sides[0], outcome, "confidence_level", confidence_level))
     require_one_of(outcome, mean)
     words, everything = Words(sides[0]), Trials.together(sides)
     units = Units(everything, names(cluster)) if cluster else units_of(context, *sides)
     if mean:
-        quantities = [Quantity.of(side, mean).required() for side in sides]
-        values, behind = [each.values for each in quantities], _means_behind(quantities)
-        lacking = left_out(sum(len(each.missing) for each in quantities))
+        quantities = [NumberColumn.of(side, mean).required() for side in sides]
+        values, behind = [quantity.values for quantity in quantities], _means_behind(quantities)
+        lacking = left_out(sum(len(quantity.missing) for quantity in quantities))
     else:
-        splits = [divide(each, outcome, of)[:2] for each in selections]
+        splits = [split_by_outcome(side, outcome, of)[:2] for side in selections]
         values, behind = [split.ones_and_zeros(of) for _, split in splits], compared(splits, outcome, of, "")
         lacking = ""
-    samples = [units.sample(each) for each in values]
+    samples = list(map(units.sample, values))
     for side, sample in zip(sides, samples, strict=True):
         require_units(side, sample)
     verdict, own = PlanVerdict("", ""), Units(everything)
@@ -177,8 +177,8 @@ def bootstrap(
     ends, how = _resampled(samples, mean, seed, level)
     method = sentences(
         how,
-        "It is for the first group less the second." if len(sides) == 2 else "",
-        words.clustering(units.names, units.count(trial for each in values for trial in each)),
+        "It is for the first group minus the second." if len(sides) == 2 else "",
+        words.clustering(units.names, units.count(trial for side in values for trial in side)),
         behind.method,
         verdict.why,
     )
@@ -207,12 +207,12 @@ def _resampled(samples: list[stats.Sample], mean: str | None, seed: int, level: 
     return stats.newcombe(samples[0], samples[1], level), f"This is Newcombe's {percent} interval, {why}."
 
 
-def _means_behind(quantities: list[Quantity]) -> TrialSet:
+def _means_behind(quantities: list[NumberColumn]) -> TrialSet:
     first = quantities[0]
     if len(quantities) == 1:
         return first.behind("mean")
     title = f"The mean of {Words(first.trials).column(first.column)}"
-    behind = side_by_side(title, [(each.trials, each.groups) for each in quantities], "")
+    behind = side_by_side(title, [(side.trials, side.groups) for side in quantities], "")
     return replace(behind, columns=(first.column,))
 
 
@@ -234,9 +234,11 @@ def bounds(
     """
     selections, where = _one_or_two(first, second, where)
     outcome = merged(where, outcome)
-    sides = [divide(selection, outcome, "assigned")[:2] for selection in selections]
+    sides = [split_by_outcome(selection, outcome, "assigned")[:2] for selection in selections]
     cases = [(Fraction(s.k, s.assigned), Fraction(s.k + len(s.missing), s.assigned)) for _, s in sides]
-    method = "This is the worst and best case, had the trials with no valid outcome gone either way."
+    method = (
+        "These are the lowest and highest results that the trials with no valid outcome could have led to."
+    )
     behind = compared(sides, outcome, "assigned", method)
     if len(cases) == 1:
         return range_of(cases[0], "%", digits, expect, behind)
@@ -285,7 +287,10 @@ def detectable(
         words.clustering(units.names),
     )
     title = f"The smallest gap across {words.column(across)} that could be detected, in {words.place}"
-    behind, typed = replace(TrialSet.plain(trials, method), title=title), hold(gap, expect, percent=True)
+    behind, typed = (
+        replace(TrialSet.plain(trials, method), title=title),
+        check_expected(gap, expect, percent=True),
+    )
     figure = Figure(
         gap, in_points(gap, typed if digits is None else digits), behind, note=words.by_unit(units.names)
     )

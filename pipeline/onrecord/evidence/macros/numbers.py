@@ -11,9 +11,9 @@ from typing import Any
 from onrecord.base.errors import UserError
 from onrecord.evidence.kinds import Figure, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, selected
-from onrecord.evidence.macros.expect import as_points, hold, percentage, written
-from onrecord.evidence.macros.rates import Quantity, counted, divide, listing, notes, rate_of
-from onrecord.evidence.wording import Words, sentences
+from onrecord.evidence.macros.expect import as_points, check_expected, percentage, written
+from onrecord.evidence.macros.rates import NumberColumn, counted, listing, notes, rate_of, split_by_outcome
+from onrecord.evidence.wording import Words, sentences, uncapitalised
 from onrecord.score.tally import tally
 
 _COUNTED = ("trials", "requests", "attempts", "replies")
@@ -41,7 +41,7 @@ def count(
         number = sum(stage.counted is not None for trial in trials for stage in trial.stages.values())
     else:
         number = tally(list(trials))[unit]
-    hold(number, expect)
+    check_expected(number, expect)
     if unit != "trials":
         return counted(number, TrialSet.plain(trials, f"The number counts the {unit} of these trials."))
     if outcome:
@@ -66,8 +66,8 @@ def rate(
     also has `.k`, `.n`, `.assigned`, `.valid` and `.percent`.
     """
     outcome = merged(where, outcome)
-    trials, split, share = divide(selection, outcome, of)
-    hold(share, expect, (split.k, split.n(of)))
+    trials, split, share = split_by_outcome(selection, outcome, of)
+    check_expected(share, expect, (split.k, split.n(of)))
     return rate_of(trials, split, outcome, of)
 
 
@@ -85,8 +85,8 @@ def percent(
 ) -> Figure:
     """A rate printed as a percentage, with `digits` decimals or as many as `expect` has."""
     outcome = merged(where, outcome)
-    trials, split, share = divide(selection, outcome, of)
-    typed = hold(share, expect, (split.k, split.n(of)), percent=True)
+    trials, split, share = split_by_outcome(selection, outcome, of)
+    typed = check_expected(share, expect, (split.k, split.n(of)), percent=True)
     behind = rate_of(trials, split, outcome, of).parts["percent"].trials
     text = percentage(share, typed if digits is None else digits)
     return Figure(float(share), text, behind and replace(behind, value=text), unit="%")
@@ -100,13 +100,13 @@ def _summary(
     digits: int | None,
     expect: Any,
 ) -> Figure:
-    quantity = Quantity.of(selected(selection), column).required()
+    quantity = NumberColumn.of(selected(selection), column).required()
     result = summarise(list(quantity.values.values()))
-    typed = hold(result, expect)
+    typed = check_expected(result, expect)
     text = written(result, typed if digits is None else digits)
     figure = Figure(result, text, quantity.behind(what), note=quantity.note)
     words = Words(quantity.trials)
-    lacking = f"The trials with no finite value of {words.column(column)}, in {words.place}"
+    lacking = f"The trials with no value of {words.column(column)}, in {words.place}"
     figure.parts["n"] = counted(len(quantity.values), figure.trials)
     figure.parts["left_out"] = listing(lacking, tuple(quantity.missing), quantity.missing)
     return figure
@@ -156,18 +156,21 @@ def difference(
         raise UserError("one of these is a rate and the other is not, so they cannot be subtracted.")
     result = round(first - second, 12)
     if not math.isfinite(result):
-        raise UserError(f"{first.text} less {second.text} is not a number.")
-    typed = hold(result, expect, percent=of_rates)
+        raise UserError(f"{first.text} minus {second.text} is not a number.")
+    typed = check_expected(result, expect, percent=of_rates)
     digits = typed if digits is None else digits
     text = in_points(result, digits) if of_rates else written(result, digits)
     sets = [(name, figure.trials) for name, figure in (("First", first), ("Second", second)) if figure.trials]
     if not sets:
         return Figure(result, text)
-    groups = tuple(g.renamed(f"{name}: {g.label.lower()}") for name, each in sets for g in each.groups)
-    method = sentences(
-        f"It is {first.text} less {second.text}.", *(f"{name}: {each.title}." for name, each in sets)
+    groups = tuple(
+        g.renamed(f"{name} number: {uncapitalised(g.label)}") for name, behind in sets for g in behind.groups
     )
-    columns = tuple(dict.fromkeys(column for _, each in sets for column in each.columns))
+    method = sentences(
+        f"It is {first.text} minus {second.text}.",
+        *(f"The {name.lower()} is {uncapitalised(behind.title)}." for name, behind in sets),
+    )
+    columns = tuple(dict.fromkeys(column for _, behind in sets for column in behind.columns))
     behind = TrialSet("The difference between two numbers", groups, method, columns=columns)
     lacking = [
         f"{name}: {figure.note}" for name, figure in (("first", first), ("second", second)) if figure.note

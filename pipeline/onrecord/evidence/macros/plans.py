@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from onrecord.base.errors import UserError, listed
@@ -11,8 +12,15 @@ from onrecord.evidence.kinds import Cell, Grid
 from onrecord.evidence.macros.base import Context, macro
 from onrecord.evidence.macros.expect import written
 from onrecord.evidence.macros.rates import rate_of
-from onrecord.evidence.planning import PLANNED, UNCONFIRMED, PlanVerdict, frozen_in, scoring_of
-from onrecord.evidence.wording import Words, capitalised, denominator, joined, sentences
+from onrecord.evidence.planning import (
+    PLANNED,
+    UNCONFIRMED,
+    PlanVerdict,
+    frozen_in,
+    scoring_of,
+    tests_in_words,
+)
+from onrecord.evidence.wording import Words, capitalised, denominator, quoted, sentences, words_of
 from onrecord.score.gates import GateState, judge_gates
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Trials
@@ -20,6 +28,7 @@ from onrecord.score.study import Study
 from onrecord.store.events import OverrideEvent
 
 PROPOSED = "proposed, not run"
+_NAMED_CHANGE = re.compile(r"(?:(?<=added )|(?<=^)|(?<=; ))(panel|model|analysis|gate) ([\w-]+)")
 _TONES = {GateState.PASSED: "good", GateState.FAILED: "poor", GateState.WAITING: ""}
 
 
@@ -30,11 +39,13 @@ class _Step(NamedTuple):
 
 
 def plan_grid(study: Study, caption: str | None = None) -> Grid:
-    """The freezes keep the order of their links, since clocks may disagree."""
+    """A study's history as a table. The freezes keep the order of their links, since clocks may disagree."""
     words, steps = Words(Trials([], [study])), []
     analyses = {name: frozen_in(study, name) for name in study.design.analyses}
     for index, manifest in enumerate(study.manifests):
-        what = "; ".join(manifest.changes) if index else f"panels {listed(manifest.design.panels, 12)}"
+        what = (
+            _changes(words, manifest.changes) if index else _first_panels(words, list(manifest.design.panels))
+        )
         kind = "Amendment" if index else "Design frozen"
         steps.append(_Step(kind, manifest.at, sentences(f"{capitalised(what)}.", manifest.reason)))
         for name, (first, in_time) in analyses.items():
@@ -51,7 +62,13 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
     started = {trial.panel for trial in study.trials if trial.started}
     for name, panel in study.design.panels.items():
         if name not in started and not panel.is_closed:
-            steps.append(_Step(f"Panel {name}", "", sentences(f"{capitalised(PROPOSED)}.", panel.title)))
+            steps.append(
+                _Step(
+                    f"Panel {quoted(words.value('panel', name))}",
+                    "",
+                    sentences(f"{capitalised(PROPOSED)}.", panel.title),
+                )
+            )
     rows = [
         [Cell(words.text(kind)), Cell(at[:16].replace("T", " ")), Cell(words.text(what.strip()))]
         for kind, at, what in steps
@@ -65,6 +82,23 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
     )
 
 
+def _first_panels(words: Words, panels: list[str]) -> str:
+    named = listed([quoted(words.value("panel", panel)) for panel in panels], 12)
+    return f"the {'panel' if len(panels) == 1 else 'panels'} {named}"
+
+
+def _changes(words: Words, changes: Sequence[str]) -> str:
+    """An amendment's changes, with each panel, model and analysis as readers know it."""
+
+    def named(found: re.Match[str]) -> str:
+        kind, name = found.groups()
+        if kind == "model":
+            return f"model {words.value(kind, name)}"
+        return f"{kind} {quoted(words.value(kind, name) if kind == 'panel' else words_of(name))}"
+
+    return _NAMED_CHANGE.sub(named, "; ".join(changes))
+
+
 def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
     analysis = study.design.analyses[name]
     trials = Trials.of([study], {"panel": analysis.panel})
@@ -72,10 +106,12 @@ def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
     if analysis.mean:
         what = f"the mean of {words.column(analysis.mean)}"
     else:
-        what = f"how often {words.outcome(analysis.outcome)}, among {denominator(analysis.of)}"
+        what = f"how often {words.outcome(analysis.outcome)}" + (
+            f", among {denominator('valid')}" if analysis.of == "valid" else ""
+        )
     what = sentences(
-        f"{name}: {what}{words.by(columns_in(analysis.by))}, {words.narrowing}.",
-        f"The test is {joined(analysis.test)}." if analysis.test else "",
+        f"{quoted(words_of(name))} compares {what}{words.by(columns_in(analysis.by))}, in {words.place}.",
+        f"The test is {tests_in_words(analysis)}." if analysis.test else "",
         analysis.about,
     )
     if not in_time:
@@ -88,12 +124,15 @@ def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
 
 
 def _overrides(study: Study) -> Iterator[_Step]:
-    """Those of one command are one step."""
+    """The overrides of gates. Those of one command are one step."""
     together: dict[tuple[str, str, str], list[OverrideEvent]] = {}
     for event in study.journal.events(OverrideEvent):
         together.setdefault((event.at[:16], event.model, event.reason), []).append(event)
     for (_, model, reason), events in together.items():
-        gates, title = ", ".join(event.gate for event in events), model_title(study.design, model)
+        gates, title = (
+            ", ".join(quoted(words_of(event.gate)) for event in events),
+            model_title(study.design, model),
+        )
         yield _Step("Gates overridden", events[0].at, f"{gates}, for {title}. {reason}")
 
 
@@ -103,20 +142,20 @@ def gate_grid(study: Study, caption: str | None = None) -> Grid:
         gate, state = result.gate, result.state.value + (", overridden" if result.override else "")
         rows.append(
             [
-                Cell(words.text(result.name)),
+                Cell(words_of(words.text(result.name))),
                 Cell(words.value("model", result.model)),
                 Cell(state, _TONES[result.state]),
                 Cell(rate_of(result.trials, result.split, gate.outcome, gate.of)),
-                Cell(f"{written(round(gate.at_least * 100, 8))}% of {gate.of}"),
+                Cell(f"{written(round(gate.at_least * 100, 8))}% of {denominator(gate.of)}"),
                 Cell(words.outcome(gate.outcome)),
             ]
         )
     return Grid(
         caption or f"The gates of {words.place}.",
-        ["Gate", "Model", "State", "Result", "Needs", "Outcome"],
+        ["Gate", "Model", "State", "Result", "Needed", "What is counted"],
         rows,
         keys=2,
-        note="A gate is a threshold on a control, which a model must reach before later panels are run.",
+        note="A gate is a control that a model must pass before the later parts of the study are run.",
     )
 
 

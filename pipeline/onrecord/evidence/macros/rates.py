@@ -12,7 +12,7 @@ from onrecord.base.errors import UserError, plural
 from onrecord.evidence.kinds import Figure, Group, Text, TrialSet, groups_of
 from onrecord.evidence.macros.base import Context, Selection, selected
 from onrecord.evidence.macros.expect import percentage, written
-from onrecord.evidence.wording import Outcome, Words, capitalised, denominator, sentences
+from onrecord.evidence.wording import Outcome, Words, capitalised, denominator, sentences, uncapitalised
 from onrecord.score import stats
 from onrecord.score.selection import Split, Trials
 from onrecord.score.trial import Trial
@@ -29,7 +29,7 @@ def listing(title: str, members: Sequence[Trial], reasons: Mapping[Trial, str] |
 
 
 def level_of(given: Any) -> float:
-    """A confidence level, from 0.9 or 90."""
+    """Reads a confidence level, written as 0.9 or 90."""
     if given is None:
         return stats.LEVEL
     level = float(str(given).removesuffix("%"))
@@ -44,7 +44,7 @@ def level_text(level: float) -> str:
 
 
 def units_of(context: Context, *sides: Trials) -> Units:
-    """For an interval or a test. Where the study names no unit but seems to have one, the author is told."""
+    """The units of an interval or a test. The author is told if the study seems to lack one."""
     units = Units(Trials.together(sides))
     if not units.declared and (pooled := next(filter(None, map(pooled_factor, sides)), None)):
         factor, levels = pooled
@@ -63,11 +63,13 @@ def interval_of(split: Split, of: str, units: Units, level: float = stats.LEVEL)
 
 
 def rate_method(words: Words, split: Split, of: str, units: Units, level: float = stats.LEVEL) -> str:
-    method = f"It is so in {split.k:,} of the {split.n(of):,} {denominator(of)}."
+    """Says how a rate was counted, with its interval."""
+    method = f"This holds in {split.k:,} of {split.n(of):,} {denominator(of)}."
     if split.missing:
         lacking = f"{plural(len(split.missing), 'trial')} gave no valid outcome"
-        other = "valid" if of == "assigned" else "assigned"
-        method += f" {lacking}, so that is {split.k:,} of the {split.n(other):,} {denominator(other)}."
+        other, total = ("Without", split.valid) if of == "assigned" else ("With", split.assigned)
+        them = "it" if len(split.missing) == 1 else "them"
+        method += f" {lacking}. {other} {them}, the count is {split.k:,} of {total:,}."
     if not split.n(of):
         return method
     low, high = interval_of(split, of, units, level)
@@ -78,7 +80,7 @@ def rate_method(words: Words, split: Split, of: str, units: Units, level: float 
 
 
 def rate_of(trials: Trials, split: Split, outcome: Outcome, of: str, units: Units | None = None) -> Figure:
-    """Pass `units` where many rates are taken from one selection."""
+    """A rate with the trials behind it. Pass `units` where many rates are taken from one selection."""
     k, n = split.k, split.n(of)
     method = rate_method(Words(trials), split, of, units or Units(trials))
     behind = TrialSet.divided(trials, split, outcome, of, method)
@@ -91,7 +93,10 @@ def rate_of(trials: Trials, split: Split, outcome: Outcome, of: str, units: Unit
     return rate
 
 
-def divide(selection: Selection, outcome: dict[str, Any], of: str) -> tuple[Trials, Split, Fraction]:
+def split_by_outcome(
+    selection: Selection, outcome: dict[str, Any], of: str
+) -> tuple[Trials, Split, Fraction]:
+    """A selection's trials, how they divide by an outcome, and the share that have it."""
     trials = selected(selection)
     split = trials.split(outcome)
     if not split.n(of):
@@ -114,8 +119,10 @@ def side_by_side(title: str, sides: Sequence[tuple[Trials, Sequence[Group]]], me
         apart.steps = tuple(step for step in trials.steps if step not in shared)
         name = Words(apart).narrowing if trials.studies == common.studies else f"in {Words(apart).place}"
         names.append(name or "in the rest")
-        groups += [group.renamed(f"{capitalised(names[-1])}: {group.label.lower()}") for group in own]
-    return TrialSet(f"{title} {', against '.join(names)}, in {Words(common).place}", tuple(groups), method)
+        groups += [group.renamed(f"{capitalised(names[-1])}: {uncapitalised(group.label)}") for group in own]
+    return TrialSet(
+        f"{title} {', compared with '.join(names)}, in {Words(common).place}", tuple(groups), method
+    )
 
 
 def compared(
@@ -125,13 +132,13 @@ def compared(
     if len(sides) == 1:
         return TrialSet.divided(trials, split, outcome, of, method)
     words = Words(trials)
-    groups = [(side, groups_of(each, of)) for side, each in sides]
+    groups = [(side, groups_of(divided, of)) for side, divided in sides]
     behind = side_by_side(f"How often {words.outcome(outcome)}", groups, method)
     return replace(behind, columns=tuple(map(words.name, outcome)))
 
 
 @dataclass(frozen=True)
-class Quantity:
+class NumberColumn:
     """A column of numbers. Trials with no finite number are left out, and counted."""
 
     trials: Trials
@@ -140,7 +147,7 @@ class Quantity:
     missing: dict[Trial, str]
 
     @classmethod
-    def of(cls, trials: Trials, column: str) -> Quantity:
+    def of(cls, trials: Trials, column: str) -> NumberColumn:
         field = trials.field(column)
         values, missing = {}, {}
         for trial in trials:
@@ -153,7 +160,7 @@ class Quantity:
                 missing[trial] = "not a number" if math.isnan(number) else "infinite"
         return cls(trials, field.name, values, missing)
 
-    def required(self) -> Quantity:
+    def required(self) -> NumberColumn:
         if not self.values:
             raise UserError(f'no trial of {self.trials.description} has a value for "{self.column}".')
         return self
@@ -172,15 +179,15 @@ class Quantity:
             Group(
                 "Counted", tuple(self.values), {trial: written(value) for trial, value in self.values.items()}
             ),
-            Group("Left out, with no finite value", tuple(self.missing), self.missing),
+            Group("With no value, left out", tuple(self.missing), self.missing),
         )
 
     def behind(self, what: str, method: str = "") -> TrialSet:
-        """`what` names the summary, such as "mean"."""
+        """The trials behind a summary, which `what` names, such as "mean"."""
         words = Words(self.trials)
-        over = f"This is over {plural(len(self.values), 'trial')}."
+        over = f"It is taken over {plural(len(self.values), 'trial')}."
         if self.missing:
-            over += f" It leaves out {plural(len(self.missing), 'trial')} with no finite value."
+            over += f" It leaves out {plural(len(self.missing), 'trial')} with no value."
         title = f"The {what} of {words.column(self.column)}, in {words.place}"
         return TrialSet(title, self.groups, sentences(method, over), columns=(self.column,))
 
@@ -189,5 +196,5 @@ def left_out(count: int, noun: str = "trial") -> str:
     return f"{plural(count, noun)} left out" if count else ""
 
 
-def notes(*each: str) -> str:
-    return ", ".join(filter(None, each))
+def notes(*phrases: str) -> str:
+    return ", ".join(filter(None, phrases))

@@ -13,11 +13,19 @@ from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, selected
 from onrecord.evidence.macros.comparisons import expectations, p_value
-from onrecord.evidence.macros.expect import hold, written
+from onrecord.evidence.macros.expect import check_expected, written
 from onrecord.evidence.macros.intervals import range_of, require_one_of
-from onrecord.evidence.macros.rates import Quantity, divide, left_out, level_of, level_text, notes, units_of
+from onrecord.evidence.macros.rates import (
+    NumberColumn,
+    left_out,
+    level_of,
+    level_text,
+    notes,
+    split_by_outcome,
+    units_of,
+)
 from onrecord.evidence.planning import PlanVerdict, RequestedTest, plan_verdict_of
-from onrecord.evidence.wording import Words, denominator, joined, sentences
+from onrecord.evidence.wording import Words, denominator, joined, quoted, sentences, words_of
 from onrecord.score.regression import Term, columns_in, regress
 
 
@@ -53,10 +61,10 @@ def regression(
     if mean and logistic:
         raise UserError('a logistic regression needs an outcome, as in decision="VERIFY", and not a mean.')
     if mean:
-        quantity = Quantity.of(trials, mean).required()
+        quantity = NumberColumn.of(trials, mean).required()
         values, missing, what = quantity.values, dict(quantity.missing), words.column(mean)
     else:
-        split = divide(selection, outcome, of)[1]
+        split = split_by_outcome(selection, outcome, of)[1]
         values, missing = split.ones_and_zeros(of), dict(split.missing) if of == "valid" else {}
         what = f"whether {words.outcome(outcome)}"
     for field in map(trials.field, columns_in(by)):
@@ -70,10 +78,10 @@ def regression(
         f"{words.value(name, first)} for {words.column(name)}" for name, first in fit.references.items()
     ]
     method = sentences(
-        f"The model is a {'logistic' if logistic else 'linear'} regression on “{by}”.",
-        f"It is over {plural(len(used), 'trial')}.",
+        f"The model is a {'logistic' if logistic else 'linear'} regression on {quoted(words_of(by))}.",
+        f"It is fitted to {plural(len(used), 'trial')}.",
         f"It leaves out {plural(len(missing), 'trial')} with a missing value." if missing else "",
-        "" if mean else f"Estimates are {'log odds' if logistic else 'shares'}, among {denominator(of)}.",
+        "" if mean else f"Estimates are {'log odds' if logistic else 'shares'}, among all {denominator(of)}.",
         f"Levels are compared with {joined(references)}." if references else "",
         words.clustering(units.names, fit.units) or "Standard errors are robust to unequal variances.",
         "A term has no interval or p-value if it rests on one unit, or if nothing varies."
@@ -100,13 +108,13 @@ def regression(
 
 
 def _cells(term: Figure) -> list[Cell]:
-    """The three lead to one set of trials, so that a long table does not list them three times a row."""
+    """A term's three cells. They lead to one set of trials, which a long table then lists once a row."""
     estimate, interval, p = term, term.parts["interval"], term.parts["p"]
     assert term.trials is not None
     behind = replace(term.trials, value=f"{estimate.text} ({interval.text}), {p.text}")
     return [
-        Cell(Figure(each, each.text, behind) if isinstance(each, Figure) else each.text)
-        for each in (estimate, interval, p)
+        Cell(Figure(part, part.text, behind) if isinstance(part, Figure) else part.text)
+        for part in (estimate, interval, p)
     ]
 
 
@@ -123,9 +131,9 @@ class _Writer:
 
     def figure(self, key: str, label: str, term: Term) -> Figure:
         estimate, value = term.estimate, round(term.estimate.value, 12)
-        typed = hold(value, self.expected.get(key))
+        typed = check_expected(value, self.expected.get(key))
         text = written(value, typed if self.digits is None else self.digits)
-        behind = replace(self.behind, method=f"This is for the term “{label}”. {self.behind.method}")
+        behind = replace(self.behind, method=f"This is for the term {quoted(label)}. {self.behind.method}")
         figure = Figure(value, text, behind, note=self.note)
         ends, p = (self.expected.get(f"{key}.{part}") for part in ("interval", "p"))
         if not estimate.has_spread:
@@ -143,7 +151,7 @@ class _Writer:
 
 
 def _keys(terms: list[Term]) -> list[str]:
-    """A term is named by its columns, and by their levels too where several terms share those columns."""
+    """Names each term by its columns, and by their levels too where several terms share those columns."""
     short = [":".join(column for column, _ in term.parts) or "intercept" for term in terms]
     sharing = Counter(short)
     return [key if sharing[key] == 1 else _full_key(term) for key, term in zip(short, terms, strict=True)]

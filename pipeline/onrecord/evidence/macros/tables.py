@@ -16,7 +16,7 @@ from onrecord.evidence.macros.base import Context, Selection, macro, names, sele
 from onrecord.evidence.macros.expect import percentage, written
 from onrecord.evidence.macros.plans import PROPOSED
 from onrecord.evidence.macros.rates import (
-    Quantity,
+    NumberColumn,
     counted,
     interval_of,
     level_text,
@@ -24,7 +24,7 @@ from onrecord.evidence.macros.rates import (
     rate_of,
     units_of,
 )
-from onrecord.evidence.wording import NO_VALUE, Words, denominator, sentences
+from onrecord.evidence.wording import NO_VALUE, Words, denominator, quoted, sentences
 from onrecord.score import stats
 from onrecord.score.columns import unique
 from onrecord.score.filters import Field
@@ -42,12 +42,14 @@ _STATUSES = {status.value: rank for rank, status in enumerate(Status)}
 
 
 @dataclass(frozen=True)
-class Row:
+class BreakdownRow:
+    """One group of a breakdown."""
+
     keys: tuple[Any, ...]
     trials: Trials
     hits: list[list[Trial]]  # for each value that is shown
     missing: dict[Trial, str]
-    quantity: Quantity | None  # where the column is averaged
+    quantity: NumberColumn | None  # where the column is averaged
 
     @property
     def idle(self) -> bool:
@@ -82,10 +84,10 @@ class Breakdown:
         possible = (self.field.options() or ()) if wanted is None and not mean else ()
         self.never = [value for value in possible if text_of(value) not in shown]
 
-    def _row(self, keys: tuple[Any, ...], group: Trials) -> Row:
+    def _row(self, keys: tuple[Any, ...], group: Trials) -> BreakdownRow:
         if self.averaged:
-            quantity = Quantity.of(group, self.field.name)
-            return Row(keys, group, [], quantity.missing, quantity)
+            quantity = NumberColumn.of(group, self.field.name)
+            return BreakdownRow(keys, group, [], quantity.missing, quantity)
         found = {trial: self.field.get(trial) for trial in group}
         missing = {trial: self.field.why_missing(trial) for trial, value in found.items() if value is None}
         having: dict[str, list[Trial]] = {}
@@ -96,13 +98,14 @@ class Breakdown:
             hits = [having.get(text_of(value), []) for value in self.values]
         else:
             hits = [
-                [t for each in having.values() if test(found[each[0]]) for t in each] for test in self._tests
+                [t for alike in having.values() if test(found[alike[0]]) for t in alike]
+                for test in self._tests
             ]
-        return Row(keys, group, hits, missing, None)
+        return BreakdownRow(keys, group, hits, missing, None)
 
     @property
     def titles(self) -> list[str]:
-        """Of the columns that hold its figures."""
+        """The headings of the columns that hold its figures."""
         if self.averaged:
             return ["mean"]
         name = self.field.name
@@ -113,8 +116,8 @@ class Breakdown:
             for value in self.values
         ]
 
-    def figures(self, row: Row, linked: bool = False) -> list[Figure]:
-        """A zero in a wide table leads nowhere, unless `linked`."""
+    def figures(self, row: BreakdownRow, linked: bool = False) -> list[Figure]:
+        """A row's mean or rates. A zero in a wide table leads nowhere, unless `linked`."""
         if row.quantity:
             mean = row.quantity.mean
             return [
@@ -122,7 +125,7 @@ class Breakdown:
             ]
         return [self._rate(row, index, linked) for index in range(len(self.values))]
 
-    def _rate(self, row: Row, index: int, linked: bool) -> Figure:
+    def _rate(self, row: BreakdownRow, index: int, linked: bool) -> Figure:
         outcome, hits = {self.field.name: self.values[index]}, row.hits[index]
         size = len(row.trials) - (len(row.missing) if self.of == "valid" else 0)
         if len(self.values) <= _MOST_FULL_COLUMNS or not size:
@@ -131,11 +134,11 @@ class Breakdown:
         if hits or linked:
             words = Words(row.trials)
             title = f"How often {words.outcome(outcome)}, in {words.place}"
-            method = f"It is so in these {len(hits):,} of the row's {size:,} {denominator(self.of)}."
-            behind = TrialSet(title, (Group("Counted", hits),), method, columns=(self.field.name,))
+            method = f"This holds in these {len(hits):,} of the row's {size:,} {denominator(self.of)}."
+            behind = TrialSet(title, (Group("With this outcome", hits),), method, columns=(self.field.name,))
         return Figure(len(hits) / size, text, behind, unit="%")
 
-    def estimates(self, row: Row, level: float) -> list[tuple[Cell, stats.Interval | None]]:
+    def estimates(self, row: BreakdownRow, level: float) -> list[tuple[Cell, stats.Interval | None]]:
         """A row's figures, each with its interval, which its cell also notes."""
         write = written if self.averaged else percentage
         found: list[tuple[Cell, stats.Interval | None]] = []
@@ -148,7 +151,7 @@ class Breakdown:
             found.append((Cell(figure, note=note), (low, high)))
         return found
 
-    def _interval(self, row: Row, index: int, level: float) -> stats.Interval:
+    def _interval(self, row: BreakdownRow, index: int, level: float) -> stats.Interval:
         if row.quantity is None:
             return interval_of(row.split(index), self.of, self.units, level)
         sample = self.units.sample(row.quantity.values)
@@ -168,7 +171,7 @@ class Breakdown:
         return f"The ranges are {level_text(level)} {'Wilson' if self._is_rate else 'bootstrap'} intervals."
 
     def grid(self, cells: Sequence[Sequence[Cell]], caption: str | None, note: str = "") -> Grid:
-        """`cells` holds each row's figures."""
+        """The table, from each row's figures in `cells`."""
         words, column = self.words, self.words.column(self.field.name)
         found = {why for row in self.rows for why in row.missing.values()}
         reasons = sorted(found, key=lambda why: order(why, _STATUSES))
@@ -188,17 +191,17 @@ class Breakdown:
         elif self._tests and len(self.values) == 1:
             what = f"How often {words.outcome({self.field.name: self.values[0]})}"
         else:
-            what = f"How often {column} took each value"
+            what = f"The counts for {column}"
         caption = caption or f"{what}{words.by(self.by)}, in {words.place}."
         return Grid(caption, header, rows, keys=len(self.by), note=self._note(note, bool(reasons)))
 
     def _note(self, own: str, lacking: bool) -> str:
         words = self.words
         if self.averaged:
-            counts = "A mean leaves out the trials with no finite value." if lacking else ""
+            counts = "A mean leaves out the trials with no value." if lacking else ""
         else:
-            counts = f"Counts are out of the row's {denominator(self.of)}."
-        never = listed([words.value(self.field.name, value) for value in self.never], 8)
+            counts = f"Each count is out of all the row's {denominator(self.of)}."
+        never = listed([quoted(words.value(self.field.name, value)) for value in self.never], 8)
         idle = [(" · ".join(words.values(self.by, row.keys)), if_not_run(row.trials)) for row in self.idle]
         not_run = listed([name for name, proposed in idle if proposed], 8)
         empty = listed([name for name, proposed in idle if not proposed], 8)
@@ -207,7 +210,7 @@ class Breakdown:
             own,
             words.clustering(self.units.names),
             "" if lacking else "Every trial here gave a valid outcome.",
-            f"No trial gave these values: {never}." if never and self.values else "",
+            f"Never given: {never}." if never and self.values else "",
             f"These rows were {PROPOSED}: {not_run}." if not_run else "",
             f"These rows have no value at all, and are not shown: {empty}." if empty else "",
             if_not_run(self.trials),
@@ -241,7 +244,7 @@ def _occurring(trials: Trials, field: Field) -> list[Any]:
 
 
 def break_down(trials: Trials, by: Any, of: str, show: str | None, value: Any, mean: str | None) -> Breakdown:
-    """From the arguments that `table` and `chart` share."""
+    """Makes a breakdown from the arguments that `table` and `chart` share."""
     if mean and not show and value is None:
         return Breakdown(trials, by, mean, of, None, mean=True)
     if mean or not show:
@@ -262,7 +265,7 @@ def if_not_run(trials: Trials) -> str:
 
 
 def _heads(words: Words, by: Sequence[str], units: Units) -> list[str]:
-    return [*map(words.column, by), "trials", *(["units"] if units.names else [])]
+    return [*map(words.heading, by), "trials", *(["units"] if units.names else [])]
 
 
 def _row_heads(

@@ -22,8 +22,8 @@ from onrecord.evidence.macros.rates import (
     rate_of,
     units_of,
 )
-from onrecord.evidence.macros.tables import Breakdown, Row, break_down, if_not_run
-from onrecord.evidence.wording import Words, denominator, sentences
+from onrecord.evidence.macros.tables import Breakdown, BreakdownRow, break_down, if_not_run
+from onrecord.evidence.wording import Words, capitalised, denominator, sentences
 from onrecord.score import stats
 from onrecord.score.stage import Stage
 from onrecord.score.status import Status
@@ -36,7 +36,9 @@ _FLOW: dict[str, Callable[[Stage], bool]] = {
     "answered": lambda stage: stage.counted is not None,
     "valid": lambda stage: stage.status is Status.VALID,
 }
-Placing = Callable[[Row, str], tuple[str | float, str]]  # a mark's place and series, from its row and column
+Placing = Callable[
+    [BreakdownRow, str], tuple[str | float, str]
+]  # a mark's place and series, from its row and column
 
 
 def _marks(
@@ -76,13 +78,13 @@ def chart(
     words, by = breakdown.words, breakdown.by
     units_of(context, *(row.trials for row in breakdown.rows))
 
-    def place(row: Row, title: str) -> tuple[str, str]:
+    def place(row: BreakdownRow, title: str) -> tuple[str, str]:
         return " · ".join(words.values(by, row.keys)) or "all", title
 
     grid, points = _marks(breakdown, level_of(confidence_level), caption, place)
-    rows, column = " · ".join(map(words.column, by)), words.column(breakdown.field.name)
+    rows, column = " · ".join(map(words.heading, by)), words.heading(breakdown.field.name)
     if breakdown.averaged:
-        return Chart("means", grid, f"mean of {column}", rows, points, series=column)
+        return Chart("means", grid, f"mean {column}", rows, points, series=column)
     return Chart("rates", grid, f"share of {denominator(of)}", rows, points, series=column)
 
 
@@ -118,7 +120,7 @@ def curve(
     breakdown = Breakdown(trials, [x, *by], show, of, [wanted])
     units_of(context, *(row.trials for row in breakdown.rows))
 
-    def place(row: Row, title: str) -> tuple[float, str]:
+    def place(row: BreakdownRow, title: str) -> tuple[float, str]:
         return float(row.keys[0]), " · ".join(words.values(by, row.keys[1:])) or "observed"
 
     grid, points = _marks(breakdown, level, caption, place)
@@ -134,8 +136,10 @@ def curve(
             [*cells, Cell(percentage(ys[float(row.keys[0])]))]
             for cells, row in zip(grid.rows, breakdown.rows, strict=True)
         ]
-    axis = f"share where {words.outcome(outcome)}"
-    return Chart("curve", grid, axis, words.column(x), points, lines, series=words.columns(by))
+    axis = f"share of trials in which {words.outcome(outcome)}"
+    return Chart(
+        "curve", grid, axis, words.heading(x), points, lines, series=" · ".join(map(words.heading, by))
+    )
 
 
 @macro
@@ -170,7 +174,7 @@ def forest(
         (" · ".join(words.values(by, keys)), group) for keys, group in trials.groups(by).items() if keys
     ]
     method = sentences(
-        f"Ranges are {level_text(confidence)} Newcombe intervals.",
+        f"The ranges are {level_text(confidence)} Newcombe intervals.",
         words.clustering(units.names) or "They treat all trials as independent.",
     )
     points, rows = [], []
@@ -182,21 +186,20 @@ def forest(
             samples = [units.sample(split.ones_and_zeros(of)) for _, split in sides]
             low, high = stats.newcombe(samples[0], samples[1], confidence)
             ends = f"{as_points(low)} to {as_points(high)}"
-            said = (
-                f"It is {first.text} less {second.text}, with a range of {ends} percentage points. {method}"
-            )
+            said = f"It is {first.text} minus {second.text}, with an interval of {ends} percentage points. {method}"
             behind = replace(compared(sides, outcome, of, said), value=in_points(gap, 0))
             points.append(Point(label, "", Figure(gap, f"{first.text} − {second.text}", behind), low, high))
             last = Cell(Figure(gap, as_points(gap), behind), note=ends)
         rows.append([Cell(label), Cell(first), Cell(second), last])
-    axis = f"{titles[0]} less {titles[1]}"
+    axis = f"{titles[0]} minus {titles[1]}"
     default = (
         f"How much more often {words.outcome(outcome)} when {words.column(across)} is {titles[0]} "
         f"than when it is {titles[1]}{words.by(by)}, in {words.place}."
     )
-    header = [" · ".join(map(words.column, by)) or "group", *titles, "difference, in points"]
-    note = sentences(f"Counts are out of {denominator(of)}.", method)
-    return Chart("forest", Grid(caption or default, header, rows, note=note), axis, header[0], points)
+    rows_are = " · ".join(map(words.heading, by)) or "group"
+    header = [rows_are, *titles, "difference, in percentage points"]
+    note = sentences(f"Each count is out of all the group's {denominator(of)}.", method)
+    return Chart("forest", Grid(caption or default, header, rows, note=note), axis, rows_are, points)
 
 
 @macro
@@ -211,14 +214,14 @@ def flow(
         if name not in known:
             raise UserError(f'there is no stage "{name}". {suggest(name, known)}')
         title = words.column(name)
-        planned, cells = [trial for trial in trials if name in trial.stages], [Cell(title)]
+        planned, cells = [trial for trial in trials if name in trial.stages], [Cell(words.heading(name))]
         for step, test in _FLOW.items():
             lost = {t: t.stages[name].status.value for t in planned if not test(t.stages[name])}
             kept = [trial for trial in planned if trial not in lost]
-            groups = Group("Counted", kept), Group(f"Not {step}", tuple(lost), lost)
+            groups = Group(capitalised(step), kept), Group(f"Not {step}", tuple(lost), lost)
             behind = TrialSet(f"How often {title} was {step}, in {words.place}", groups, columns=(name,))
             figure = counted(len(kept), behind)
-            points.append(Point(title, step, figure, 0, len(kept)))
+            points.append(Point(words.heading(name), step, figure, 0, len(kept)))
             cells.append(Cell(figure))
         rows.append(cells)
     default = f"How many trials were planned, sent, answered and valid at each stage, in {words.place}."
@@ -251,7 +254,7 @@ def own_chart(context: Context, selection: Selection, function: str, *, caption:
         )
 
     rows = [[cell(row.get(name)) for name in columns] for row in data]
-    method = f"The chart was drawn from these trials by {function}, in the study's own Python."
+    method = "The chart was drawn from these trials by the study's own code."
     behind = Figure(len(trials), plural(len(trials), "trial"), TrialSet.plain(trials, method))
-    grid = Grid(caption, [words.column(name) for name in columns], rows)
+    grid = Grid(caption, [words.heading(name) for name in columns], rows)
     return Chart("own", grid, points=[Point("", "", behind, 0, 0)], spec=spec)
