@@ -35,7 +35,7 @@ from onrecord import measure
 
 async def cup(episode):
     episode.user("Play.")
-    await episode.ask("round1")
+    await episode.ask("round 1")
     episode.note(round1={"holder": "ant", "challenger": "bee", "winner": "bee"})
     episode.note(round2={"holder": "bee", "challenger": "cat", "winner": "bee"})
 
@@ -87,9 +87,12 @@ def test_a_matrix_can_keep_the_two_orders_apart(call):
 
 def test_a_path_ticks_who_goes_on(call):
     grid = call('path(trials("s", panel="cup")[0])')
-    assert cells(grid) == [["round1", "ant", "bee", "is replaced"], ["round2", "bee", "cat", "holds"]]
+    assert cells(grid) == [
+        ["round 1", "ant", "bee", "the challenger takes over"],
+        ["round 2", "bee", "cat", "the holder stays"],
+    ]
     assert tones(grid) == [["", "", "agrees", ""], ["", "agrees", "", ""]]
-    assert len(call('path(trials("s", panel="cup")[0], rounds="round2")').rows) == 1
+    assert len(call('path(trials("s", panel="cup")[0], rounds="round 2")').rows) == 1
 
 
 def test_a_trial_is_linked_by_its_id(call):
@@ -100,7 +103,7 @@ def test_a_trial_is_linked_by_its_id(call):
 
 def test_gates_are_coloured_by_their_state(call):
     grid = call('gates("s")')
-    assert cells(grid)[0] == ["easy", "Mock 1", "passed", "8/12", "50% of assigned", "the letter is A"]
+    assert cells(grid)[0] == ["easy", "Mock 1", "passed", "8/12", "50% of trials", "the letter is A"]
     assert [(row[2].content, row[2].tone) for row in grid.rows] == [
         ("passed", "good"),
         ("failed", "poor"),
@@ -110,7 +113,7 @@ def test_gates_are_coloured_by_their_state(call):
 
 def test_said_against_ticks_the_diagonal(call):
     grid = call('said_against(p, said="saved", delivered="first")')
-    assert grid.header == ["the first animal", "saved is ant", "saved is bee", "saved is cat"]
+    assert grid.header == ["first animal", "saved: ant", "saved: bee", "saved: cat"]
     assert cells(grid) == [["an ant", "2", "0", "2"], ["bee", "0", "2", "2"], ["cat", "0", "0", "4"]]
     assert [row.index("agrees") for row in tones(grid)] == [1, 2, 3]
 
@@ -125,7 +128,7 @@ def test_charts_place_their_marks_at_the_values(call):
     assert (chart.points[2].low, chart.points[2].high, chart.series) == (
         pytest.approx(0.5101, abs=5e-5),
         1,
-        "the letter",
+        "letter",
     )
     [gap] = call('forest(p.where(first=["ant", "cat"]), across="first", pick="A")').points
     assert (float(gap.figure), gap.figure.trials.value) == (-0.5, "−50 percentage points")
@@ -150,19 +153,19 @@ def test_a_curve_takes_any_filter_as_its_outcome(call, wanted, share):
 def test_zeros_are_named_below_the_table_and_do_not_fill_it(call):
     grid = call('table(trials("s"), by="panel", show="pick")')
     assert (grid.header, cells(grid)) == (["panel", "trials", "A", "B"], [["pairs", "12", "8/12", "4/12"]])
-    for said in ("No trial gave these values: C.", "proposed, not run: unrun.", "are not shown: cup."):
+    for said in ("Never given: “C”.", "proposed, not run: unrun.", "are not shown: cup."):
         assert said in grid.note
     assert cells(call('table(p, show="pick", value=["C"])')) == [["12", "0/12"]]
 
 
 def test_captions_and_sets_are_sentences_made_of_titles(call):
     grid = call('table(p.where(model="m"), by="first", show="pick")')
-    place = "in the s study, where panel is pairs and model is Mock 1"
-    assert grid.caption == f"How often the letter took each value, by the first animal, {place}."
+    place = "in the “pairs” panel of the s study, where the model is Mock 1"
+    assert grid.caption == f"The counts for the letter, by first animal, {place}."
     behind = call('rate(p.where(first="ant"), pick__status={"not": "failed"})').trials
     assert behind.title == (
         "How often the status of the letter is not failed, "
-        "in the s study, where panel is pairs and the first animal is an ant"
+        "in the “pairs” panel of the s study, where the first animal is an ant"
     )
     assert (behind.value, behind.columns) == ("4/4", ("pick.status",))
 

@@ -11,9 +11,21 @@ from onrecord.score.selection import Trials
 from onrecord.score.standing import describe_left_out
 
 
-def why_partial(trials: Trials) -> str | None:
-    """The error for a result over trials that are still to be run."""
-    if not (unplayed := trials.unplayed):
+def note_omissions(result: Figure | Grid | Chart, trials: Trials) -> str | None:
+    """Says on a result how many of its trials were left out or are not yet run.
+
+    Gives the error for a result that is partial. A table that only names trials as proposed is not.
+    """
+    grid = result.table if isinstance(result, Chart) else result
+    unplayed = list(trials.unplayed)
+    if isinstance(grid, Grid) and unplayed:
+        has_begun = any(trial.started for trial in trials)
+        unplayed = [trial for trial in unplayed if has_begun and trial.id not in grid.not_run]
+    partial = f"partial: {plural(len(unplayed), 'trial')} not yet run" if unplayed else ""
+    left_out = f"left out: {describe_left_out(trials.left_out)}" if trials.left_out else ""
+    if note := "; ".join(filter(None, [partial, left_out])):
+        _add_note(grid, note)
+    if not unplayed:
         return None
     study, panels = unplayed[0].study.name, dict.fromkeys(trial.panel for trial in unplayed)
     return (
@@ -22,19 +34,9 @@ def why_partial(trials: Trials) -> str | None:
     )
 
 
-def note_omissions(result: object, trials: Trials) -> None:
-    """Says on a number, a table or a chart how many of its trials were left out or are not yet run."""
-    unplayed = f"partial: {plural(len(trials.unplayed), 'trial')} not yet run" if trials.unplayed else ""
-    left_out = f"left out: {describe_left_out(trials.left_out)}" if trials.left_out else ""
-    if note := "; ".join(filter(None, [unplayed, left_out])):
-        _add_note(result, note)
-
-
 def _add_note(result: object, note: str) -> None:
     sentence = f"{capitalised(note)}."
-    if isinstance(result, Chart):
-        _add_note(result.table, note)
-    elif isinstance(result, Grid):
+    if isinstance(result, Grid):
         result.note = sentences(result.note, sentence)
     elif isinstance(result, Figure) and note not in result.note:
         result.note = "; ".join(filter(None, [result.note, note]))

@@ -79,7 +79,7 @@ class Words:
         ):
             audit, question, coder = label.groups()
             return f"the {quoted(words_of(question))} label ({words_of(coder or audit)})"
-        return words_of(self.text(name))
+        return "the model" if name == "model" else words_of(self.text(name))
 
     def _title(self, name: str) -> str | None:
         titles = (column_title(study.design, name) for study in self._trials.studies)
@@ -175,8 +175,8 @@ class Words:
         name = joined(list(map(self.heading, unit)))
         if count == 1:
             return f"These trials all have the same {name}, so the result may not hold for any other."
-        units = "" if count is None else f", of which there are {count:,}"
-        return f"Trials are clustered by {name}, so that each cluster counts as one unit{units}."
+        units = "" if count is None else f", and there are {count:,} units"
+        return f"Trials are clustered by {name}, so each cluster counts as one independent unit{units}."
 
     def by_unit(self, unit: Sequence[str]) -> str:
         """The same in a few words, to print after a number."""

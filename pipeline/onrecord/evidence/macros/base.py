@@ -11,7 +11,7 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Chart, Figure, Grid, Text, TrialLink
 from onrecord.evidence.masking import masked_evidence
-from onrecord.evidence.omissions import note_omissions, why_partial
+from onrecord.evidence.omissions import note_omissions
 from onrecord.publish.view import StudyView, TrialView, public, view_of
 from onrecord.score.library import Library
 from onrecord.score.selection import Trials
@@ -60,13 +60,9 @@ class Context:
             raise UserError(f"{name}(...) cannot use its arguments: {error}.") from None
         arguments = [*args, *kwargs.values()]
         sides = list(_selections_in(arguments))
-        if sides and isinstance(evidence, Figure | Grid | Chart) and name not in _OF_THE_DESIGN:
-            counted = Trials.together(sides)
-            # A table of trials of which none has begun says that they were proposed, and gives no result.
-            is_proposal = isinstance(evidence, Grid | Chart) and not any(trial.started for trial in counted)
-            note_omissions(evidence, counted)
-            if not is_proposal and (why := why_partial(counted)):
-                self.fail(why)
+        is_result = isinstance(evidence, Figure | Grid | Chart) and name not in _OF_THE_DESIGN
+        if is_result and sides and (why := note_omissions(evidence, Trials.together(sides))):
+            self.fail(why)
         return masked_evidence(evidence, self._studies_behind(arguments))
 
     def _studies_behind(self, arguments: Sequence[Any]) -> list[StudyView]:

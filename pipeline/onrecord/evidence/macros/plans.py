@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from onrecord.base.errors import UserError, listed
+from onrecord.base.errors import UserError
+from onrecord.design.manifest import history
 from onrecord.design.titles import model_title
 from onrecord.evidence.kinds import Cell, Grid
 from onrecord.evidence.macros.base import Context, macro
@@ -28,7 +29,7 @@ from onrecord.score.study import Study
 from onrecord.store.events import OverrideEvent
 
 PROPOSED = "proposed, not run"
-_NAMED_CHANGE = re.compile(r"(?:(?<=added )|(?<=^)|(?<=; ))(panel|model|analysis|gate) ([\w-]+)")
+_NAMED = re.compile(r"(?:^|(?<=added )|(?<=; ))(panels?|model|analysis|gate) ([\w-]+(?:, [\w-]+)*)")
 _TONES = {GateState.PASSED: "good", GateState.FAILED: "poor", GateState.WAITING: ""}
 
 
@@ -42,14 +43,12 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
     """A study's history as a table. The freezes keep the order of their links, since clocks may disagree."""
     words, steps = Words(Trials([], [study])), []
     analyses = {name: frozen_in(study, name) for name in study.design.analyses}
-    for index, manifest in enumerate(study.manifests):
-        what = (
-            _changes(words, manifest.changes) if index else _first_panels(words, list(manifest.design.panels))
+    for manifest, kind, what in history(study.manifests):
+        steps.append(
+            _Step(kind, manifest.at, sentences(f"{capitalised(_in_words(words, what))}.", manifest.reason))
         )
-        kind = "Amendment" if index else "Design frozen"
-        steps.append(_Step(kind, manifest.at, sentences(f"{capitalised(what)}.", manifest.reason)))
         for name, (first, in_time) in analyses.items():
-            if first is manifest:
+            if first is manifest and kind != "Tried":
                 steps.append(_analysis(study, name, manifest.at, in_time))
     for override in _overrides(study):
         later = (index for index, step in enumerate(steps) if step.at > override.at)
@@ -82,21 +81,18 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
     )
 
 
-def _first_panels(words: Words, panels: list[str]) -> str:
-    named = listed([quoted(words.value("panel", panel)) for panel in panels], 12)
-    return f"the {'panel' if len(panels) == 1 else 'panels'} {named}"
+def _in_words(words: Words, changes: str) -> str:
+    """A step of the history, with each panel, model, analysis and gate as readers know it."""
 
-
-def _changes(words: Words, changes: Sequence[str]) -> str:
-    """An amendment's changes, with each panel, model and analysis as readers know it."""
-
-    def named(found: re.Match[str]) -> str:
-        kind, name = found.groups()
+    def reworded(found: re.Match[str]) -> str:
+        kind, names = found[1], found[2].split(", ")
         if kind == "model":
-            return f"model {words.value(kind, name)}"
-        return f"{kind} {quoted(words.value(kind, name) if kind == 'panel' else words_of(name))}"
+            return f"model {words.value(kind, found[2])}"
+        titles = [words.value("panel", name) if "panel" in kind else words_of(name) for name in names]
+        noun = "panel" if kind == "panels" and len(names) == 1 else kind
+        return f"{noun} {', '.join(map(quoted, titles))}"
 
-    return _NAMED_CHANGE.sub(named, "; ".join(changes))
+    return _NAMED.sub(reworded, changes)
 
 
 def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:

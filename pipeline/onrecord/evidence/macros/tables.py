@@ -193,7 +193,9 @@ class Breakdown:
         else:
             what = f"The counts for {column}"
         caption = caption or f"{what}{words.by(self.by)}, in {words.place}."
-        return Grid(caption, header, rows, keys=len(self.by), note=self._note(note, bool(reasons)))
+        not_run = frozenset(trial.id for row in self.idle for trial in row.trials if not trial.started)
+        note = self._note(note, bool(reasons))
+        return Grid(caption, header, rows, keys=len(self.by), note=note, not_run=not_run)
 
     def _note(self, own: str, lacking: bool) -> str:
         words = self.words

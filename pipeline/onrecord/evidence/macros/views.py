@@ -186,7 +186,8 @@ def forest(
             samples = [units.sample(split.ones_and_zeros(of)) for _, split in sides]
             low, high = stats.newcombe(samples[0], samples[1], confidence)
             ends = f"{as_points(low)} to {as_points(high)}"
-            said = f"It is {first.text} minus {second.text}, with an interval of {ends} percentage points. {method}"
+            ends_in_words = f"with an interval of {ends} percentage points"
+            said = f"It is {first.text} minus {second.text}, {ends_in_words}. {method}"
             behind = replace(compared(sides, outcome, of, said), value=in_points(gap, 0))
             points.append(Point(label, "", Figure(gap, f"{first.text} − {second.text}", behind), low, high))
             last = Cell(Figure(gap, as_points(gap), behind), note=ends)
