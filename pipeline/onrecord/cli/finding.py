@@ -1,20 +1,22 @@
-"""`find`: from half-remembered words, or a typed number, to a macro."""
+"""`find`: from half-remembered words, or a typed number, to a macro or an address."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onrecord.base.errors import RecordsError, UserError
+from onrecord.base.errors import RecordsError, UserError, listed
 from onrecord.base.project import Project
 from onrecord.base.values import text_of
 from onrecord.cli.common import say, warn
 
 if TYPE_CHECKING:
+    from onrecord.results import Results
     from onrecord.score.library import Library
-
-_PATIENCE = 50  # a search for one number may take this many times the effort that a check gives to each
+    from onrecord.verify.spans import Typed
 
 
 def find(
@@ -29,51 +31,65 @@ def find(
     sentence: Annotated[
         str,
         typer.Option(
-            "--sentence",
-            metavar="TEXT",
-            help="For a number: its sentence, or just the levels and the outcome that it is about.",
+            "--sentence", metavar="TEXT", help="For a number: its sentence, or just the names in it."
         ),
     ] = "",
+    against: Annotated[
+        list[Path] | None,
+        typer.Option("--against", metavar="PATH", help="For a number: search these results and no project."),
+    ] = None,
 ) -> None:
-    """Find half-remembered words, or the trials that give a number, and print a macro to paste."""
+    """Find half-remembered words, or the values that give a number, and print a macro or an address."""
+    from onrecord.results import Results
     from onrecord.score.library import Library
     from onrecord.text.match import pieces_of
-    from onrecord.verify.tracing.calls import Target
+    from onrecord.verify.writeups.numerals import parse_number
 
     if not pieces_of(text):
         raise UserError("give some words to find.")
-    library = Library.opened(Project.find())
+    typed = parse_number(text)
+    if typed is None and (sentence or against):
+        option = "--sentence" if sentence else "--against"
+        raise UserError(f'{option} goes with a number, like 12/16, 75% or 4.47. "{text}" is none.')
+    library = Library(Project(Path.cwd())) if against else Library.opened(Project.find())
     if library.broken:
         raise RecordsError(problem for problems in library.broken.values() for problem in problems)
-    if Target.read(text) is None:
-        if sentence:
-            raise UserError(f'--sentence goes with a number, like 12/16, 75% or 4.47. "{text}" is none.')
-        _find_words(library, text, limit)
-    elif not _find_number(library, text, sentence, limit):
-        if sentence:
+    if typed:
+        results = Results(against) if against else _results_of(library.project)
+        if _find_number(library, results, typed, sentence, limit):
+            return
+        if sentence or against:
             raise typer.Exit(1)
-        _find_words(library, text, limit)  # a model may have written the number
+    _find_words(library, text, limit)  # a model may have written the number
 
 
-def _find_number(library: Library, text: str, sentence: str, limit: int) -> bool:
-    from onrecord.verify.spans import Typed
-    from onrecord.verify.tracing.search import EFFORT, Tracer
+def _results_of(project: Project) -> Results:
+    from onrecord.results import Results
+    from onrecord_mkdocs.check import settings_of
 
-    if text not in sentence:
-        sentence = f"{sentence} {text}"
-    typed = Typed(0, len(text), text, sentence, sentence.index(text))
-    trace = Tracer(library).trace(typed, limit, effort=_PATIENCE * EFFORT)
-    if trace.disagreement:
-        say(f"{trace.disagreement}.")
-    for suggestion in trace.suggestions:
-        say(suggestion)
-    if trace.suggestions:
-        warn("Numbers coincide, so take a call only if it says what you mean.")
+    return Results([project.root / path for path in settings_of(project).results], project.root)
+
+
+def _find_number(library: Library, results: Results, typed: Typed, sentence: str, limit: int) -> bool:
+    from onrecord.verify.numbers.macros import macro_for
+    from onrecord.verify.numbers.search import Search
+    from onrecord.verify.numbers.sources import Sources
+
+    if typed.text not in sentence:
+        sentence = f"{sentence} {typed.text}"
+    typed = replace(typed, sentence=sentence, at=sentence.index(typed.text))
+    search = Search(Sources(library, results))
+    found = search.giving(typed, limit)
+    for matches in found:
+        lines = [f"{match.value:.10g}  {match.address}" for match in matches]
+        say("\n".join(filter(None, [*lines, macro_for(typed, matches)])) + "\n")
+    if found:
+        warn("Numbers coincide, so take one only if it says what you mean. `onrecord pin --to` takes an address.")
     else:
-        warn(f"No count, rate or mean was found that gives {text}.")
-    if trace.stopped_short:
-        warn("The search stopped short. Name the levels and the outcome with --sentence to narrow it.")
-    return bool(trace.suggestions)
+        warn(f"No value was found that gives {typed.text}.")
+    if search.shortfalls:
+        warn(f"The search stopped short, at its limit of {listed(search.shortfalls)}.")
+    return bool(found)
 
 
 def _find_words(library: Library, text: str, limit: int) -> None:

@@ -1,0 +1,142 @@
+"""Finds values by their size, by the words that name them, and by a part of their path."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onrecord.verify.numbers.names import words_of
+from onrecord.verify.numbers.records import Match, Names, ValueRecord
+from onrecord.verify.numbers.rounding import TWO_STEPS
+
+Ids = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+MOST_COMPLEMENTS = 20_000
+
+
+class PathPart(NamedTuple):
+    """Half of a value's path: a stretch of it, which has no `after`, or what lies round that stretch."""
+
+    before: Names
+    after: Names | None = None
+
+    @property
+    def names(self) -> Names:
+        return (*self.before, *(self.after or ()))
+
+
+class ValueIndex:
+    """Values in order of size. A value's id is its place in that order."""
+
+    def __init__(self, records: Sequence[ValueRecord]) -> None:
+        self.records = records
+        listed = [value for record in records for value in record.values]
+        numbers = np.array([value.number for value in listed], float)
+        self.listing_order = np.argsort(numbers, kind="stable")
+        self.numbers: Floats = numbers[self.listing_order]
+        self.values = [listed[place] for place in self.listing_order.tolist()]
+        sizes = [len(record.values) for record in records]
+        self.record_of: Ids = np.repeat(np.arange(len(records)), np.array(sizes, int))[self.listing_order]
+        self.is_computed: Mask = np.array([record.is_computed for record in records], bool)[self.record_of]
+        self._field_ids: dict[str, int] = {}
+        fields = [self._field_ids.setdefault(value.name, len(self._field_ids)) for value in self.values]
+        self._field_of = np.array(fields, np.intp)
+        self._in_path: dict[str, list[int]] = defaultdict(list)  # the records whose path has each name
+        self._in_aliases: dict[str, list[int]] = defaultdict(list)
+        for place, record in enumerate(records):
+            for name in record.path:
+                self._in_path[name].append(place)
+            for name in record.aliases:
+                self._in_aliases[name].append(place)
+        self._names_with: dict[str, list[str]] = defaultdict(list)
+        for name in {**self._in_path, **self._in_aliases, **self._field_ids}:
+            for word in words_of(name):
+                self._names_with[word].append(name)
+        self.parts: list[PathPart] = []
+        self._part_ids: dict[PathPart, int] = {}
+        self.complements = functools.cache(self._complements)
+        self.named_by = functools.lru_cache(500)(self._named_by)
+        self._holding = functools.lru_cache(200)(self._holding_name)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def record(self, value: int) -> ValueRecord:
+        record: ValueRecord = self.records[self.record_of[value]]
+        return record
+
+    def path(self, value: int) -> Names:
+        return (*self.record(value).path, self.values[value].name)
+
+    def names(self, value: int) -> Names:
+        return (*self.path(value), *self.record(value).aliases)
+
+    def match(self, value: int, scale: float) -> Match:
+        return Match(self.values[value].address, float(self.numbers[value]), scale)
+
+    def between(self, low: float, high: float) -> slice:
+        return slice(int(self.numbers.searchsorted(low)), int(self.numbers.searchsorted(high, "right")))
+
+    def giving(self, amount: float, last_digit: float, scale: float) -> slice:
+        """Gives the ids of the values that, once scaled, round to an amount."""
+        reach = TWO_STEPS * last_digit
+        return self.between((amount - reach) / scale, (amount + reach) / scale)
+
+    def known(self, words: Iterable[str]) -> list[str]:
+        """Keeps the words that name some value, in a fixed order."""
+        return sorted({word for word in words if word in self._names_with})
+
+    def scores(self, words: Iterable[str], among: slice | Ids) -> Floats:
+        """Scores values by the words that they share with some text. A rarer word counts for more."""
+        total = np.zeros(self.numbers[among].shape)
+        for mask, bits in map(self.named_by, self.known(words)):
+            total += bits * mask[among]
+        return total
+
+    def part_id(self, part: PathPart) -> int:
+        if part not in self._part_ids:
+            self._part_ids[part] = len(self.parts)
+            self.parts.append(part)
+        return self._part_ids[part]
+
+    def _named_by(self, word: str) -> tuple[Mask, float]:
+        names = self._names_with[word]
+        records = [place for name in names for place in (*self._in_path[name], *self._in_aliases[name])]
+        mask = self._mask(records, names)
+        return mask, round(math.log2(len(self) / max(1, np.count_nonzero(mask))), 3)
+
+    def _holding_name(self, name: str) -> Mask:
+        return self._mask(self._in_path[name], [name])
+
+    def _mask(self, records: list[int], fields: list[str]) -> Mask:
+        of_records, of_fields = np.zeros(len(self.records), bool), np.zeros(len(self._field_ids), bool)
+        of_records[records] = True
+        of_fields[[self._field_ids[name] for name in fields if name in self._field_ids]] = True
+        mask: Mask = of_records[self.record_of] | of_fields[self._field_of]
+        return mask
+
+    def _complements(self, part: PathPart) -> tuple[Ids, Ids]:
+        """Lists the other halves that complete a part to a path, by id, and the value at each such path."""
+        holding = functools.reduce(np.logical_and, map(self._holding, part.names), np.ones(len(self), bool))
+        values = np.flatnonzero(holding)
+        values = values[np.argsort(self.listing_order[values])[:MOST_COMPLEMENTS]]
+        found: dict[int, int] = {}
+        size = len(part.before)
+        for value in values.tolist():
+            path = self.path(value)
+            if part.after is not None:
+                end = len(path) - len(part.after)
+                if size < end and path[:size] == part.before and path[end:] == part.after:
+                    found.setdefault(self.part_id(PathPart(path[size:end])), value)
+            else:
+                for start in range(len(path) - size + 1):
+                    if path[start : start + size] == part.before:
+                        found.setdefault(self.part_id(PathPart(path[:start], path[start + size :])), value)
+        return np.array(list(found), np.intp), np.array(list(found.values()), np.intp)

@@ -1,0 +1,46 @@
+"""The values of the results, kept by the record that they belong to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from onrecord.verify.numbers.addresses import combined
+
+Names = tuple[str, ...]
+_NEIGHBOURS = 3  # how many fields on either side of a whole number it is divided by
+
+
+class Value(NamedTuple):
+    name: str
+    number: float
+    address: str
+
+
+class Match(NamedTuple):
+    """The value that a numeral is taken to report."""
+
+    address: str
+    value: float
+    scale: float
+
+
+@dataclass(eq=False)
+class ValueRecord:
+    """Values that stand together: the fields of an object or a row, or the statistics of some rows."""
+
+    path: Names  # its folders, file, keys and labels
+    aliases: Names = ()  # other short texts in it or round it, such as the name of the run's model
+    is_computed: bool = False
+    values: list[Value] = field(default_factory=list)
+
+
+def ratios(values: Sequence[Value]) -> Iterator[Value]:
+    """Yields each whole number as a share of those beside it, as `passed` is of `tasks`."""
+    whole = [value for value in values if value.number >= 0 and value.number % 1 == 0]
+    for index, part in enumerate(whole):
+        for total in whole[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]:
+            if total is not part and total.number >= max(part.number, 1):
+                address = combined("ratio", (part.address, total.address))
+                yield Value(f"{part.name} / {total.name}", part.number / total.number, address)

@@ -1,0 +1,67 @@
+"""Decides whether a typed numeral is a rounding of a value, and writes the value as it would be typed."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from onrecord.evidence.macros.expect import written
+from onrecord.verify.spans import Numeral, Typed
+
+# What a stored value may be multiplied by: for a percentage, thousands, and seconds or milliseconds as minutes.
+SCALES = (1.0, 100.0, 1 / 1000, 1 / 60, 1 / 60_000)
+# How far a rounding lies from its value at most, in units of its last digit: after one step, and after two.
+ONE_STEP, TWO_STEPS = 0.5 + 1e-9, 0.55 + 1e-9
+_BOUNDS = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
+
+
+def amount(numeral: Numeral) -> float:
+    """Gives the number that a numeral stands for: 282000 for "282K", and 69 for "69%"."""
+    return float(numeral.value.scaleb(numeral.scale))
+
+
+def last_digit(numeral: Numeral) -> float:
+    """Gives the worth of a numeral's last digit: 1000 for "282K", and 0.01 for "4.46"."""
+    return 10.0 ** (numeral.scale - numeral.decimals)
+
+
+def scales_of(numeral: Numeral) -> tuple[float, ...]:
+    """Gives the scales that a numeral may have, likeliest first."""
+    return (100.0, 1.0) if numeral.percent else SCALES
+
+
+def holds(numeral: Numeral, value: float, bound: str = "", reach: float = TWO_STEPS) -> bool:
+    """Says whether a value, in the units that were typed, gives the numeral or lies within its bound."""
+    if bound:
+        return bool(_BOUNDS[bound](value, amount(numeral)))
+    return abs(value - amount(numeral)) <= reach * last_digit(numeral)
+
+
+def retyped(numeral: Numeral, value: float) -> str:
+    """Writes a value in place of a numeral's sign and digits, with the same precision and separators."""
+    text = written(Fraction(f"{value / 10.0**numeral.scale:.15g}"), numeral.decimals)
+    whole, _, decimals = text.removeprefix("−").partition(".")
+    typed_whole = numeral.text[: -numeral.decimals - 1] if numeral.decimals else numeral.text
+    separator = re.search(r"(?<=\d)\D(?=\d)", typed_whole)
+    digits = whole.replace(",", separator[0] if separator else "")
+    if numeral.decimals:
+        has_zero = digits != "0" or typed_whole[-1:].isdigit()
+        digits = (digits if has_zero else "") + numeral.text[-numeral.decimals - 1] + decimals
+    if text.startswith("−"):
+        return ("−" if numeral.text.startswith("−") else "-") + digits
+    return ("+" if numeral.text.startswith("+") else "") + digits
+
+
+def corrected(typed: Typed, values: Sequence[float], reach: float = TWO_STEPS) -> str:
+    """Gives a number's text with each numeral that does not hold replaced by its value."""
+    pieces, rest = [], typed.text
+    for numeral, value in zip(typed.numerals, values, strict=True):
+        before, own, rest = rest.partition(" ".join(numeral.text.split()))
+        if not holds(numeral, value, typed.bound, reach):
+            if typed.bound:
+                return f"{value:.3g}"
+            own = retyped(numeral, value)
+        pieces += [before, own]
+    return "".join(pieces) + rest

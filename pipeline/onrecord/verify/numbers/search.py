@@ -1,0 +1,90 @@
+"""Searches the values of the results for the typed numbers of a page."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from onrecord.verify.numbers.derived import tie_derived
+from onrecord.verify.numbers.grids import Grid, slots_of
+from onrecord.verify.numbers.index import ValueIndex
+from onrecord.verify.numbers.records import Match, Value, ValueRecord
+from onrecord.verify.numbers.sentences import Wording, best_named, tie_in_sentence
+from onrecord.verify.numbers.sources import Sources
+from onrecord.verify.numbers.tables import MOST_COMPARISONS, TableSearch
+from onrecord.verify.numbers.values import ValueList
+from onrecord.verify.spans import Typed, TypedTable
+
+Matches = dict[Typed, list[Match]]  # a value for each numeral
+
+
+class Search:
+    def __init__(self, sources: Sources) -> None:
+        self._listed = ValueList(sources)
+        self.index = ValueIndex(self._listed.records)
+        self._tables = TableSearch(self.index)
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """The limits that were reached."""
+        spent = [f"{MOST_COMPARISONS:,} comparisons of cells"] if self._tables.is_spent else []
+        return [*sorted(self._listed.shortfalls), *spent]
+
+    def tie(self, numbers: Sequence[Typed], settled: Mapping[Typed, Sequence[Match]]) -> Matches:
+        """Ties the numbers of a page, but for those that are `settled` already, by a pin or otherwise."""
+        tables: dict[TypedTable, list[Typed]] = defaultdict(list)
+        sentences: dict[object, list[Typed]] = defaultdict(list)
+        for typed in numbers:
+            if typed.cell:
+                tables[typed.cell.table].append(typed)
+            sentences[typed.cell, typed.sentence].append(typed)
+        matches: Matches = {}
+        for cells in tables.values():
+            if len(self.index) and any(typed not in settled for typed in cells):
+                matches |= self._tie_table(cells)
+        matches |= {typed: list(own) for typed, own in settled.items()}
+        of_cells = ValueIndex(list(_cell_records(matches)))
+        for together in sentences.values():
+            for index in (of_cells, self.index):
+                rest = [t for t in together if t not in matches and not (t.cell and index is of_cells)]
+                matches |= _tie_sentence(index, rest, together)
+        return {typed: own for typed, own in matches.items() if typed not in settled}
+
+    def giving(self, typed: Typed, most: int) -> list[list[Match]]:
+        """Lists values that give a number, best named first. They may all be coincidences."""
+        found = itertools.islice(best_named(self.index, typed, Wording(typed)), most)
+        return [[self.index.match(*value) for value in values] for values in found]
+
+    def _tie_table(self, cells: Sequence[Typed]) -> Matches:
+        slots = list(slots_of(self.index, cells))
+        tied = self._tables.tie(slots)
+        for by_rows in (True, False) if tied else ():
+            tied |= tie_derived(Grid(self.index, slots, by_rows), tied)
+        matches: Matches = defaultdict(list)
+        for slot in filter(tied.__contains__, slots):
+            matches[slot.typed].append(tied[slot])
+        return {typed: own for typed, own in matches.items() if len(own) == len(typed.numerals)}
+
+
+def _cell_records(matches: Matches) -> Iterator[ValueRecord]:
+    """Yields the values of tied cells under the table's own labels, by which a sentence would name them."""
+    tables: dict[TypedTable, str] = {}
+    for typed, own in matches.items():
+        if typed.cell and own:
+            table = tables.setdefault(typed.cell.table, "|" * len(tables))  # a name with no words in it
+            values = [Value(typed.column, match.value, match.address) for match in own]
+            yield ValueRecord((table, typed.row), (typed.cell.table.caption, typed.heading), values=values)
+
+
+def _tie_sentence(index: ValueIndex, rest: Sequence[Typed], together: Sequence[Typed]) -> Matches:
+    """Tries each number by itself, and then once more with the help of those that were tied."""
+    found: dict[Typed, list[tuple[int, float]]] = {}
+    wording = functools.cache(lambda typed: Wording(typed, together))
+    for is_helped in (False, True):
+        beside = [value for values in found.values() for value, _ in values]
+        for typed in rest if beside or not is_helped else ():
+            if typed not in found and (values := tie_in_sentence(index, typed, wording(typed), beside)):
+                found[typed] = values
+    return {typed: [index.match(*value) for value in values] for typed, values in found.items()}

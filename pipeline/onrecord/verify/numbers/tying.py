@@ -1,0 +1,151 @@
+"""Gives each typed number of a page its verdict: by its pin if it has one, and otherwise by a search."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from onrecord.base.errors import Problem, RecordsError, Severity, UserError, listed
+from onrecord.results import Results
+from onrecord.score.library import Library, Unavailable
+from onrecord.verify.ledger import Number, Status
+from onrecord.verify.numbers.addresses import parse_address
+from onrecord.verify.numbers.macros import macro_for
+from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
+from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.rounding import ONE_STEP, TWO_STEPS, corrected
+from onrecord.verify.numbers.sources import Sources
+from onrecord.verify.settings import Settings
+from onrecord.verify.spans import Typed
+from onrecord.verify.ties import Tie
+from onrecord.verify.writeup import WriteUp
+
+if TYPE_CHECKING:
+    from onrecord.verify.numbers.search import Search
+
+_MOST_SUGGESTIONS = 3
+
+
+class NumberTying:
+    """`folders` says for each write-up where its pinned file goes."""
+
+    def __init__(
+        self, library: Library, results: Results, settings: Settings, folders: dict[WriteUp, Path]
+    ) -> None:
+        self.sources, self._settings = Sources(library, results), settings
+        self._root = library.project.root
+        pin_file = functools.cache(PinFile)
+        self.files = {writeup: pin_file(folder) for writeup, folder in folders.items()}
+        self.pins: dict[Number, Pin] = {}
+        for file in self.files.values():
+            results.leave_out(file.path)
+
+    @functools.cached_property
+    def search(self) -> Search:
+        from onrecord.verify.numbers.search import Search  # it imports NumPy and pandas, which are slow
+
+        return Search(self.sources)
+
+    def page_of(self, writeup: WriteUp) -> Path:
+        return Path(os.path.abspath(self._root / writeup.source.file))
+
+    def settle(self, writeup: WriteUp) -> None:
+        """Gives the verdicts on a page's typed numbers, and reports those that differ."""
+        numbers = {number.typed: number for number in writeup.numbers if number.typed}
+        file, page = self.files[writeup], self.page_of(writeup)
+        pins = [pin for pin in file.pins if pin.page == page]
+        settled: dict[Typed, list[Match]] = {}
+        for pin, typed in located(pins, spots_of(list(numbers))).items() if pins else ():
+            if typed not in settled:
+                self.pins[numbers[typed]] = pin
+                settled[typed] = self._hold(writeup, numbers[typed], typed, pin)
+        settled |= {t: [] for t, n in numbers.items() if n.status is Status.ACCEPTED and t not in settled}
+        if len(settled) == len(numbers) or not self._is_searched(writeup):
+            return
+        for typed, matches in self.search.tie(list(numbers), settled).items():
+            self._tie(writeup, numbers[typed], typed, matches)
+        untied = {typed: number for typed, number in numbers.items() if number.status is Status.TYPED}
+        for typed, number in untied.items() if self.sources.library.studies else ():
+            macros = (macro_for(typed, matches) for matches in self.search.giving(typed, _MOST_SUGGESTIONS))
+            number.suggestions = list(dict.fromkeys(filter(None, macros)))
+        if untied and (limits := self.search.shortfalls):
+            for number in untied.values():
+                number.note = "the search stopped short"
+            message = (
+                f"the search for numbers stopped short, at its limit of {listed(limits)}. Name fewer results, "
+                "or tie a number by hand with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`."
+            )
+            writeup.report(next(iter(untied.values())).place, message, Severity.WARNING, advice=True)
+
+    def _is_searched(self, writeup: WriteUp) -> bool:
+        if self.sources.results:
+            return True
+        is_findings = self._settings.is_findings(writeup.path, bool(writeup.citations))
+        is_held = is_findings or not writeup.on_site or self._settings.hand_typed == "all"
+        return is_held and bool(self.sources.library.studies)
+
+    def _hold(self, writeup: WriteUp, number: Number, typed: Typed, pin: Pin) -> list[Match]:
+        """Compares a number with the values at its pin's addresses."""
+        file = self.files[writeup]
+        pin = renamed(pin, lambda name: relative(file.folder / name, self.sources.results.base))
+        try:
+            if len(pin.addresses) != len(typed.numerals):
+                raise UserError(f'it was "{pin.number}" then.')
+            values = list(map(self.sources.value, pin.addresses))
+        except (UserError, RecordsError, Unavailable) as error:
+            reason = error.message if isinstance(error, UserError) else "its study's records are at fault."
+            number.status, number.note = Status.DIFFERS, f"its pin does not hold: {reason}"
+            message = (
+                f'"{number.text}" is pinned to {" and ".join(map(str, pin.addresses))}, but {reason} '
+                f"Mend or delete the pin at {relative(file.path, self._root)}:{pin.lines.start + 1}."
+            )
+            writeup.report(number.place, message)
+            return []
+        matches = list(map(Match, map(str, pin.addresses), values, pin.scales))
+        # A number that was retyped since must be the nearest rounding, or a slip of one digit could pass.
+        self._tie(writeup, number, typed, matches, TWO_STEPS if typed.text == pin.number else ONE_STEP)
+        return matches
+
+    def _tie(
+        self, writeup: WriteUp, number: Number, typed: Typed, matches: Sequence[Match], reach: float = TWO_STEPS
+    ) -> None:
+        texts, values, scales = zip(*matches, strict=True)
+        addresses = list(map(parse_address, texts))
+        number.tie = tie = Tie(
+            texts,
+            values,
+            scales,
+            corrected(typed, [match.value * match.scale for match in matches], reach),
+            ", and ".join(address.description for address in addresses),
+            functools.partial(self.sources.evidence, addresses),
+            pinned=number in self.pins,
+        )
+        number.status = Status.AGREES if tie.correct == typed.text else Status.DIFFERS
+        number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
+        if number.status is Status.DIFFERS:
+            why = "It is pinned to" if tie.pinned else "The rest of its table ties it to"
+            message = f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'
+            writeup.report(number.place, message)
+
+    def lost(self) -> Iterator[tuple[PinFile, Pin]]:
+        """Yields the pins whose number is gone, from a page that was checked or that is gone itself."""
+        found = set(self.pins.values())
+        pages = {self.page_of(writeup) for writeup in self.files if not writeup.broken}
+        for file in dict.fromkeys(self.files.values()):
+            for pin in file.pins:
+                if pin not in found and (pin.page in pages or not pin.page.exists()):
+                    yield file, pin
+
+    def problems(self) -> list[Problem]:
+        return [
+            Problem(
+                relative(file.path, self._root),
+                pin.lines.start + 1,
+                f'"{pin.number}" was pinned at {pin.spot} in {relative(pin.page, self._root)}, and is no longer '
+                "there. If you reworded or removed it, read the passage again and run `onrecord pin`.",
+            )
+            for file, pin in self.lost()
+        ]

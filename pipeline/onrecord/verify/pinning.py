@@ -1,0 +1,131 @@
+"""Pins the typed numbers of a finished check, and writes the right value into a pinned number that differs."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from onrecord.base.errors import UserError, plural
+from onrecord.text.mending import Edit
+from onrecord.verify.checker import Checker
+from onrecord.verify.fix import Fixed, apply_repairs
+from onrecord.verify.ledger import Number, Status
+from onrecord.verify.numbers.addresses import STUDY, parse_address
+from onrecord.verify.numbers.pins import Pin, PinFile, relative, renamed, spots_of
+from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.rounding import ONE_STEP, corrected, holds, retyped, scales_of
+from onrecord.verify.writeup import WriteUp
+
+
+def pin_all(checker: Checker, base: Path) -> dict[Path, int]:
+    """Pins each tie that has no pin, and deletes the pins whose number is gone.
+
+    Gives how many were added to each file that was changed, by its path from `base`.
+    """
+    tying = checker.tying
+    added: dict[PinFile, list[Pin]] = defaultdict(list)
+    removed: dict[PinFile, list[Pin]] = defaultdict(list)
+    for writeup in checker.writeups:
+        ties = {
+            number: list(map(Match, tie.addresses, tie.values, tie.scales))
+            for number in writeup.numbers
+            if (tie := number.tie) and not tie.pinned and not writeup.broken
+        }
+        if ties:
+            added[tying.files[writeup]] += _new_pins(checker, writeup, ties)
+    for file, pin in tying.lost():
+        removed[file].append(pin)
+    changed = dict.fromkeys([*added, *removed])
+    for file in changed:
+        file.write(added[file], removed[file])
+    return {Path(relative(file.path, base)): len(added[file]) for file in changed}
+
+
+def pin_by_hand(checker: Checker, writeup: WriteUp, number: Number, addresses: Sequence[str]) -> Path:
+    """Pins one number, in place of any pin that it has. It is refused if the value there is another."""
+    tying, typed = checker.tying, number.typed
+    assert typed
+    if len(addresses) != len(typed.numerals):
+        figures = plural(len(typed.numerals), "figure")
+        raise UserError(f'"{number.text}" has {figures}. Give --to once for each, in their order.', *number.place)
+    matches = []
+    for numeral, text in zip(typed.numerals, addresses, strict=True):
+        address = parse_address(text)
+        try:
+            value = tying.sources.value(address)
+        except UserError as error:
+            raise UserError(f"{address} gives no value: {error.message}") from None
+        usual = 100.0 if numeral.percent and abs(value) <= 1 else 1.0
+        # Any bound would hold at some scale, so it gets the usual one.
+        fitting = [scale for scale in scales_of(numeral) if not typed.bound and holds(numeral, value * scale)]
+        matches.append(Match(str(address), value, fitting[0] if fitting and usual not in fitting else usual))
+    if (right := corrected(typed, [match.value * match.scale for match in matches])) != typed.text:
+        raise UserError(f'"{number.text}" was not pinned, because that address gives {right}.', *number.place)
+    file, old = tying.files[writeup], tying.pins.get(number)
+    file.write(_new_pins(checker, writeup, {number: matches}), [old] if old else [])
+    return file.path
+
+
+def _new_pins(checker: Checker, writeup: WriteUp, ties: dict[Number, list[Match]]) -> list[Pin]:
+    spots = spots_of([number.typed for number in writeup.numbers if number.typed])
+    page, folder = checker.tying.page_of(writeup), checker.tying.files[writeup].folder
+    pins = []
+    for number, matches in ties.items():
+        assert number.typed
+        addresses = tuple(parse_address(match.address) for match in matches)
+        pin = Pin(page, spots[number.typed], number.text, addresses, tuple(match.scale for match in matches))
+        pins.append(renamed(pin, lambda name: relative(checker.results.base / name, folder)))
+    return pins
+
+
+def carry_pins(old_folder: Path, new_folder: Path, moved: Callable[[Path], Path | None]) -> None:
+    """Copies a folder's pins to another. `moved` gives the new path of a page or a file, or None if it stays."""
+    old = PinFile(old_folder)
+
+    def new_path(name: str) -> Path | None:
+        return moved(Path(os.path.normpath(old.folder / name)))
+
+    carried = []
+    for pin in old.pins:
+        sources = [lookup.source for address in pin.addresses for lookup in address.lookups()]
+        page = moved(pin.page)
+        if page and not any(source.startswith(STUDY) for source in sources):
+            # A pin to a file that did not come along is kept too, so that the check says what is missing.
+            pin = renamed(pin, lambda name: relative(new_path(name) or old.folder / name, new_folder))
+            carried.append(replace(pin, page=page))
+    if carried:
+        PinFile(new_folder).write(carried)
+
+
+def fix_numbers(base: Path, checker: Checker) -> list[Fixed]:
+    """Writes the value of its source into each pinned number that differs, at the precision typed."""
+    numbers = (number for writeup in checker.writeups for number in writeup.numbers)
+    differing = [number for number in numbers if number.status is Status.DIFFERS]
+    return apply_repairs(base, [(number.place, functools.partial(_repair, number)) for number in differing])
+
+
+def _repair(number: Number, text: str) -> tuple[Sequence[Edit], str]:
+    typed, tie, source = number.typed, number.tie, number.source
+    assert typed
+    if tie is None:
+        return (), f'the source of "{number.text}" gives no value'
+    if not tie.pinned:
+        return (), f'"{number.text}" is not pinned. If its source is the right one, run `onrecord pin` first'
+    if typed.bound:
+        return (), f'"{number.text}" is a bound, and the value is now {tie.correct}'
+    if number.place.file.lower().endswith(".ipynb"):
+        return (), "a notebook is never changed, so mend it in Jupyter"
+    edits = []
+    for numeral, value, scale in zip(typed.numerals, tie.values, tie.scales, strict=True):
+        if holds(numeral, value * scale, reach=ONE_STEP):
+            continue
+        if not (source and text.endswith(source.text) and source.text[numeral.start : numeral.end] == numeral.text):
+            return (), f'"{number.text}" is not typed plainly on this line. Make it {tie.correct} yourself'
+        offset = len(text) - len(source.text)
+        edits.append(Edit(offset + numeral.start, offset + numeral.end, retyped(numeral, value * scale)))
+    macro = f". To keep it up to date, write {number.suggestions[0]}" if number.suggestions else ""
+    return edits, f'"{number.text}" is now "{tie.correct}"{macro}'
