@@ -64,10 +64,10 @@ def find(
 
 
 def _results_of(project: Project) -> Results:
-    from onrecord.results import Results
-    from onrecord_mkdocs.check import settings_of
+    """Gives the results that mkdocs.yml names. No page is read, since none is asked for."""
+    from onrecord_mkdocs.check import read_pages
 
-    return Results([project.root / path for path in settings_of(project).results], project.root)
+    return read_pages(project, [project.config_file])[0].results
 
 
 def _find_number(library: Library, results: Results, typed: Typed, sentence: str, limit: int) -> bool:
