@@ -20,7 +20,7 @@ from onrecord.verify.check import check_against
 from onrecord.verify.ledger import Status
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.pins import Pin, located, spots_of
-from onrecord.verify.numbers.rounding import ONE_STEP, corrected, last_digit
+from onrecord.verify.numbers.rounding import ONE_STEP, all_hold, last_digit
 
 FIGURES = {
     "Table cells tied": ("tied cells", "cells"),
@@ -50,7 +50,7 @@ def altered(typed, draw):
 
 
 def agrees(typed, matches):
-    return corrected(typed, [match.value * match.scale for match in matches]) == typed.text
+    return all_hold(typed, [match.value * match.scale for match in matches])
 
 
 def measure_alterations(search, numbers, rounds, draw, show):
@@ -68,7 +68,14 @@ def measure_alterations(search, numbers, rounds, draw, show):
                 counts.update({"altered cells": 1, "caught cells": differs} if typed.cell else {})
                 if show and (is_tied or (typed.cell and not differs)):
                     slip = [str(numeral.value) for numeral in now.numerals]
-                    print("STILL TIED" if is_tied else "MISSED", typed.text, slip, typed.row, typed.column, matches.get(now))
+                    print(
+                        "STILL TIED" if is_tied else "MISSED",
+                        typed.text,
+                        slip,
+                        typed.row,
+                        typed.column,
+                        matches.get(now),
+                    )
             elif typed.cell:
                 counts.update({"right cells": 1, "false alarms": differs})
     return counts
@@ -80,15 +87,15 @@ def measure_pins(sources, numbers, draw):
     for number in (number for number in numbers if number.status is Status.AGREES):
         typed, tie = number.typed, number.tie
         pin = Pin(Path(), spots[typed], typed.text, tuple(map(parse_address, tie.addresses)), tie.scales)
-        values = [sources.value(address) * scale for address, scale in zip(pin.addresses, pin.scales, strict=True)]
-        if located([pin], spots) != {pin: typed} or corrected(typed, values) != typed.text:
+        values = [
+            sources.value(address) * scale for address, scale in zip(pin.addresses, pin.scales, strict=True)
+        ]
+        if located([pin], spots) != {pin: typed} or not all_hold(typed, values):
             sys.exit(f"The pin of {typed.text} does not hold, though nothing was changed: {tie.address}")
         moved = [values[0] + draw.choice((-2, 2)) * last_digit(typed.numerals[0]), *values[1:]]
-        slip = altered(typed, draw)
-        slip = replace(slip, numerals=tuple(replace(numeral, text="") for numeral in slip.numerals))
         counts["pins"] += 1
-        counts["text failed"] += corrected(slip, values, ONE_STEP) != typed.text
-        counts["value failed"] += corrected(typed, moved) != typed.text
+        counts["text failed"] += not all_hold(altered(typed, draw), values, ONE_STEP)
+        counts["value failed"] += not all_hold(typed, moved)
     return counts
 
 
@@ -103,7 +110,9 @@ def measure(write_up, results, rounds, show):
             counts["differing cells"] += number.status is Status.DIFFERS
             if show or number.status is Status.DIFFERS:
                 source = f"{number.tie.correct} {number.tie.address}" if number.tie else ""
-                print(f"{number.place.file}:{number.place.line}: {kind} {number.text} {number.status} {source}")
+                print(
+                    f"{number.place.file}:{number.place.line}: {kind} {number.text} {number.status} {source}"
+                )
         if any(number.tie for number in numbers):
             counts += measure_alterations(checker.tying.search, numbers, rounds, draw, show)
             counts += measure_pins(checker.tying.sources, numbers, draw)

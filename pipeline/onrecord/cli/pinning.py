@@ -17,7 +17,8 @@ def pin(
     places: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...", help="The write-ups to pin. Without any, the whole site. With --to, one FILE:LINE."
+            metavar="[FILE]...",
+            help="The write-ups to pin. Without any, the whole site. With --to, one FILE:LINE.",
         ),
     ] = None,
     against: Against = None,
@@ -67,7 +68,9 @@ def _pin_one(places: list[str], against: list[Path] | None, words: str | None, a
 
     place = re.fullmatch(r"(.+?):(\d+):?", places[0]) if len(places) == 1 else None
     if not place:
-        raise UserError("with --to, name one FILE:LINE, as in `onrecord pin post.md:12 --words 81.2% --to ADDRESS`.")
+        raise UserError(
+            "with --to, name one FILE:LINE, as in `onrecord pin post.md:12 --words 81.2% --to ADDRESS`."
+        )
     path, line = as_printed(place[1]), int(place[2])
     checking = prepare_check([path], against)
     checker, _ = checking.run()
@@ -87,4 +90,6 @@ def _pin_one(places: list[str], against: list[Path] | None, words: str | None, a
     # Where a line has the same number several times, each call takes the next that has no pin.
     writeup, number = min(found, key=lambda pair: pair[1] in checker.tying.pins)
     file = pin_by_hand(checker, writeup, number, addresses)
-    say(f'{number.place.file}:{line}: pinned "{number.text}" in {file.name}. Keep that file with the write-up.')
+    say(
+        f'{number.place.file}:{line}: pinned "{number.text}" in {file.name}. Keep that file with the write-up.'
+    )

@@ -45,13 +45,23 @@ def pin_all(checker: Checker, base: Path) -> dict[Path, int]:
     return {Path(relative(file.path, base)): len(added[file]) for file in changed}
 
 
+def pin_advice(checker: Checker) -> list[str]:
+    """Says how many ties would lapse in silence if the text or the results changed."""
+    ties = (number.tie for writeup in checker.writeups for number in writeup.numbers)
+    if count := sum(not tie.pinned for tie in ties if tie):
+        return [f"Tied but not pinned: {plural(count, 'number')}. `onrecord pin` makes the ties last."]
+    return []
+
+
 def pin_by_hand(checker: Checker, writeup: WriteUp, number: Number, addresses: Sequence[str]) -> Path:
     """Pins one number, in place of any pin that it has. It is refused if the value there is another."""
     tying, typed = checker.tying, number.typed
     assert typed
     if len(addresses) != len(typed.numerals):
         figures = plural(len(typed.numerals), "figure")
-        raise UserError(f'"{number.text}" has {figures}. Give --to once for each, in their order.', *number.place)
+        raise UserError(
+            f'"{number.text}" has {figures}. Give --to once for each, in their order.', *number.place
+        )
     matches = []
     for numeral, text in zip(typed.numerals, addresses, strict=True):
         address = parse_address(text)
@@ -123,7 +133,9 @@ def _repair(number: Number, text: str) -> tuple[Sequence[Edit], str]:
     for numeral, value, scale in zip(typed.numerals, tie.values, tie.scales, strict=True):
         if holds(numeral, value * scale, reach=ONE_STEP):
             continue
-        if not (source and text.endswith(source.text) and source.text[numeral.start : numeral.end] == numeral.text):
+        if not (
+            source and text.endswith(source.text) and source.text[numeral.start : numeral.end] == numeral.text
+        ):
             return (), f'"{number.text}" is not typed plainly on this line. Make it {tie.correct} yourself'
         offset = len(text) - len(source.text)
         edits.append(Edit(offset + numeral.start, offset + numeral.end, retyped(numeral, value * scale)))

@@ -1,9 +1,9 @@
 """Reads and writes the address of a value.
 
-    results/summary.json#"heron-7".accuracy
-    results/scores.csv#mean([?model=='heron-7'], &score)
-    study:orchard#share([?model=='heron-7'], &decision=='PRUNE')
-    difference(results/new.json#accuracy; results/old.json#accuracy)
+results/summary.json#"heron-7".accuracy
+results/scores.csv#mean([?model=='heron-7'], &score)
+study:orchard#share([?model=='heron-7'], &decision=='PRUNE')
+difference(results/new.json#accuracy; results/old.json#accuracy)
 """
 
 from __future__ import annotations
@@ -29,7 +29,9 @@ OF_TWO = ("difference", "ratio", "change")
 _DEEPEST = 10
 _OPERATION = re.compile(rf"\s*({'|'.join(OPERATIONS)})\(")
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`"""
-_STATISTIC = re.compile(rf"(count|share|total|mean|median|pstdev|stdev)\(((?:{_QUOTED}|[^'\"`])*?)(?:, ?&(.+))?\)")
+_STATISTIC = re.compile(
+    rf"(count|share|total|mean|median|pstdev|stdev)\(((?:{_QUOTED}|[^'\"`])*?)(?:, ?&(.+))?\)"
+)
 _CONDITIONS = re.compile(rf"((?:{_QUOTED}|[^'\"`])*)\[\?((?:{_QUOTED}|[^'\"`\]])*)\]")
 _STATISTIC_NAMES = {"stdev": "standard deviation", "pstdev": "population standard deviation"}
 _IN_WORDS = {"==": " is ", "!=": " is not ", " && ": " and ", " || ": " or ", "[?": " [where ", "only(": "("}

@@ -21,7 +21,9 @@ def tie_derived(grid: Grid, tied: dict[Slot, Match]) -> dict[Slot, Match]:
     columns: dict[int, dict[int, Slot]] = {}
     for (line, crossing), slot in grid.slots.items():
         columns.setdefault(crossing, {})[line] = slot
-    known = [crossing for crossing, slots in sorted(columns.items()) if any(s in tied for s in slots.values())]
+    known = [
+        crossing for crossing, slots in sorted(columns.items()) if any(s in tied for s in slots.values())
+    ]
     for crossing, slots in columns.items():
         rest = {line: slot for line, slot in slots.items() if slot not in tied}
         if not rest:
@@ -66,7 +68,9 @@ def _weighed(operation: str, inputs: dict[Slot, list[Match]]) -> Iterator[tuple[
         odd = [
             slot
             for slot, value in values.items()
-            if slot not in agreeing and not is_quotient and abs(value * scale - slot.amount) > 1.5 * slot.last_digit
+            if slot not in agreeing
+            and not is_quotient
+            and abs(value * scale - slot.amount) > 1.5 * slot.last_digit
         ]
         is_sure = len(agreeing) >= max(2, NEARLY_ALL * (len(agreeing) + len(odd) - 1))
         bits = sum(math.log2(1 + abs(slot.amount) / slot.last_digit) for slot in agreeing)

@@ -21,7 +21,9 @@ from onrecord.verify.numbers.addresses import ValueAddress, parse_address
 from onrecord.verify.spans import Typed
 
 FILE = "onrecord-pinned.yml"
-_HEADER = "# Typed numbers, each with the value in the results that it must equal. See `onrecord pin --help`.\n"
+_HEADER = (
+    "# Typed numbers, each with the value in the results that it must equal. See `onrecord pin --help`.\n"
+)
 _KEYS = ("page", "under", "row", "column", "words", "occurrence", "number", "to", "times")
 _SHAPE = "each pin must start with `- page:`, and have `number:`, `to:`, and `words:` or `column:` below it."
 _ITSELF, _ANOTHER = "{}", "…"
@@ -105,8 +107,13 @@ class PinFile:
         try:
             root = yaml.compose(self._text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except yaml.YAMLError as error:
-            mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it has a stray character")
-            raise UserError(f"this is not valid YAML: {problem}.", self.path, mark and mark.line + 1) from None
+            mark, problem = (
+                getattr(error, "problem_mark", None),
+                getattr(error, "problem", "it has a stray character"),
+            )
+            raise UserError(
+                f"this is not valid YAML: {problem}.", self.path, mark and mark.line + 1
+            ) from None
         if root is not None and (not isinstance(root, yaml.SequenceNode) or (root.flow_style and root.value)):
             raise UserError(_SHAPE, self.path, root.start_mark.line + 1)
         self.pins = [self._read(node) for node in (root.value if root else ())]
@@ -158,7 +165,9 @@ class PinFile:
         fields = {
             **pin.spot._asdict(),
             "page": relative(pin.page, self.folder),
-            "words": "" if pin.spot.words == _ITSELF and (pin.spot.row or pin.spot.column) else pin.spot.words,
+            "words": ""
+            if pin.spot.words == _ITSELF and (pin.spot.row or pin.spot.column)
+            else pin.spot.words,
             "number": pin.number,
             "to": addresses if len(addresses) > 1 else addresses[0],
             "times": times if len(set(times)) > 1 else times[0],

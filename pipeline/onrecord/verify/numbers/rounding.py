@@ -39,6 +39,11 @@ def holds(numeral: Numeral, value: float, bound: str = "", reach: float = TWO_ST
     return abs(value - amount(numeral)) <= reach * last_digit(numeral)
 
 
+def all_hold(typed: Typed, values: Sequence[float], reach: float = TWO_STEPS) -> bool:
+    pairs = zip(typed.numerals, values, strict=True)
+    return all(holds(numeral, value, typed.bound, reach) for numeral, value in pairs)
+
+
 def retyped(numeral: Numeral, value: float) -> str:
     """Writes a value in place of a numeral's sign and digits, with the same precision and separators."""
     text = written(Fraction(f"{value / 10.0**numeral.scale:.15g}"), numeral.decimals)

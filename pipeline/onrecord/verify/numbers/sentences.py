@@ -63,7 +63,9 @@ def tie_in_sentence(
         if typed.notation in (Notation.FRACTION, Notation.SPREAD):  # both numerals come from one record
             other = typed.numerals[not found]
             partners = [index.record_of[giving] for giving, _ in _giving(index, other)]
-            allowed = np.isin(index.record_of, index.record_of[found[0][0]] if found else np.concatenate(partners))
+            allowed = np.isin(
+                index.record_of, index.record_of[found[0][0]] if found else np.concatenate(partners)
+            )
         best = _best(index, numeral, wording, allowed, near, is_second=bool(found) and allowed is not None)
         if best is None:
             return None
@@ -112,7 +114,12 @@ def _giving(index: ValueIndex, numeral: Numeral, shift: int = 0) -> Iterator[tup
 
 
 def _best(
-    index: ValueIndex, numeral: Numeral, wording: Wording, allowed: Mask | None, near: Mask | None, is_second: bool
+    index: ValueIndex,
+    numeral: Numeral,
+    wording: Wording,
+    allowed: Mask | None,
+    near: Mask | None,
+    is_second: bool,
 ) -> Found | None:
     """Gives the best value for a numeral, unless a decoy does as well. A second numeral need only equal them."""
     step, centre = last_digit(numeral), amount(numeral)
@@ -120,7 +127,9 @@ def _best(
     best: tuple[float, int, Found] | None = None
     of_decoys = -1.0
     for scale in _scales(numeral):
-        window = index.between((centre + (shifts[0] - 0.5) * step) / scale, (centre + (shifts[-1] + 0.5) * step) / scale)
+        window = index.between(
+            (centre + (shifts[0] - 0.5) * step) / scale, (centre + (shifts[-1] + 0.5) * step) / scale
+        )
         scores = _scores(index, wording, window, allowed, near)
         giving = index.giving(centre, step, scale)
         own = slice(giving.start - window.start, giving.stop - window.start)
@@ -135,7 +144,9 @@ def _best(
     return best[2]
 
 
-def _scores(index: ValueIndex, wording: Wording, among: slice, allowed: Mask | None, near: Mask | None) -> Floats:
+def _scores(
+    index: ValueIndex, wording: Wording, among: slice, allowed: Mask | None, near: Mask | None
+) -> Floats:
     """Scores values by the sentence's words. A tied neighbour's record counts as one more such word."""
     scores = index.scores(wording.words, among)
     if near is not None:

@@ -141,7 +141,9 @@ class Sources:
     def evidence(self, addresses: Sequence[ValueAddress]) -> list[SourceRows | TrialSet]:
         """Gives the records, rows and trials behind some addresses."""
         lookups = dict.fromkeys(lookup for address in addresses for lookup in address.lookups())
-        counted = {(found.source, found.statistic[1]) for found in lookups if found.statistic and found.statistic[2]}
+        counted = {
+            (found.source, found.statistic[1]) for found in lookups if found.statistic and found.statistic[2]
+        }
         return [
             self._shown(lookup)
             for lookup in lookups
@@ -204,7 +206,9 @@ class Sources:
                 return float(value)
             return value if type(value) in (bool, int, float) else text
 
-        columns = [column for column in study.columns.everything().values() if column.kind not in ("text", "id")]
+        columns = [
+            column for column in study.columns.everything().values() if column.kind not in ("text", "id")
+        ]
         rows = []
         for trial in Trials.of([study]):
             rows.append({column.name: plain(column.get(trial)) for column in columns})

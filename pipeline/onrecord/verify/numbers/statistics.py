@@ -203,5 +203,7 @@ def _gather(part: Any, keys: Names, index: int, cells: dict[Names, dict[int, Any
 def _coded(keys: Names, cells: dict[int, Any], size: int) -> RowColumn:
     levels: dict[tuple[bool, Any], int] = {}  # in Python, True and 1 would be one level
     codes = np.full(size, -1, np.intp)
-    codes[list(cells)] = [levels.setdefault((type(cell) is bool, cell), len(levels)) for cell in cells.values()]
+    codes[list(cells)] = [
+        levels.setdefault((type(cell) is bool, cell), len(levels)) for cell in cells.values()
+    ]
     return RowColumn(".".join(keys), expression(keys) or "@", codes, [level for _, level in levels])

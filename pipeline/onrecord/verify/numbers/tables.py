@@ -71,7 +71,9 @@ class TableSearch:
             if len(rest) < 2 or self.is_spent:
                 break
             grids = [Grid(self.index, rest, by_rows) for by_rows in (True, False)]
-            best = max((block for grid in grids for block in self._blocks(grid)), key=lambda b: b.bits, default=None)
+            best = max(
+                (block for grid in grids for block in self._blocks(grid)), key=lambda b: b.bits, default=None
+            )
             if best is None or best.bits < ENOUGH_BITS or not best.matches:
                 break
             matches |= best.matches
@@ -102,17 +104,23 @@ class TableSearch:
     def _starts(self, grid: Grid) -> Iterator[tuple[int, Choice, int, Choice]]:
         """Yields cells with a record and a field each, first those that most other cells could share."""
         bits = np.nan_to_num(grid.bits[..., :2].min(axis=2))
-        lines = np.argsort(-bits.sum(axis=1), kind="stable")[: max(MOST_VOTERS, MOST_VOTERS**2 // bits.shape[1])]
+        lines = np.argsort(-bits.sum(axis=1), kind="stable")[
+            : max(MOST_VOTERS, MOST_VOTERS**2 // bits.shape[1])
+        ]
         crossings = np.argsort(-bits[lines].sum(axis=0), kind="stable")[: MOST_VOTERS**2 // len(lines)]
         proposals = []
         votes: dict[tuple[int, tuple[object, ...]], dict[int, float]] = defaultdict(dict)
         for (line, crossing), slot in grid.slots.items():
-            for value, scale, score in slot.proposals(MOST_PROPOSALS) if line in lines and crossing in crossings else ():
+            for value, scale, score in (
+                slot.proposals(MOST_PROPOSALS) if line in lines and crossing in crossings else ()
+            ):
                 worth = slot.bits[scale]
                 for record, before, after in _halves(self.index.path(value)):
                     for_record, for_field = votes[line, record], votes[~crossing, (before, after, scale)]
                     for_record[crossing] = for_field[line] = worth
-                    proposals.append((for_record, for_field, score, line, crossing, record, before, after, scale))
+                    proposals.append(
+                        (for_record, for_field, score, line, crossing, record, before, after, scale)
+                    )
         totals = {id(cast): sum(cast.values()) for cast in votes.values()}
         shared = [proposal for proposal in proposals if len(proposal[0]) + len(proposal[1]) > 2]
         shared.sort(key=lambda proposal: (-totals[id(proposal[0])] * totals[id(proposal[1])], -proposal[2]))
@@ -178,7 +186,9 @@ class TableSearch:
             return [], None
         numbers = np.where(values >= 0, self.index.numbers[values], np.nan)
         theirs = np.array([choice.scale for choice in others.values()])
-        scales = [theirs] if side == RECORDS else [np.full(len(others), scale) for scale in range(len(SCALES))]
+        scales = (
+            [theirs] if side == RECORDS else [np.full(len(others), scale) for scale in range(len(SCALES))]
+        )
         gains, counts = np.zeros((2, len(scales), len(parts)))
         for row, scale in enumerate(scales):
             worth = bits[np.arange(len(others)), scale]
@@ -206,6 +216,10 @@ class TableSearch:
         named = None
         if is_named.any():
             flat = int(np.where(is_named, gains * 10**3 + merit, -np.inf).argmax())
+            if side == FIELDS and not gains.flat[flat]:  # no cell shows its scale, so take the nearest
+                place = flat % len(parts)
+                misses = np.nansum(np.abs(np.outer(SCALES, numbers[place]) - amounts), axis=1)
+                flat = int(np.where(np.isnan(bits).all(axis=0), np.inf, misses).argmin()) * len(parts) + place
             words = frozenset().union(*map(words_of, self.index.names(first[flat % len(parts)])))
             named = choice(flat) if share_named(grid.labels[side][at], words) == 1 else None
         return [choice(flat) for flat in best.tolist()], named
@@ -236,16 +250,22 @@ class TableSearch:
         doubted = {cell: bits for cell, bits in odd.items() if cell not in forced}
         costs = [choice.cost for choice in (*records.values(), *fields.values()) if not choice.is_forced]
         first = max(agreeing, key=agreeing.__getitem__)
-        bits = sum(agreeing.values()) - sum(costs) - disagreement_bits(len(values) - len(forced))[len(doubted)]
+        bits = (
+            sum(agreeing.values()) - sum(costs) - disagreement_bits(len(values) - len(forced))[len(doubted)]
+        )
         # A line under another's name was found by its numbers, so they are evidence for the block too.
-        bits += sum(odd[cell] for cell in forced if grid.count_numbers(RECORDS, cell[0]) > 1 and len(fields) > 1)
+        bits += sum(
+            odd[cell] for cell in forced if grid.count_numbers(RECORDS, cell[0]) > 1 and len(fields) > 1
+        )
         bits -= math.log2(grid.slots[first].rank(values[first]))
         kept = list(agreeing)
         for cell in odd:
             is_alone = len(records) == 1 or len(fields) == 1
             against = odd if is_alone else doubted
             shares = [_share_agreeing(agreeing, against, cell, side) for side in (None, RECORDS, FIELDS)]
-            if (shares[0] >= NEARLY_ALL and min(shares) > 0.5) or grid.slots[cell].is_named_alone(values[cell]):
+            if (shares[0] >= NEARLY_ALL and min(shares) > 0.5) or grid.slots[cell].is_named_alone(
+                values[cell]
+            ):
                 kept.append(cell)
         matches = {grid.slots[c]: self.index.match(values[c], SCALES[fields[c[1]].scale]) for c in kept}
         return Block(bits, matches)
@@ -259,15 +279,22 @@ def _halves(path: Names) -> Iterator[tuple[Names, Names, Names]]:
 
 
 def _is_better_named(label: str, better: PathPart, present: PathPart) -> bool:
-    own, other = (words_of(label) & frozenset().union(*map(words_of, part.names)) for part in (present, better))
+    own, other = (
+        words_of(label) & frozenset().union(*map(words_of, part.names)) for part in (present, better)
+    )
     return own < other
 
 
 def _share_agreeing(
-    agreeing: dict[tuple[int, int], float], odd: dict[tuple[int, int], float], cell: tuple[int, int], side: int | None
+    agreeing: dict[tuple[int, int], float],
+    odd: dict[tuple[int, int], float],
+    cell: tuple[int, int],
+    side: int | None,
 ) -> float:
     """Gives the share of the other cells' bits that agree, in the block or in one of a cell's two lines."""
     totals = Counter[bool]()
     for is_right, cells in ((True, agreeing), (False, odd)):
-        totals[is_right] = sum(b for c, b in cells.items() if c != cell and (side is None or c[side] == cell[side]))
+        totals[is_right] = sum(
+            b for c, b in cells.items() if c != cell and (side is None or c[side] == cell[side])
+        )
     return totals[True] / totals.total() if totals.total() else 1.0

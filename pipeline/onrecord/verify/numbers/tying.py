@@ -16,7 +16,7 @@ from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
 from onrecord.verify.numbers.records import Match
-from onrecord.verify.numbers.rounding import ONE_STEP, TWO_STEPS, corrected
+from onrecord.verify.numbers.rounding import ONE_STEP, TWO_STEPS, all_hold, corrected
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.settings import Settings
 from onrecord.verify.spans import Typed
@@ -98,8 +98,9 @@ class NumberTying:
         except (UserError, RecordsError, Unavailable) as error:
             reason = error.message if isinstance(error, UserError) else "its study's records are at fault."
             number.status, number.note = Status.DIFFERS, f"its pin does not hold: {reason}"
+            number.lost_source = " and ".join(map(str, pin.addresses))
             message = (
-                f'"{number.text}" is pinned to {" and ".join(map(str, pin.addresses))}, but {reason} '
+                f'"{number.text}" is pinned to {number.lost_source}, but {reason} '
                 f"Mend or delete the pin at {relative(file.path, self._root)}:{pin.lines.start + 1}."
             )
             writeup.report(number.place, message)
@@ -110,24 +111,32 @@ class NumberTying:
         return matches
 
     def _tie(
-        self, writeup: WriteUp, number: Number, typed: Typed, matches: Sequence[Match], reach: float = TWO_STEPS
+        self,
+        writeup: WriteUp,
+        number: Number,
+        typed: Typed,
+        matches: Sequence[Match],
+        reach: float = TWO_STEPS,
     ) -> None:
         texts, values, scales = zip(*matches, strict=True)
+        scaled = [match.value * match.scale for match in matches]
         addresses = list(map(parse_address, texts))
         number.tie = tie = Tie(
             texts,
             values,
             scales,
-            corrected(typed, [match.value * match.scale for match in matches], reach),
+            corrected(typed, scaled, reach),
             ", and ".join(address.description for address in addresses),
             functools.partial(self.sources.evidence, addresses),
             pinned=number in self.pins,
         )
-        number.status = Status.AGREES if tie.correct == typed.text else Status.DIFFERS
+        number.status = Status.AGREES if all_hold(typed, scaled, reach) else Status.DIFFERS
         number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
         if number.status is Status.DIFFERS:
             why = "It is pinned to" if tie.pinned else "The rest of its table ties it to"
-            message = f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'
+            message = (
+                f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'
+            )
             writeup.report(number.place, message)
 
     def lost(self) -> Iterator[tuple[PinFile, Pin]]:

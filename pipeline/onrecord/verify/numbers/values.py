@@ -62,7 +62,9 @@ class ValueList:
                 file.damage = file.damage or error
                 continue
             path = PurePosixPath(file.name)
-            self._walk(document, prefix_of(file.name), "", ValueRecord((*path.parent.parts, path.stem, path.suffix)))
+            self._walk(
+                document, prefix_of(file.name), "", ValueRecord((*path.parent.parts, path.stem, path.suffix))
+            )
 
     def _walk(self, part: Any, prefix: str, at: str, record: ValueRecord) -> None:
         """Lists the numbers in a part of a document. `at` is its expression, and `record` is its own."""
@@ -111,7 +113,9 @@ class ValueList:
     def _summarise(self, tables: list[RowTable]) -> None:
         groupings = [(table, by) for table in tables for by in table.groupings()]
         # Conditions are mostly named in words, so those groupings go before the ones by a number.
-        groupings.sort(key=lambda way: (len(way[1]) + sum(c.is_numeric for c in way[1]), way[0].size_of(way[1])))
+        groupings.sort(
+            key=lambda way: (len(way[1]) + sum(c.is_numeric for c in way[1]), way[0].size_of(way[1]))
+        )
         cells = 0
         for done, (table, by) in enumerate(groupings):
             cells += len(table.rows) * len(table.columns)
