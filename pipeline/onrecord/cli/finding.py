@@ -84,9 +84,7 @@ def _find_number(library: Library, results: Results, typed: Typed, sentence: str
         lines = [f"{match.value:.10g}  {match.address}" for match in matches]
         say("\n".join(filter(None, [*lines, macro_for(typed, matches)])) + "\n")
     if found:
-        warn(
-            "Numbers coincide, so take one only if it says what you mean. `onrecord pin --to` takes an address."
-        )
+        warn("Numbers coincide, so take one only if it says what you mean. `onrecord pin --to` pins it.")
     else:
         warn(f"No value was found that gives {typed.text}.")
     if search.shortfalls:

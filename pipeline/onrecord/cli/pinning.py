@@ -33,7 +33,7 @@ def pin(
         ),
     ] = None,
 ) -> None:
-    """Write down the source of each tied number, so that a change to the text or the results fails the check."""
+    """Write down the source of each tied number, so that a change on either side fails the check."""
     if to:
         _pin_one(places or [], against, words, to)
     elif words:
@@ -69,7 +69,7 @@ def _pin_one(places: list[str], against: list[Path] | None, words: str | None, a
     place = re.fullmatch(r"(.+?):(\d+):?", places[0]) if len(places) == 1 else None
     if not place:
         raise UserError(
-            "with --to, name one FILE:LINE, as in `onrecord pin post.md:12 --words 81.2% --to ADDRESS`."
+            "with --to, name one FILE:LINE, as in `onrecord pin post.md:12 --words 81% --to ADDRESS`."
         )
     path, line = as_printed(place[1]), int(place[2])
     checking = prepare_check([path], against)
@@ -90,6 +90,4 @@ def _pin_one(places: list[str], against: list[Path] | None, words: str | None, a
     # Where a line has the same number several times, each call takes the next that has no pin.
     writeup, number = min(found, key=lambda pair: pair[1] in checker.tying.pins)
     file = pin_by_hand(checker, writeup, number, addresses)
-    say(
-        f'{number.place.file}:{line}: pinned "{number.text}" in {file.name}. Keep that file with the write-up.'
-    )
+    say(f'{number.place.file}:{line}: pinned "{number.text}" in {file.name}. Keep it with the write-up.')

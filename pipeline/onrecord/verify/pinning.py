@@ -1,4 +1,4 @@
-"""Pins the typed numbers of a finished check, and writes the right value into a pinned number that differs."""
+"""Pins the typed numbers of a finished check, and corrects a pinned number that differs."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def _new_pins(checker: Checker, writeup: WriteUp, ties: dict[Number, list[Match]
 
 
 def carry_pins(old_folder: Path, new_folder: Path, moved: Callable[[Path], Path | None]) -> None:
-    """Copies a folder's pins to another. `moved` gives the new path of a page or a file, or None if it stays."""
+    """Copies a folder's pins to another. `moved` gives the new path of a page or a file, if it has one."""
     old = PinFile(old_folder)
 
     def new_path(name: str) -> Path | None:

@@ -41,15 +41,19 @@ class Slot:
     def agrees(self, value: float) -> bool:
         return holds(self.numeral, value)
 
+    def may_be_cut_from(self, value: float) -> bool:
+        """Says whether it is a value in thousands with the rest cut off, as 397K is of 397,900."""
+        return self.numeral.scale > 0 and 0 < value - self.amount < self.last_digit
+
     @functools.cache  # noqa: B019
     def proposals(self, most: int) -> list[tuple[int, int, float]]:
         """Lists the best-named values that give it, each with the index of its scale and its score."""
-        found: list[tuple[float, int, int, int]] = []
+        found: list[tuple[float, float, int, int]] = []
         context = words_of(self.cell.table.caption) | words_of(self.typed.heading)
         for scale in scales_of(self.numeral):
             giving = self.index.giving(self.amount, self.last_digit, scale)
             scores = self.index.scores(self.words | context, giving)
-            order = self.index.listing_order[giving]
+            order = -self.index.plainness[giving]
             for place in np.lexsort((order, -scores))[:most].tolist():
                 found.append((-scores[place], order[place], giving.start + place, SCALES.index(scale)))
         return [(value, scale, -score) for score, _, value, scale in sorted(found)[:most]]
@@ -65,7 +69,7 @@ class Slot:
         if not all(share_named(label, words) == 1 for label in (self.typed.row, self.typed.column)):
             return False
         scores = self.index.scores(self.words, slice(None))
-        rivals = (scores >= scores[value]) & (self.index.is_computed <= self.index.is_computed[value])
+        rivals = (scores >= scores[value]) & (self.index.ranks >= self.index.ranks[value])
         return bool(np.ptp(self.index.numbers[rivals]) < 1e-9)
 
 
@@ -108,6 +112,11 @@ class Grid:
         """Gives the amounts, reaches and bits of the cells where a line meets some of the other side's."""
         cells = (across, at) if side else (at, across)
         return self.amounts[cells], self.reaches[cells], self.bits[cells]
+
+    def scale_ranks(self, crossing: int) -> list[int]:
+        """Ranks each scale by how usual it is for the numerals of a crossing line."""
+        usual = next(scales_of(slot.numeral) for cell, slot in self.slots.items() if cell[1] == crossing)
+        return [(*usual, *SCALES).index(scale) + 1 for scale in SCALES]
 
     def count_numbers(self, side: int, at: int) -> int:
         return len({slot.typed for cell, slot in self.slots.items() if cell[side] == at})

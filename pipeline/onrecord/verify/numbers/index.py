@@ -42,12 +42,16 @@ class ValueIndex:
         self.listing_order = np.argsort(numbers, kind="stable")
         self.numbers: Floats = numbers[self.listing_order]
         self.values = [listed[place] for place in self.listing_order.tolist()]
+        self.is_whole: Mask = self.numbers % 1 == 0
         sizes = [len(record.values) for record in records]
         self.record_of: Ids = np.repeat(np.arange(len(records)), np.array(sizes, int))[self.listing_order]
-        self.is_computed: Mask = np.array([record.is_computed for record in records], bool)[self.record_of]
+        self.ranks: Ids = np.array([record.rank for record in records], np.intp)[self.record_of]
         self._field_ids: dict[str, int] = {}
         fields = [self._field_ids.setdefault(value.name, len(self._field_ids)) for value in self.values]
         self._field_of = np.array(fields, np.intp)
+        # Of two values that fit as well, the likelier is of a higher rank, or else has a shorter name.
+        lengths = np.array([len(words_of(name)) for name in self._field_ids], float)[self._field_of]
+        self.plainness: Floats = self.ranks + 1 / (2 + lengths)
         self._in_path: dict[str, list[int]] = defaultdict(list)  # the records whose path has each name
         self._in_aliases: dict[str, list[int]] = defaultdict(list)
         for place, record in enumerate(records):

@@ -18,7 +18,7 @@ from onrecord.verify.templating import literal
 
 
 def macro_for(typed: Typed, matches: Sequence[Match]) -> str | None:
-    """Gives the call that would print a number, or None if its value is in a file or no one macro gives it."""
+    """Gives the call that would print a number, or None if it is from a file or no one macro gives it."""
     address, *others = (parse_address(match.address) for match in matches)
     if not (isinstance(address, Lookup) and address.source.startswith(STUDY) and address.statistic):
         return None

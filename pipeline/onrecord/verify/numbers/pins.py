@@ -102,7 +102,7 @@ class PinFile:
     """The pins of the write-ups in one folder, or of a project."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.path = Path(os.path.abspath(folder)), folder / FILE
+        self.folder, self.path = Path(os.path.normpath(folder.absolute())), folder / FILE
         self._text = read_text(self.path) if self.path.is_file() else ""
         try:
             root = yaml.compose(self._text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 from onrecord.verify.numbers.addresses import combined
 
 Names = tuple[str, ...]
 _NEIGHBOURS = 3  # how many fields on either side of a whole number it is divided by
+
+
+class ValueRank(IntEnum):
+    """How likely a kind of value is to be reported. It settles the choice between values that fit as well."""
+
+    IN_LONG_TABLE = 0
+    COMPUTED = 1
+    STORED = 2
 
 
 class Value(NamedTuple):
@@ -32,7 +41,7 @@ class ValueRecord:
 
     path: Names  # its folders, file, keys and labels
     aliases: Names = ()  # other short texts in it or round it, such as the name of the run's model
-    is_computed: bool = False
+    rank: ValueRank = ValueRank.STORED
     values: list[Value] = field(default_factory=list)
 
 

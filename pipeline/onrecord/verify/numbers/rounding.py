@@ -10,7 +10,7 @@ from fractions import Fraction
 from onrecord.evidence.macros.expect import written
 from onrecord.verify.spans import Numeral, Typed
 
-# What a stored value may be multiplied by: for a percentage, thousands, and seconds or milliseconds as minutes.
+# What a stored value may be multiplied by: for percent, thousands, and seconds or milliseconds as minutes.
 SCALES = (1.0, 100.0, 1 / 1000, 1 / 60, 1 / 60_000)
 # How far a rounding lies from its value at most, in units of its last digit: after one step, and after two.
 ONE_STEP, TWO_STEPS = 0.5 + 1e-9, 0.55 + 1e-9

@@ -66,6 +66,9 @@ def tie_in_sentence(
             allowed = np.isin(
                 index.record_of, index.record_of[found[0][0]] if found else np.concatenate(partners)
             )
+            allowed[[value for value, _ in found]] = False
+        if typed.notation is Notation.FRACTION and allowed is not None:
+            allowed &= index.is_whole & (index.numbers >= (amount(typed.numerals[0]) if found else 0))
         best = _best(index, numeral, wording, allowed, near, is_second=bool(found) and allowed is not None)
         if best is None:
             return None
@@ -121,7 +124,7 @@ def _best(
     near: Mask | None,
     is_second: bool,
 ) -> Found | None:
-    """Gives the best value for a numeral, unless a decoy does as well. A second numeral need only equal them."""
+    """Gives the best value for a numeral, unless a decoy does as well, or for a second numeral better."""
     step, centre = last_digit(numeral), amount(numeral)
     shifts = np.arange(-DECOYS, DECOYS + 1) + max(0, DECOYS - int(centre / step + 0.5)) * (centre >= 0)
     best: tuple[float, int, Found] | None = None
@@ -151,8 +154,8 @@ def _scores(
     scores = index.scores(wording.words, among)
     if near is not None:
         scores += near[among] * np.log2(len(index) / np.count_nonzero(near))
-    # The heading, and then being stored and not computed, settle what the sentence leaves open.
-    scores = (scores * 10**4 + index.scores(wording.context, among)) * 10**4 + ~index.is_computed[among]
+    # The heading, and then the plainer value, settle what the sentence leaves open.
+    scores = (scores * 10**4 + index.scores(wording.context, among)) * 10**4 + index.plainness[among]
     return scores if allowed is None else np.where(allowed[among], scores, -1)
 
 

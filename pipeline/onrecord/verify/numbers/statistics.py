@@ -17,7 +17,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.results import expression
 from onrecord.verify.numbers.addresses import equals, selection
-from onrecord.verify.numbers.records import Names, Value, ValueRecord, ratios
+from onrecord.verify.numbers.records import Names, Value, ValueRank, ValueRecord, ratios
 from onrecord.verify.numbers.sources import LONGEST_LABEL, is_number
 
 MOST_COLUMNS = 60
@@ -109,7 +109,7 @@ class RowTable:
             levels = [column.levels[column.codes[first]] for column in by]
             where = [equals(column.expression, level) for column, level in zip(by, levels, strict=True)]
             path = (*self.outer.path, *map(label_of, by, levels))
-            record = ValueRecord(path, self.outer.aliases, is_computed=True)
+            record = ValueRecord(path, self.outer.aliases, ValueRank.COMPUTED)
             rows = selection(self.rows_at, where)
             record.values.append(Value("count", sizes[group], f"{self.prefix}count({rows})"))
             totals = []
@@ -162,7 +162,10 @@ class RowTable:
         tests = []
         for column in self.columns:
             is_truth = all(type(level) is bool for level in column.levels)
-            if is_truth or (column.is_discrete and 1 < len(column.levels) <= MOST_OUTCOMES):
+            # Several levels that are all equally common were planned so, and are no outcome.
+            counts = np.bincount(column.codes + 1)
+            is_planned = len(column.levels) != 2 and not counts[0] and len(set(counts[1:])) == 1
+            if is_truth or (column.is_discrete and len(column.levels) <= MOST_OUTCOMES and not is_planned):
                 for code, level in enumerate(column.levels):
                     name = column.name if level is True else f"{column.name}={text_of(level)}"
                     tests.append((column, name, equals(column.expression, level), column.codes == code))

@@ -8,8 +8,9 @@ takes to pick that one out, which are few if its name says so.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,18 +42,21 @@ class Choice(NamedTuple):
     evidence: float = 0.0
     agreeing: float = 0.0  # the share of its cells that agree
     is_named: bool = False  # whether no other choice fits the line's label better, and some fit it worse
-    is_forced: bool = False  # whether its name decided against its numbers
+    is_misplaced: bool = False  # whether the line's numbers are those of another record or field
 
 
 Choices = dict[int, Choice]
+Cell = tuple[int, int]  # a line and a crossing line
 
 
 @dataclass
 class Block:
-    """A part of a table, with the values that its cells were given."""
+    """A part of a table, with a record for each of its lines and a field for each crossing line."""
 
     bits: float
-    matches: dict[Slot, Match]
+    grid: Grid
+    records: Choices
+    fields: Choices
 
 
 class TableSearch:
@@ -74,9 +78,9 @@ class TableSearch:
             best = max(
                 (block for grid in grids for block in self._blocks(grid)), key=lambda b: b.bits, default=None
             )
-            if best is None or best.bits < ENOUGH_BITS or not best.matches:
+            if best is None or best.bits < ENOUGH_BITS:
                 break
-            matches |= best.matches
+            matches |= self._matches(best)
         return matches
 
     def _blocks(self, grid: Grid) -> Iterator[Block]:
@@ -87,17 +91,18 @@ class TableSearch:
             if (line, record.part) in tried or (~crossing, field.part) in tried:
                 continue
             tried |= {(line, record.part), (~crossing, field.part)}
-            records = self._choose(grid, RECORDS, {crossing: field}, 0) | {line: record}
-            fields: Choices = {}
+            records = self._choose(grid, RECORDS, {crossing: field}, 0)[0] | {line: record}
             for round_ in range(MOST_ROUNDS):
                 before = {at: choice.part for at, choice in records.items()}
-                fields = self._choose(grid, FIELDS, records, ENOUGH_BITS if round_ else 0)
-                records = self._choose(grid, RECORDS, fields, ENOUGH_BITS if round_ else 0)
+                fields, named_fields = self._choose(grid, FIELDS, records, ENOUGH_BITS if round_ else 0)
+                records, named_records = self._choose(grid, RECORDS, fields, ENOUGH_BITS if round_ else 0)
                 if round_ and before == {at: choice.part for at, choice in records.items()}:
                     break
             if records and fields:
                 tried |= {(at, choice.part) for at, choice in records.items()}
-                yield self._block(grid, records, fields)
+                bits = self._weigh(grid, records, fields)
+                records = _by_names(grid, RECORDS, records, named_records)
+                yield Block(bits, grid, records, _by_names(grid, FIELDS, fields, named_fields))
             if (starts := starts + 1) == MOST_STARTS:
                 return
 
@@ -127,43 +132,24 @@ class TableSearch:
         for *_, line, crossing, record, before, after, scale in shared:
             yield line, Choice(PathPart(record)), crossing, Choice(PathPart(before, after), scale)
 
-    def _choose(self, grid: Grid, side: int, others: Choices, enough: float) -> Choices:
-        """Makes the best choice for each line of one side, given those of the other side."""
+    def _choose(self, grid: Grid, side: int, others: Choices, enough: float) -> tuple[Choices, Choices]:
+        """Makes the best choice for each line of one side, given those of the other side.
+
+        It also gives the choice that each line's label names, where it names one.
+        """
         if not others or self.is_spent:
-            return {}
+            return {}, {}
         parts, values = self._candidates(others)
-        if not len(parts):
-            return {}
-        options = {at: self._options(grid, side, at, others, parts, values) for at in range(grid.size(side))}
+        lines = range(grid.size(side) if len(parts) else 0)
+        options = {at: self._options(grid, side, at, others, parts, values) for at in lines}
         chosen: Choices = {}
         taken: set[PathPart] = set()
         for at in sorted(options, key=lambda at: -options[at][0][0].evidence if options[at][0] else 0):
-            free = (choice for choice in options[at][0] if choice.part not in taken)
-            choice = next(free, None)
+            choice = next((choice for choice in options[at][0] if choice.part not in taken), None)
             if choice and choice.agreeing >= 0.5 and choice.evidence > (0 if choice.is_named else enough):
                 chosen[at] = choice
                 taken.add(choice.part)
-        named = {at: option[1] for at, option in options.items() if option[1]}
-        return self._by_names(grid, side, chosen, named) if enough else chosen
-
-    def _by_names(self, grid: Grid, side: int, chosen: Choices, named: Choices) -> Choices:
-        """Gives a line the choice that its label names, where its own numbers point elsewhere or nowhere."""
-        settled = dict(chosen)
-        agreed = sum(choice.is_named for choice in chosen.values())
-        for at, choice in named.items():
-            present, label = chosen.get(at), grid.labels[side][at]
-            if present and (present.is_named or not _is_better_named(label, choice.part, present.part)):
-                continue
-            names_work = agreed >= max(2, NEARLY_ALL * (len(chosen) - bool(present)))
-            is_swapped = present and any(
-                other.part == present.part and grid.labels[side][other_at] != label and other_at in chosen
-                for other_at, other in named.items()
-            )
-            may_be_mistyped = choice.agreeing >= 0.5 or grid.count_numbers(side, at) == 1
-            is_taken = any(other.is_named and other.part == choice.part for other in chosen.values())
-            if not is_taken and (is_swapped or (names_work and (present or may_be_mistyped))):
-                settled[at] = choice._replace(is_forced=True)
-        return settled
+        return chosen, {at: named for at, (_, named) in options.items() if named}
 
     def _candidates(self, others: Choices) -> tuple[Ids, Ids]:
         """Gives the parts that complete some of the other side's, and the value for each pair, or -1."""
@@ -198,9 +184,9 @@ class TableSearch:
         label = self._name_scores(words_of(grid.labels[side][at]), values)
         context = self._name_scores(grid.context, values)
         first = values[np.arange(len(parts)), (values >= 0).argmax(axis=1)]
-        standing = (label * 10**4 + context) * 10**4 - self.index.is_computed[first]
+        standing = (label * 10**4 + context) * 10**4 + self.index.plainness[first]
         ranks = len(parts) - np.sort(standing).searchsorted(standing)
-        costs = np.log2(ranks * len(scales))
+        costs = np.log2(np.outer(grid.scale_ranks(at) if side == FIELDS else [1], ranks))
         evidence = gains - costs - disagreement_bits(size)[counts.astype(int)]
         merit = evidence - self.index.listing_order[first] / len(self.index) / 10**3
         is_named = (label == label.max()) & (label > label.min())
@@ -209,7 +195,7 @@ class TableSearch:
             row, place = divmod(flat, len(parts))
             agreeing = counts[row, place] / size
             part = self.index.parts[parts[place]]
-            return Choice(part, row, costs[place], evidence[row, place], agreeing, bool(is_named[place]))
+            return Choice(part, row, costs[row, place], evidence[row, place], agreeing, bool(is_named[place]))
 
         best = np.flatnonzero(evidence > 0)
         best = best[np.argsort(-merit.ravel()[best], kind="stable")[: grid.size(side)]]
@@ -231,44 +217,71 @@ class TableSearch:
             scores += bits * (mask[values] | (values < 0)).all(axis=1)
         return scores
 
-    def _block(self, grid: Grid, records: Choices, fields: Choices) -> Block:
-        """Weighs a block, and keeps the cells that agree and those that surely do not."""
-        agreeing: dict[tuple[int, int], float] = {}
-        odd: dict[tuple[int, int], float] = {}
-        values: dict[tuple[int, int], int] = {}
+    def _cells(
+        self, grid: Grid, records: Choices, fields: Choices
+    ) -> Iterator[tuple[Cell, int, float, bool]]:
+        """Yields each cell of a block that has a value, with that value, its bits, and whether it agrees."""
         for crossing, field in fields.items():
             there = dict(zip(*(ids.tolist() for ids in self.index.complements(field.part)), strict=True))
             for line, record in records.items():
                 slot, value = grid.slots.get((line, crossing)), there.get(self.index.part_id(record.part))
-                if slot and value is not None and not math.isnan(slot.bits[field.scale]):
-                    values[line, crossing] = value
-                    is_right = slot.agrees(self.index.numbers[value] * SCALES[field.scale])
-                    (agreeing if is_right else odd)[line, crossing] = slot.bits[field.scale]
-        if not agreeing:
-            return Block(0, {})
-        forced = {cell for cell in odd if records[cell[0]].is_forced or fields[cell[1]].is_forced}
-        doubted = {cell: bits for cell, bits in odd.items() if cell not in forced}
-        costs = [choice.cost for choice in (*records.values(), *fields.values()) if not choice.is_forced]
-        first = max(agreeing, key=agreeing.__getitem__)
-        bits = (
-            sum(agreeing.values()) - sum(costs) - disagreement_bits(len(values) - len(forced))[len(doubted)]
-        )
-        # A line under another's name was found by its numbers, so they are evidence for the block too.
-        bits += sum(
-            odd[cell] for cell in forced if grid.count_numbers(RECORDS, cell[0]) > 1 and len(fields) > 1
-        )
-        bits -= math.log2(grid.slots[first].rank(values[first]))
-        kept = list(agreeing)
-        for cell in odd:
-            is_alone = len(records) == 1 or len(fields) == 1
-            against = odd if is_alone else doubted
-            shares = [_share_agreeing(agreeing, against, cell, side) for side in (None, RECORDS, FIELDS)]
-            if (shares[0] >= NEARLY_ALL and min(shares) > 0.5) or grid.slots[cell].is_named_alone(
-                values[cell]
-            ):
-                kept.append(cell)
-        matches = {grid.slots[c]: self.index.match(values[c], SCALES[fields[c[1]].scale]) for c in kept}
-        return Block(bits, matches)
+                if slot and value is not None and not math.isnan(bits := slot.bits[field.scale]):
+                    yield (
+                        (line, crossing),
+                        value,
+                        bits,
+                        slot.agrees(self.index.numbers[value] * SCALES[field.scale]),
+                    )
+
+    def _weigh(self, grid: Grid, records: Choices, fields: Choices) -> float:
+        """Gives what a block's agreeing cells gain, less the cost of its choices and of finding it."""
+        cells = list(self._cells(grid, records, fields))
+        agreeing = sorted((bits, cell, value) for cell, value, bits, is_right in cells if is_right)
+        if len(agreeing) < 2:
+            return 0
+        costs = sum(choice.cost for choice in (*records.values(), *fields.values()))
+        costs += disagreement_bits(len(cells))[len(agreeing)]
+        costs += math.log2(grid.slots[agreeing[-1][1]].rank(agreeing[-1][2]))
+        return sum(bits for bits, *_ in agreeing) - costs
+
+    def _matches(self, block: Block) -> dict[Slot, Match]:
+        """Keeps the cells that agree, and those that surely do not."""
+        grid, records, fields = block.grid, block.records, block.fields
+        cells = list(self._cells(grid, records, fields))
+        # The cells of a line that stands under another's name cast no doubt on the rest.
+        votes = [
+            (cell, bits, is_right)
+            for cell, _, bits, is_right in cells
+            if not (records[cell[0]].is_misplaced or fields[cell[1]].is_misplaced)
+        ]
+        matches = {}
+        for cell, value, _, is_right in cells:
+            slot, match = grid.slots[cell], self.index.match(value, SCALES[fields[cell[1]].scale])
+            if not is_right and slot.may_be_cut_from(match.value * match.scale):
+                continue
+            if is_right or _agree_without(cell, votes) or slot.is_named_alone(value):
+                matches[slot] = match
+        return matches
+
+
+def _by_names(grid: Grid, side: int, chosen: Choices, named: Choices) -> Choices:
+    """Gives a line the choice that its label names, where its own numbers point elsewhere or nowhere."""
+    settled, labels = dict(chosen), grid.labels[side]
+    agreed = {choice.part for choice in chosen.values() if choice.is_named}
+    for at, choice in named.items():
+        present, is_single = chosen.get(at), grid.count_numbers(side, at) == 1
+        names_work = len(agreed) >= max(2, NEARLY_ALL * (len(chosen) - bool(present)))
+        if choice.part in agreed or (present and not _is_better_named(labels[at], choice.part, present.part)):
+            continue
+        if present and not is_single:
+            is_swapped = any(
+                other.part == present.part and labels[i] != labels[at] for i, other in named.items()
+            )
+            if is_swapped or (names_work and _are_siblings(choice.part, present.part)):
+                settled[at] = choice._replace(is_misplaced=True)
+        elif names_work and (is_single or choice.agreeing >= 0.5):
+            settled[at] = choice
+    return settled
 
 
 def _halves(path: Names) -> Iterator[tuple[Names, Names, Names]]:
@@ -285,16 +298,19 @@ def _is_better_named(label: str, better: PathPart, present: PathPart) -> bool:
     return own < other
 
 
-def _share_agreeing(
-    agreeing: dict[tuple[int, int], float],
-    odd: dict[tuple[int, int], float],
-    cell: tuple[int, int],
-    side: int | None,
-) -> float:
-    """Gives the share of the other cells' bits that agree, in the block or in one of a cell's two lines."""
-    totals = Counter[bool]()
-    for is_right, cells in ((True, agreeing), (False, odd)):
-        totals[is_right] = sum(
-            b for c, b in cells.items() if c != cell and (side is None or c[side] == cell[side])
-        )
-    return totals[True] / totals.total() if totals.total() else 1.0
+def _are_siblings(first: PathPart, second: PathPart) -> bool:
+    pairs = itertools.zip_longest(first.names, second.names)
+    return len(first.names) == len(second.names) and sum(one != other for one, other in pairs) == 1
+
+
+def _agree_without(cell: Cell, votes: Sequence[tuple[Cell, float, bool]]) -> bool:
+    """Says whether nearly all of a block's other cells agree, and half of those in this cell's two lines."""
+    others = [vote for vote in votes if vote[0] != cell]
+    groups = [
+        others,
+        *([vote for vote in others if vote[0][side] == cell[side]] for side in (RECORDS, FIELDS)),
+    ]
+    return all(
+        sum(bits * (is_right - least) for _, bits, is_right in group) >= 0
+        for group, least in zip(groups, (NEARLY_ALL, 0.5, 0.5), strict=True)
+    )

@@ -50,7 +50,7 @@ class NumberTying:
         return Search(self.sources)
 
     def page_of(self, writeup: WriteUp) -> Path:
-        return Path(os.path.abspath(self._root / writeup.source.file))
+        return Path(os.path.normpath(self._root.absolute() / writeup.source.file))
 
     def settle(self, writeup: WriteUp) -> None:
         """Gives the verdicts on a page's typed numbers, and reports those that differ."""
@@ -75,8 +75,8 @@ class NumberTying:
             for number in untied.values():
                 number.note = "the search stopped short"
             message = (
-                f"the search for numbers stopped short, at its limit of {listed(limits)}. Name fewer results, "
-                "or tie a number by hand with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`."
+                f"the search for numbers stopped short, at its limit of {listed(limits)}. Name fewer "
+                "results, or pin a number by hand with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`."
             )
             writeup.report(next(iter(untied.values())).place, message, Severity.WARNING, advice=True)
 
@@ -153,8 +153,8 @@ class NumberTying:
             Problem(
                 relative(file.path, self._root),
                 pin.lines.start + 1,
-                f'"{pin.number}" was pinned at {pin.spot} in {relative(pin.page, self._root)}, and is no longer '
-                "there. If you reworded or removed it, read the passage again and run `onrecord pin`.",
+                f'"{pin.number}" was pinned at {pin.spot} in {relative(pin.page, self._root)}, and is '
+                "no longer there. If you meant to reword or remove it, run `onrecord pin`.",
             )
             for file, pin in self.lost()
         ]

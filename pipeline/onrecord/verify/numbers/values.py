@@ -9,7 +9,7 @@ from typing import Any
 from onrecord.base.errors import RecordsError, UserError
 from onrecord.results import Shape, expression
 from onrecord.verify.numbers.addresses import STUDY, equals, prefix_of, selection
-from onrecord.verify.numbers.records import Value, ValueRecord, ratios
+from onrecord.verify.numbers.records import Value, ValueRank, ValueRecord, ratios
 from onrecord.verify.numbers.sources import LONGEST_LABEL, Sources, is_number
 from onrecord.verify.numbers.statistics import MOST_COLUMNS, RowTable, label_of
 
@@ -19,6 +19,7 @@ MOST_TABLES = 1_000
 MOST_GROUPINGS = 1_500
 MOST_GROUPED_CELLS = 10**8
 MOST_LISTED_ROWS = 1_000  # the cells of a longer table count only in its statistics
+LONG_TABLE = 100  # a longer one holds single trials, more likely than summaries
 MOST_OPENED_ROWS = 30  # what is nested in the rows of a longer table counts only as its columns
 MOST_LISTED_ITEMS = 10  # the same, for a list of plain numbers
 DEEPEST = 12
@@ -88,7 +89,10 @@ class ValueList:
             if is_number(number):
                 record.values.append(Value(key, number, prefix + _inside(at, key)))
         self._add(record)
-        self._add(ValueRecord(record.path, record.aliases, True, list(ratios(record.values))))
+        if record.rank is ValueRank.STORED:
+            self._add(
+                ValueRecord(record.path, record.aliases, ValueRank.COMPUTED, list(ratios(record.values)))
+            )
 
     def _open_fields(self, part: dict[str, Any], prefix: str, at: str, record: ValueRecord) -> None:
         for key, inner in part.items():
@@ -106,6 +110,7 @@ class ValueList:
             levels = {column: column.levels[column.codes[index]] for column in labels or ()}
             at = selection(table.rows_at, [equals(column.expression, levels[column]) for column in levels])
             record = ValueRecord((*outer.path, *map(label_of, levels, levels.values())), outer.aliases)
+            record.rank = ValueRank.STORED if len(table.rows) <= LONG_TABLE else ValueRank.IN_LONG_TABLE
             self._list_fields(row, table.prefix, at, record)
             if len(table.rows) <= MOST_OPENED_ROWS:
                 self._open_fields(row, table.prefix, f"only({at})", record)
