@@ -18,7 +18,7 @@ def test_the_manual_s_command_prints_rates_with_their_intervals(workspace):
         r"^onrecord table .*", (REPO / "docs/manual/statistics.md").read_text("utf-8"), re.M
     )
     said = workspace.ok(*command.split()[1:]).out
-    assert re.search(r"a +rude +16 +4/16 \(10% to 49%\) +12/16 \(51% to 90%\)", said)
+    assert re.search(r"a +rude +16 +12/16 \(51% to 90%\) +4/16 \(10% to 49%\)", said)
     assert "0/16 (0% to 19%)" in said and "95% Wilson intervals" in said
     assert said == workspace.ok("table", "quiz", "--by", "model", "--by", "tone", "--show", "verdict").out
     means = workspace.ok("table", "quiz", "--show", "score", "--where", "tone=rude").out

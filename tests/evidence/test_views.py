@@ -35,7 +35,7 @@ from onrecord import measure
 
 async def cup(episode):
     episode.user("Play.")
-    await episode.ask("round 1")
+    await episode.ask("round1")
     episode.note(round1={"holder": "ant", "challenger": "bee", "winner": "bee"})
     episode.note(round2={"holder": "bee", "challenger": "cat", "winner": "bee"})
 
@@ -92,7 +92,7 @@ def test_a_path_ticks_who_goes_on(call):
         ["round 2", "bee", "cat", "the holder stays"],
     ]
     assert tones(grid) == [["", "", "agrees", ""], ["", "agrees", "", ""]]
-    assert len(call('path(trials("s", panel="cup")[0], rounds="round 2")').rows) == 1
+    assert len(call('path(trials("s", panel="cup")[0], rounds="round2")').rows) == 1
 
 
 def test_a_trial_is_linked_by_its_id(call):
