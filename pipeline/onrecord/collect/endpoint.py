@@ -27,6 +27,12 @@ if TYPE_CHECKING:
     import httpx2
 
 T = TypeVar("T")
+_HEADERS = {
+    "User-Agent": "onrecord",
+    "Accept": "application/json",
+    "Accept-Encoding": "identity",
+    "Content-Type": "application/json",
+}
 _SHORTEST_KEY = 8  # anything shorter is a placeholder, and scrubbing it would alter replies
 _HIDDEN_KEY = "[key removed]"
 _MOST_BYTES = 64_000_000  # of one reply. A stream of 128,000 tokens takes about half of this
@@ -66,6 +72,7 @@ class Endpoint:
             else set()
         )
         self._key = key or "none"
+        self._headers: dict[httpx2.URL, list[tuple[bytes, bytes]]] = {}
         limits = httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency)
         self._client = openai.AsyncOpenAI(
             api_key=self._key,
@@ -81,20 +88,16 @@ class Endpoint:
 
     async def _set_headers(self, request: httpx2.Request) -> None:
         """Replaces all the client's own, since it adds what it finds in the environment."""
-        length = request.headers["Content-Length"]
-        request.headers.clear()
-        request.headers.update(
-            {
-                "Host": request.url.netloc.decode("ascii"),
-                "User-Agent": "onrecord",
-                "Accept": "application/json",
-                "Accept-Encoding": "identity",
-                "Content-Type": "application/json",
-                "Content-Length": length,
-                **self.dialect.headers(self.server, self._key),
-            }
-        )
-        request.headers.update(environment_headers(str(request.url)))
+        import httpx2
+
+        if request.url not in self._headers:
+            headers = httpx2.Headers(_HEADERS | self.dialect.headers(self.server, self._key))
+            headers.update(
+                {"Host": request.url.netloc.decode("ascii"), **environment_headers(str(request.url))}
+            )
+            self._headers[request.url] = headers.raw
+        length = request.headers["Content-Length"].encode()
+        request.headers = httpx2.Headers([*self._headers[request.url], (b"Content-Length", length)])
 
     async def _raise_for_status(self, response: httpx2.Response) -> None:
         """Reads an error here, since the client would read all of it, however long."""
