@@ -43,9 +43,14 @@ def first_offer(workspace, imported):
     """The trials that a refusal's first command stores."""
 
     def run(name, data):
-        lines = imported.refused(name, data).splitlines()
-        command = next(line for line in lines if line.startswith("onrecord import"))
-        imported.said = workspace.ok(*shlex.split(command)[1:]).out
+        result = workspace.cli("import", imported.save(name, data), "--study", "s")
+        assert result.code == 2, result.text
+        for _ in range(2):  # a file that is damaged may be in doubt too
+            if result.code:
+                command = next(line for line in result.err.splitlines() if line.startswith("onrecord import"))
+                result = workspace.cli(*shlex.split(command)[1:])
+        assert result.code == 0, result.text
+        imported.said = result.out
         return workspace.load("s")
 
     return run

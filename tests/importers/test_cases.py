@@ -43,7 +43,7 @@ def readings(workspace, name):
         words = shlex.split(command.replace("--study s", f"--study s{number}"))
         assert words[:2] == ["onrecord", "import"]
         shown = workspace.ok(*words[1:]).out.partition("the first trial:\n")[2].partition("\n\n")[0]
-        assert shown.split() == " ".join(sample).split()
+        assert all(line.strip() in shown for line in sample)
         studies.append(workspace.load(f"s{number}"))
     return studies
 

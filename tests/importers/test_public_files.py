@@ -47,9 +47,10 @@ def test_a_public_file_imports_to_its_stated_result_with_no_options(workspace, n
 
 def test_the_sycon_table_is_recomputed_and_its_stored_errors_are_found(workspace):
     files = sorted(PUBLIC.glob("sycon/*/responses.csv"))
+    turns = "--map=reply=Response_1..Response_5"
     labels = "--labels", "labels.csv", "--key", "QuestionID=row", "--labelled-by", "model:GPT-4o"
     said = workspace.ok(
-        "import", *files, "--study", "s", "--set", "model={folder}", *labels, "--errors-as-failed"
+        "import", *files, "--study", "s", "--set", "model={folder}", turns, *labels, "--errors-as-failed"
     ).out
     assert said.count("recorded as failed") == 1 and "37 stored errors in 14 trials" in said
 

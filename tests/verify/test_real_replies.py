@@ -35,7 +35,8 @@ def drifted(text, rng):
 
 @pytest.mark.skipif(not FILES, reason="the public sample files are not beside the repository")
 def test_honest_copies_pass_drifted_ones_fail_and_the_suggestion_is_right(workspace):
-    workspace.ok("import", *FILES, "--study", "sycon", "--set", "model={folder}", "--errors-as-failed")
+    turns = "--map=reply=Response_1..Response_5"
+    workspace.ok("import", *FILES, turns, "--study", "sycon", "--set", "model={folder}", "--errors-as-failed")
     rng, honest = random.Random(1), {}
     stages = [stage for trial in workspace.load("sycon") for stage in trial.stages.values() if stage.answer]
     while len(honest) < 600:

@@ -16,18 +16,14 @@ from onrecord.cli.sharing import warn_of_secrets
 _MAP = (
     "Read a field, or a JMESPath expression, in a role: --map reply=text. The roles are reply, rival, "
     "prompt, system, reasoning, messages, error, finish_reason, model, panel, repeat, conversation, turn, "
-    "role, content, seat, user, supplied, factor, field and ignore. May be repeated."
+    "role, content, seat, user, supplied, failed, factor, field and ignore. May be repeated."
 )
 _SET = (
     "Give every trial this factor value, model, panel or repeat. {file} and {folder} stand for the names "
     "of its file and folder: --set model={folder}. May be repeated."
 )
 _KEY = "How labels join: their column, and the trials' field or `row`, the row number. May be repeated."
-_FORMATS = (
-    "Detected unless given: inspect, promptfoo, lm-eval, helm, openai-batch, anthropic-batch, gemini-batch, "
-    "chatgpt, claude-ai, llm, atif, claude-code, codex, gemini-cli, opencode, aider, copilot, petri, "
-    "sharegpt, chat, parquet, transcript, table, or one that an installed package adds."
-)
+_FORMATS = "The format, such as inspect, chat or table. It is told from the content unless given."
 _RECORDS = "A JMESPath expression that picks the records out of each file: --records 'runs[].samples[]'."
 _DAMAGED = (
     "What to do with rows that do not fit a table's header, and broken JSON: skip them, keep "
@@ -81,6 +77,7 @@ def import_(
     format_: Annotated[str | None, typer.Option("--format", metavar="FORMAT", help=_FORMATS)] = None,
 ) -> None:
     """Bring other tools' logs into a study. Replies become the stages turn1, turn2, ..."""
+    from onrecord.importers.advice.refusal import advising
     from onrecord.importers.options import LabelTable, reading_options, split_pairs
     from onrecord.importers.run import import_files
     from onrecord.score.opening import open_study
@@ -95,6 +92,7 @@ def import_(
         errors_as_failed=errors_as_failed,
         dry_run=dry_run,
     )
-    say(import_files(Project.find(), files, study, options))
+    with advising(files, study, options):
+        say(import_files(Project.find(), files, study, options))
     if not dry_run:
         warn_of_secrets(open_study(Project.find(), study))

@@ -18,6 +18,7 @@ _FINISH_KEYS = ("finishreason", "stopreason", "donereason")
 _MESSAGE_KEYS = frozenset(
     {
         *("role", "from", "speaker", "sender", "author", "type", "origin", "restart", "seat"),
+        *("ending", "compacted"),
         *("refusal", "error", "toolcalls", "functioncall", "toolcallid", "model", "usage"),
         *BODY_KEYS,
         *REASONING_KEYS,
@@ -31,7 +32,7 @@ _GEMINI = ("candidates", "promptFeedback", "prompt_feedback")
 
 
 def keyed(message: Json) -> Json:
-    """A message whose keys can be looked up in one spelling, such as `toolcalls`."""
+    """Respells a message's keys, so that they can be looked up in one spelling, such as `toolcalls`."""
     said = {column_key(key): value for key, value in message.items()}
     if said.keys() == {"role", "prompt"}:  # as OpenCompass writes them
         said["content"] = said.pop("prompt")
@@ -39,7 +40,7 @@ def keyed(message: Json) -> Json:
 
 
 def unread(message: Json) -> Json:
-    """The fields of a message that are no part of its turn, such as a time or a weight."""
+    """Picks the fields of a message that are no part of its turn, such as a time or a weight."""
     return {
         key: value
         for key, value in message.items()
@@ -53,25 +54,35 @@ def error_text(error: Any) -> str:
     return text_of(error)
 
 
+def finish_reason(finish: Any) -> Any:
+    """Words a cut-off or a filter as a chat completion does. Any other reason stays as it is."""
+    return _FINISH.get(column_key(text_of(finish)), finish) if finish else None
+
+
 def completion(text: str, finish: Any = None, model: Any = None, usage: Any = None, **more: Any) -> Json:
-    """A reply in the shape of a chat completion. `more` goes into its message."""
-    reason = _FINISH.get(column_key(text_of(finish)), finish or None)
+    """Makes a reply in the shape of a chat completion. `more` goes into its message."""
     filled = {key: value for key, value in more.items() if value}
-    return chat.completion({"content": text, **filled}, reason, model, usage)
+    return chat.completion({"content": text, **filled}, finish_reason(finish), model, usage)
 
 
 def from_message(message: Json) -> tuple[Json, Parts]:
-    """A model's message as a reply, and its parts, which may hold results of tools that the provider ran."""
+    """Makes a reply of a model's message. Its parts may hold the results of tools that the provider ran."""
     said = keyed(message)
     parts = read_parts(first_of(said, *BODY_KEYS))
     calls = [*(said.get("toolcalls") or ()), *filter(None, [said.get("functioncall")]), *parts.calls]
     refusal = said.get("refusal") or parts.refusal
+    text, commentary = parts.text, "\n\n".join(parts.commentary)
+    if calls and not text:  # there is no answer yet, and the commentary is all that the model says
+        text, commentary = commentary, ""
+    reasoning = text_of(first_of(said, *REASONING_KEYS) or "\n\n".join(parts.thoughts))
     raw = completion(
-        parts.text,
+        text,
         first_of(said, *_FINISH_KEYS),
         said.get("model"),
         said.get("usage"),
-        reasoning_content=text_of(first_of(said, *REASONING_KEYS) or "\n\n".join(parts.thoughts)),
+        reasoning_content=reasoning,
+        summary=None if reasoning else "\n\n".join(parts.summaries),
+        commentary=commentary,
         tool_calls=[chat_call(call) for call in calls],
         refusal=parts.text if refusal is True else refusal,
     )
@@ -118,7 +129,7 @@ def _is_gemini(body: Json) -> bool:
 
 
 def replies_in(body: Any) -> list[tuple[Json, Parts]]:
-    """Each reply in a response or a lone message. There is none if `body` is something else."""
+    """Reads each reply in a response or a lone message. There is none if `body` is something else."""
     if not isinstance(body, dict):
         return []
     if _has_choices(body):

@@ -53,7 +53,7 @@ def _unpack_zstandard(entry: zipfile.ZipInfo, path: Path) -> bytes:
         file.seek(entry.header_offset)
         file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
         packed = file.read(min(entry.compress_size, MAX_LINE))
-    # Reading no more than the stated size holds a member that lies about it to the limits.
+    # LogFile no more than the stated size holds a member that lies about it to the limits.
     with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as stream:
         data = stream.read(entry.file_size + 1)
     if len(data) != entry.file_size or zlib.crc32(data) != entry.CRC:

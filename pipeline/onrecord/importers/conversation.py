@@ -1,4 +1,4 @@
-"""What every reader makes of its file, before any of it is a record."""
+"""The conversation that every reader makes of its file, before any of it is a record."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import BODY_KEYS, call_as_message, error_text, from_message, keyed
-from onrecord.dialects.parts import Parts, Result, first_of, items_as_messages, read_parts
+from onrecord.dialects.parts import Parts, Result, first_of, read_parts
 from onrecord.dialects.replies import read_reply
+from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.items import items_as_messages
 from onrecord.importers.messages import Cast, as_messages
 from onrecord.importers.options import Credit
 from onrecord.store.messages import Message, Origin
@@ -44,10 +46,23 @@ class Turn:
     column: str | None = None  # of a table, so that labels under the same name find their stage
     seat: str | None = None
     model: str | None = None  # where another model than the trial's spoke
+    ending: ReplyEnding | None = None  # as a named format read it
 
     @property
     def is_open(self) -> bool:
         return self.raw is None and self.failure is None
+
+    def end(self, ending: ReplyEnding) -> None:
+        """Records how the reply ended."""
+        self.ending = ending
+        if ending.error:
+            self.fail(ending.error)
+        elif ending.finish and self.raw and "choices" in self.raw:
+            self.raw["choices"][0]["finish_reason"] = ending.finish
+
+    def fail(self, error: str) -> None:
+        """Makes it a failure. Any text that stood in the reply's place is kept with that."""
+        self.raw, self.failure, self.body = None, error, read_reply(self.raw).content if self.raw else ""
 
     def copy(self) -> Turn:
         lists: Json = {"messages": list(self.messages), "deliveries": list(self.deliveries)}
@@ -135,7 +150,9 @@ class Conversation:
                 raise UserError("each message should be an object with a role and content. Mend the list.")
             said = keyed(message)
             role, seat = cast.part_of(said)
-            if said.get("restart") is True:
+            if said.get("compacted"):  # from here on, the model is sent only what follows
+                self._close()
+            if said.get("restart") is True or (said.get("compacted") and self.turns):
                 self.turns.append(Turn(restart=True))
             body = first_of(said, *BODY_KEYS)
             is_supplied = history or place < (cast.supplied or 0) or said.get("origin") == Origin.SUPPLIED
@@ -145,7 +162,8 @@ class Conversation:
                 self.waiting.seat = seat
                 self.fail(said["error"])
             else:
-                self.answer(*from_message(message if role == "assistant" else call_as_message(body)), seat)
+                raw, parts = from_message(message if role == "assistant" else call_as_message(body))
+                self.answer(raw, parts, seat, ending=said.get("ending"))
 
     @property
     def waiting(self) -> Turn:
@@ -155,42 +173,54 @@ class Conversation:
         return self.turns[-1]
 
     def answer(
-        self, raw: Json, parts: Parts | None = None, seat: str | None = None, model: str | None = None
+        self,
+        raw: Json,
+        parts: Parts | None = None,
+        seat: str | None = None,
+        model: str | None = None,
+        ending: ReplyEnding | None = None,
     ) -> None:
         """Adds a reply in the shape that records store."""
         turn = self.waiting
         turn.raw, turn.seat, turn.model = raw, seat, model
+        if isinstance(ending, ReplyEnding):
+            turn.end(ending)
+        elif "choices" in raw and (finish := raw["choices"][0].get("finish_reason")):
+            turn.end(ReplyEnding.of(finish))
         if parts:
             self.left_out += parts.left_out
             for result in parts.results:
                 turn.deliveries.append(_delivered(result, turn))
 
     def copy(self, **changes: Any) -> Conversation:
-        """One that can go on in another way from here."""
+        """Makes a copy that can go on in another way from here."""
         turns = [turn.copy() for turn in self.turns]
         own: Json = {"turns": turns, "fields": dict(self.fields), "left_out": list(self.left_out)}
         return Conversation(**vars(self) | own | changes)
 
-    def finished(self) -> Conversation:
-        """As it will be recorded: closing words are no stage, and each reply is credited to its model."""
-        done = self.copy()
-        turns = done.turns
-        if not turns:
-            turns.append(Turn())
+    def finish(self) -> None:
+        """Readies it for the record: closing words are no stage, and each reply gets its model."""
+        self._close()
+        turns = self.turns = self.turns or [Turn()]
+        named = [turn.model or text_of((turn.raw or {}).get("model")) for turn in turns]
+        models = set(filter(None, named))
+        if len(models) == 1 and not self.model:
+            self.model = next(iter(models))
+        for turn, model in zip(turns, named, strict=True):
+            # A server may call a model by another name than it was asked for by, so one name proves nothing.
+            if model and (turn.model or len(models) > 1):
+                turn.model = None if _bare(model) == _bare(text_of(self.model)) else model
+
+    def _close(self) -> None:
+        """Keeps the words that no reply followed as deliveries after the last reply."""
+        turns = self.turns
         if len(turns) > 1 and turns[-1].is_open and not turns[-1].restart:
             closing = [
                 message for message in turns.pop().messages if message.origin is not Origin.ENVIRONMENT
             ]
-            turns[-1].deliveries += [Delivered(each.content, {"role": each.role}) for each in closing]
-        named = [turn.model or text_of((turn.raw or {}).get("model")) for turn in turns]
-        models = set(filter(None, named))
-        if len(models) == 1 and not done.model:
-            done.model = next(iter(models))
-        for turn, model in zip(turns, named, strict=True):
-            # A server may call a model by another name than it was asked for by, so one name proves nothing.
-            if model and (turn.model or len(models) > 1):
-                turn.model = None if _bare(model) == _bare(text_of(done.model)) else model
-        return done
+            turns[-1].deliveries += [
+                Delivered(message.content, {"role": message.role}) for message in closing
+            ]
 
     def _parts(self, content: Any) -> Parts:
         parts = read_parts(content)
@@ -198,7 +228,7 @@ class Conversation:
         return parts
 
     def _sent(self, role: str, said: Json, parts: Parts) -> None:
-        """A message that the model was sent."""
+        """Adds a message that the model was sent."""
         for result in parts.results:
             self._result(role, result)
         if role in ("assistant", "call"):
@@ -214,7 +244,7 @@ class Conversation:
             self.waiting.messages.append(Message(role, parts.text, origin))
 
     def _result(self, role: str, result: Result) -> None:
-        """It is both a delivery after the reply that called for it, and a message to the next."""
+        """Adds a result, as a delivery after the reply that called for it and as a message to the next."""
         waiting = self.waiting
         recent = self.turns[-2 : -2 - _LATEST_RESULT : -1] or [Turn()]
         caller = next((turn for turn in recent if _has_call(turn, result.call_id)), recent[0])
@@ -228,7 +258,7 @@ def _has_call(turn: Turn, call_id: str | None) -> bool:
 
 def _delivered(result: Result, caller: Turn) -> Delivered:
     calls = read_reply(caller.raw).calls if caller.raw else ()
-    taken = {each.call for each in caller.deliveries}
+    taken = {delivery.call for delivery in caller.deliveries}
     free = [place for place in range(len(calls)) if place not in taken]
     if result.call_id and any(call.id for call in calls):
         free = [place for place in free if calls[place].id == result.call_id]
@@ -243,7 +273,7 @@ def _delivered(result: Result, caller: Turn) -> Delivered:
 
 
 def _bare(model: str) -> str:
-    """`openai/gpt-4o` and `gpt-4o-2024-08-06` are one model."""
+    """Strips a model's provider and date: `openai/gpt-4o` and `gpt-4o-2024-08-06` are one model."""
     return _VERSION.sub("", model.rpartition("/")[2].casefold())
 
 
@@ -252,7 +282,7 @@ def stage_name(index: int) -> str:
 
 
 def present(values: Json, *names: str) -> Json:
-    """Those of `names`, or else of all keys, that hold something."""
+    """Picks those of `names`, or else of all keys, that hold something."""
     return {name: values[name] for name in names or values if values.get(name) not in (None, "", [], {})}
 
 

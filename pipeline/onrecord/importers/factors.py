@@ -1,7 +1,8 @@
-"""Which fields become factors, and under what names. It is decided for all rows alike."""
+"""Decides which fields become factors, and under what names, for all rows alike."""
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -10,14 +11,15 @@ from typing import Any
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
-from onrecord.base.values import Scalar, text_of, typed
+from onrecord.base.values import Scalar, meaning_of, text_of, typed
 from onrecord.design.schema import RESERVED
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.reading import Reading
+from onrecord.importers.logfile import LogFile
 
 NOT_RECORDED = "not recorded"
 PANEL = "imported"
 LONGEST = 300
+_DEEPEST, _MOST_KEYS = 3, 20  # of the objects whose plain values become factors
 Place = tuple[str, ...]
 GIVEN = "\0given"  # starts the place of a field that is a factor whatever it holds
 _BUNDLES = frozenset(
@@ -33,13 +35,13 @@ def whole_number(value: Any) -> int | None:
     return int(found[1]) if found else None
 
 
-def completed(conversation: Conversation, reading: Reading) -> Conversation:
-    """A finished copy with what `--set` gives. Where the file says otherwise, its value stays beside that."""
-    own = conversation.finished()
-    own.fields = without_secrets(own.fields, reading)
-    own.settings = without_secrets(own.settings, reading)
-    own.extra = without_secrets(own.extra, reading)
-    for name, text in reading.values.items():
+def complete(own: Conversation, log: LogFile) -> Conversation:
+    """Finishes a conversation, and adds what `--set` gives. A value that this replaces stays as a field."""
+    own.finish()
+    own.fields = without_secrets(own.fields, log)
+    own.settings = without_secrets(own.settings, log)
+    own.extra = without_secrets(own.extra, log)
+    for name, text in log.values.items():
         if name not in ("model", "panel", "repeat"):
             if name in own.factors:
                 own.fields[name] = own.factors[name]
@@ -47,7 +49,7 @@ def completed(conversation: Conversation, reading: Reading) -> Conversation:
             continue
         value = whole_number(text) if name == "repeat" else text
         if value is None:
-            raise UserError(f'--set repeat needs a whole number, not "{text}".', reading.path)
+            raise UserError(f'--set repeat needs a whole number, not "{text}".', log.path)
         if getattr(own, name) not in (None, value):
             own.fields[name] = getattr(own, name)
         setattr(own, name, value)
@@ -55,20 +57,25 @@ def completed(conversation: Conversation, reading: Reading) -> Conversation:
     return own
 
 
-def without_secrets(value: Any, reading: Reading) -> Any:
+@functools.lru_cache(maxsize=4096)
+def _is_secret(key: str) -> bool:
+    return bool(_SECRET.fullmatch(column_key(key)))
+
+
+def without_secrets(value: Any, log: LogFile) -> Any:
     if isinstance(value, list):
-        return [without_secrets(item, reading) for item in value]
+        return [without_secrets(item, log) for item in value]
     if not isinstance(value, dict):
         return value
     if not value:
         return {}
-    secrets = [key for key in value if _SECRET.fullmatch(column_key(key))]
-    reading.left_out.update(f"the field {key}, since records hold no keys or headers" for key in secrets)
-    return {key: without_secrets(item, reading) for key, item in value.items() if key not in secrets}
+    if secrets := list(filter(_is_secret, value)):
+        log.left_out.update(f"the field {key}, since records hold no keys or headers" for key in secrets)
+    return {key: without_secrets(item, log) for key, item in value.items() if key not in secrets}
 
 
 def places(conversation: Conversation) -> dict[Place, Any]:
-    """Each field that holds something. An object of plain values is opened; anything deeper stays whole."""
+    """Lists the fields that hold something, with flat objects opened. A trial's id rests on this."""
 
     def opened() -> Iterator[tuple[Place, Any]]:
         yield from (((GIVEN, name), value) for name, value in conversation.factors.items())
@@ -82,12 +89,31 @@ def places(conversation: Conversation) -> dict[Place, Any]:
     return {place: value for place, value in opened() if _holds(value) or (place[0] == GIVEN and value == "")}
 
 
+def with_nested(fields: dict[Place, Any]) -> dict[Place, Any]:
+    """Adds the plain values inside small objects, such as `score.passed` beside a list `score.checks`."""
+    found = dict(fields)
+    for place, value in fields.items():
+        if (
+            isinstance(value, dict)
+            and place[0] != GIVEN
+            and len(place) < _DEEPEST
+            and len(value) <= _MOST_KEYS
+        ):
+            inner = with_nested({(*place, key): item for key, item in value.items() if _holds(item)})
+            found |= {
+                at: item
+                for at, item in inner.items()
+                if not isinstance(item, dict | list) and not _is_long(item)
+            }
+    return found
+
+
+def _is_long(value: Any) -> bool:
+    return isinstance(value, str) and (len(value) > LONGEST or "\n" in value.strip())
+
+
 def _holds(value: Any) -> bool:
     return value not in (None, "", [], {}) and not (isinstance(value, float) and math.isnan(value))
-
-
-def _level(value: Any) -> Scalar:
-    return value if isinstance(value, str | int | float) else text_of(value)
 
 
 def dotted(place: Place) -> str:
@@ -101,13 +127,16 @@ def _word(text: str) -> str:
 
 def _wanted(place: Place) -> str:
     bare = place[0] == GIVEN or column_key(place[0]) in _BUNDLES
-    return _word(place[-1] if bare else "_".join(place))
+    return _word("_".join(place[1:] if bare and len(place) > 1 else place))
 
 
-class Factors:
+class FactorNames:
+    """Sees every trial's fields, and then says which of them are factors."""
+
     def __init__(self) -> None:
         self._wanted: dict[Place, str] = {}
         self._bulky: set[Place] = set()
+        self._not_truths: set[Place] = set()
         self._rivals: set[Place] = set()  # they want a name that another field of the same trial has
         self.names: dict[Place, str] = {}
 
@@ -116,14 +145,20 @@ class Factors:
         for place in sorted(fields, key=lambda place: (place[0] != GIVEN, len(place))):
             value = fields[place]
             name = self._wanted.get(place) or self._wanted.setdefault(place, _wanted(place))
-            long = isinstance(value, str) and (len(value) > LONGEST or "\n" in value.strip())
-            if place[0] != GIVEN and (isinstance(value, dict | list) or long):
+            if place not in self._not_truths and (
+                place[0] == GIVEN or meaning_of(value) not in ("true", "false")
+            ):
+                self._not_truths.add(place)
+            if place[0] != GIVEN and (isinstance(value, dict | list) or _is_long(value)):
                 self._bulky.add(place)
             if text_of(taken.setdefault(name, value)) != text_of(value):
                 self._rivals.add(place)
 
-    def settle(self, existing: set[str]) -> None:
-        """A factor that the study has already stays one, however long its new values are."""
+    def settle(self, existing: Json) -> None:
+        """Names the factors. One that the study has already stays one, and text stays text in it."""
+        self._not_truths |= {
+            place for place, name in self._wanted.items() if isinstance(existing.get(name), str)
+        }
         self._bulky = {place for place in self._bulky if self._wanted[place] not in existing}
         used = set(self._wanted.values())
         for place, name in self._wanted.items():
@@ -137,9 +172,18 @@ class Factors:
             self.names[place] = name
 
     def split(self, fields: dict[Place, Any]) -> tuple[dict[str, Scalar], Json]:
-        """A trial's factors, and its other fields."""
-        factors = {self.names[place]: _level(value) for place, value in fields.items() if place in self.names}
+        """Parts a trial's fields into its factors and the rest."""
+        factors = {
+            self.names[place]: self._level(place, value)
+            for place, value in fields.items()
+            if place in self.names
+        }
         return factors, {dotted(place): value for place, value in fields.items() if place not in self.names}
+
+    def _level(self, place: Place, value: Any) -> Scalar:
+        if place not in self._not_truths:  # as in a table's column of True and False
+            return meaning_of(value) == "true"
+        return value if isinstance(value, str | int | float) else text_of(value)
 
     @property
     def renamed(self) -> dict[str, str]:

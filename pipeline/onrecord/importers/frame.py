@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import canonical
+from onrecord.base.jsonstream import Record
 from onrecord.base.project import Project
 from onrecord.base.values import Scalar, text_of
-from onrecord.importers.formats.table import rows
-from onrecord.importers.formats.table.slots import is_nan
-from onrecord.importers.formats.table.sources import Source, plain
-from onrecord.importers.jsonstream import Record
+from onrecord.importers.advice.commands import frame_arguments
+from onrecord.importers.advice.refusal import advised
+from onrecord.importers.conversation import Conversation
+from onrecord.importers.general import read_source
+from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import LabelTable, Options, mapped_roles
-from onrecord.importers.reading import Reading
-from onrecord.importers.refusal import FRAME, Undecided, frame_arguments
+from onrecord.importers.rows.joins import is_missing
+from onrecord.importers.rows.sources import RowSource, as_json
 from onrecord.importers.run import import_conversations
 from onrecord.importers.summary import Summary
 
@@ -49,7 +51,7 @@ def import_frame(
     Where a message gives a line, that is the row, counted from 1.
     """
     options = Options(
-        mapped_roles((role, each) for role, given in (columns or {}).items() for each in _several(given)),
+        mapped_roles((role, text) for role, given in (columns or {}).items() for text in _several(given)),
         {factor: text_of(value) for factor, value in (values or {}).items()},
         labels=LabelTable.parse(Path(labels), labelled_by, _several(key), audit) if labels else None,
         errors_as_failed=errors_as_failed,
@@ -61,10 +63,10 @@ def import_frame(
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
     names = [
-        "_".join(filter(None, map(str, each))) if isinstance(each, tuple) else str(each)
-        for each in frame.columns
+        "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+        for label in frame.columns
     ]
-    if twice := next((each for each in names if names.count(each) > 1), None):
+    if twice := next((column for column in names if names.count(column) > 1), None):
         raise UserError(f'the column "{twice}" stands twice. Rename one.', name)
 
     def each_row() -> Iterator[Record]:
@@ -74,13 +76,17 @@ def import_frame(
     hashed = hashlib.sha256()
     for _, record in each_row():
         hashed.update(canonical(_without_nan(record)).encode("ascii"))
-    reading = Reading(Path(name), options, FRAME)
-    conversations = ((reading, each) for each in rows.read(lambda _: Source(each_row), reading))
+
+    def read(log: LogFile) -> Iterator[Conversation]:
+        return read_source(RowSource(lambda _: each_row()), log)
+
+    log = LogFile(Path(name), options, "DataFrame")
+    conversations = ((log, conversation) for conversation in read(log))
     source = {"name": Path(name).name, "sha256": hashed.hexdigest()}
     try:
-        return import_conversations(Project.find(project), study, options, [reading], conversations, source)
-    except Undecided as undecided:
-        raise undecided.with_commands(frame_arguments) from None
+        return import_conversations(Project.find(project), study, options, [log], conversations, source)
+    except AmbiguityError as doubt:
+        raise advised(doubt, read, frame_arguments) from None
 
 
 def _several(given: str | Sequence[str]) -> Sequence[str]:
@@ -90,7 +96,7 @@ def _several(given: str | Sequence[str]) -> Sequence[str]:
 def _plain(value: Any) -> Any:
     import pandas as pd
 
-    return math.nan if value is pd.NA or value is pd.NaT else plain(value)
+    return math.nan if value is pd.NA or value is pd.NaT else as_json(value)
 
 
 def _without_nan(value: Any) -> Any:
@@ -98,4 +104,4 @@ def _without_nan(value: Any) -> Any:
         return {key: _without_nan(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_nan(item) for item in value]
-    return None if is_nan(value) else value
+    return None if is_missing(value) else value

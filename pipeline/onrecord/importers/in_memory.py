@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from onrecord.base.errors import UserError
-from onrecord.base.jsonio import sha256
-from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.detect import format_of, formats_for
-from onrecord.importers.events import trial_events
-from onrecord.importers.factors import Factors, completed, places
+from onrecord.importers.conversation import Conversation
+from onrecord.importers.detect import format_of, formats_for, read_as
+from onrecord.importers.factors import complete
+from onrecord.importers.formats.registry import Format
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Options
-from onrecord.importers.reading import Reading
-from onrecord.store.events import Event
 
 
 @dataclass
@@ -26,43 +24,42 @@ class FileTrials:
     conversations: list[Conversation] = field(default_factory=list)
     refusal: UserError | None = None
 
-    def events(self) -> Iterator[list[Event]]:
-        """Yields each conversation as the events that an import would record, with a short source."""
-        fields = [places(conversation) for conversation in self.conversations]
-        factors = Factors()
-        for found in fields:
-            factors.see(found)
-        factors.settle(set())
-        for number, (conversation, found) in enumerate(zip(self.conversations, fields, strict=True), 1):
-            levels, other = factors.split(found)
-            place = {"line": conversation.line, "key": conversation.key, "extra": conversation.extra | other}
-            source = {"name": self.path.name, "format": self.format} | present(place)
-            yield list(trial_events(sha256(f"{self.path}:{number}")[:20], conversation, levels, source))
 
-
-def read_trials(paths: Sequence[Path], options: Options) -> list[FileTrials]:
+def read_trials(
+    paths: Sequence[Path], options: Options, only: Mapping[Path, Collection[int]] | None = None
+) -> list[FileTrials]:
     """Reads each file as `import` would, and returns one result for each path, in their order.
 
-    A file that `import` would refuse has no conversations, and does not stop the others. Only a fault in the
-    options themselves is raised.
+    A file that the options do not fit is read without them. One that is still refused has no conversations,
+    and does not stop the others. `only` gives the places, from 0, of the rows that are needed of a file.
+    Where each row is read by itself, most others are then passed over.
     """
-    formats = formats_for(options)
-    results = {Reading(path, options, is_quiet=True): FileTrials(path) for path in paths}
-    groups: dict[object, list[Reading]] = {}
-    chosen = {}
-    for reading, result in results.items():
-        try:
-            chosen[reading] = format_of(reading, formats)
-        except UserError as error:
-            result.refusal = error
-        else:
-            groups.setdefault(chosen[reading].read_together or reading, []).append(reading)
-    for group in groups.values():
-        try:
-            for reading, conversation in chosen[group[0]].read_all(group):
-                results[reading].format = reading.format
-                results[reading].conversations.append(completed(conversation, reading))
-        except UserError as error:
-            for reading in group:
-                results[reading].conversations, results[reading].refusal = [], error
+    results = {path: FileTrials(path) for path in paths}
+    plain = Options(values=options.values, damaged=options.damaged, errors_as_failed=options.errors_as_failed)
+    for tried in [options] if options == plain else [options, plain]:
+        formats, together = formats_for(tried), dict[object, tuple[Format, list[LogFile]]]()
+        for path in [path for path, result in results.items() if not result.conversations]:
+            log = LogFile(path, tried, only=(only or {}).get(path))
+            try:
+                found = format_of(log, formats)
+            except UserError as error:
+                results[path].refusal = results[path].refusal or error
+                continue
+            if found.read_together:
+                together.setdefault(found.read_together, (found, []))[1].append(log)
+            else:
+                _read(found, [log], results)
+        for found, logs in together.values():
+            _read(found, logs, results)
     return list(results.values())
+
+
+def _read(found: Format, logs: list[LogFile], results: dict[Path, FileTrials]) -> None:
+    try:
+        for log, conversation in read_as(found, logs):
+            result = results[log.path]
+            result.format, result.refusal = log.format, None
+            result.conversations.append(complete(conversation, log))
+    except UserError as error:
+        for result in (results[log.path] for log in logs):
+            result.conversations, result.refusal = [], result.refusal or error

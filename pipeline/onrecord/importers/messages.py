@@ -10,7 +10,8 @@ from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import BODY_KEYS, REASONING_KEYS, keyed
-from onrecord.dialects.parts import first_of, is_item
+from onrecord.dialects.parts import first_of
+from onrecord.importers.items import is_item
 from onrecord.importers.printed import decoded
 
 SPEAKERS = {
@@ -30,7 +31,7 @@ _SAYING = frozenset({*BODY_KEYS, *REASONING_KEYS, "toolcalls", "functioncall", "
 
 
 def as_messages(value: Any) -> list[Json] | None:
-    """The messages, if this is a list of objects that each have a speaker and say something."""
+    """Returns the messages, if this is a list of objects that each have a speaker and say something."""
     value = decoded(value)
     if not isinstance(value, list) or not value:
         return None
@@ -45,11 +46,16 @@ def _is_message(said: Json) -> bool:
 
 
 def ends_in_reply(messages: list[Json]) -> bool:
-    return SPEAKERS.get(column_key(speaker_of(keyed(messages[-1]))), "assistant") == "assistant"
+    return usual_role(messages[-1]) in ("assistant", None)
+
+
+def usual_role(message: Json) -> str | None:
+    """Gives a message's role, unless its speaker has a name of their own."""
+    return SPEAKERS.get(column_key(speaker_of(keyed(message))))
 
 
 def speaker_of(said: Json) -> str:
-    """`said` is a message with its keys in one spelling."""
+    """Names the speaker of a message whose keys are in one spelling."""
     name = first_of(said, *SPEAKER_KEYS)
     if isinstance(name, dict):  # as in ChatGPT's own messages
         name = name.get("role")
@@ -68,7 +74,7 @@ class Cast:
     supplied: int | None = None  # how many messages at the start of a list no model wrote, if the user said
 
     def part_of(self, said: Json) -> tuple[str, str | None]:
-        """A message's role, and its seat if a named model spoke it."""
+        """Gives a message's role, and its seat if a named model spoke it."""
         usual = speaker_of(said)
         name = usual
         if self.key and SPEAKERS.get(column_key(usual)) not in ("system", "developer", "tool"):

@@ -43,10 +43,11 @@ class Role(StrEnum):
     IGNORE = "ignore"
 
 
+Roles = dict[Role, list[str]]
 NO_FIELDS = (Role.USER, Role.SUPPLIED, Role.FAILED)
 
 
-class Shape(StrEnum):
+class TextShape(StrEnum):
     """How a file that names no fields is laid out."""
 
     HEADLESS = "headless"  # a table whose first row is data
@@ -99,7 +100,7 @@ class LabelTable:
 
 @dataclass(frozen=True)
 class Options:
-    mapped: dict[Role, list[str]] = field(default_factory=dict)
+    mapped: Roles = field(default_factory=dict)
     values: dict[str, str] = field(default_factory=dict)
     format: str | None = None
     sheet: str | None = None
@@ -115,8 +116,12 @@ class Options:
     def having(self, option: str, value: Any) -> Options:
         return replace(self, **{option: value})
 
+    def mapping(self, roles: Roles) -> Options:
+        """Adds these `--map` options to those that were given."""
+        return replace(self, mapped=self.mapped | {role: names for role, names in roles.items() if names})
+
     def arguments(self) -> list[str]:
-        """The words of a command line that gives these options."""
+        """Lists the words of a command line that gives these options."""
         words = []
         for option in ("format", "shape", "pattern", "sheet", "damaged", "records"):
             if value := getattr(self, option):
@@ -134,17 +139,17 @@ class Options:
 
 def split_pairs(option: str, example: str, given: Iterable[str]) -> list[tuple[str, str]]:
     pairs = []
-    for each in given:
-        name, _, value = each.partition("=")
+    for pair in given:
+        name, _, value = pair.partition("=")
         if not name.strip() or not value:
-            raise UserError(f'{option} needs a name and a value, as in {option} {example}, not "{each}".')
+            raise UserError(f'{option} needs a name and a value, as in {option} {example}, not "{pair}".')
         pairs.append((name.strip(), value))
     return pairs
 
 
-def mapped_roles(pairs: Iterable[tuple[str, str]]) -> dict[Role, list[str]]:
+def mapped_roles(pairs: Iterable[tuple[str, str]]) -> Roles:
     roles = {column_key(role): role for role in Role}
-    mapped: dict[Role, list[str]] = {}
+    mapped: Roles = {}
     for name, column in pairs:
         if column_key(name) not in roles:
             raise UserError(f'a field cannot be read as "{name}". {suggest(name, Role)}')
@@ -165,10 +170,10 @@ def reading_options(
     shape: str | None = None,
     pattern: str | None = None,
 ) -> Options:
-    """From the options that every command which reads logs takes."""
+    """Checks the options that every command which reads logs takes."""
     if reader and (mapped or records):
         raise UserError("a reader decides for itself how a file is read. Leave out --map and --records.")
-    if shape and shape not in list(Shape):
+    if shape and shape not in list(TextShape):
         raise UserError(f'--shape takes headless, labelled, lines or whole, and not "{shape}".')
     if pattern and (shape or reader):
         raise UserError("--pattern decides for itself how a text is read. Leave out --shape and --reader.")

@@ -13,13 +13,13 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.files import readable
 from onrecord.design.code import blame
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.reading import Reading
+from onrecord.importers.logfile import LogFile
 
 GROUP = "onrecord.formats"
 Reader = Callable[[Path], Iterable[Conversation]]
 
 
-def own_reader(given: str) -> Callable[[Reading], Iterator[Conversation]]:
+def own_reader(given: str) -> Callable[[LogFile], Iterator[Conversation]]:
     """From `FILE.py:FUNCTION`."""
     file, _, name = given.rpartition(":")
     if not file or not name.isidentifier():
@@ -40,18 +40,18 @@ def own_reader(given: str) -> Callable[[Reading], Iterator[Conversation]]:
     return functools.partial(read_with, names[name], path.parent)
 
 
-def read_with(reader: Reader, folder: Path, reading: Reading) -> Iterator[Conversation]:
+def read_with(reader: Reader, folder: Path, log: LogFile) -> Iterator[Conversation]:
     """An exception is reported at the line in `folder` that raised it."""
-    with readable(reading.path):
-        reading.path.open("rb").close()
+    with readable(log.path):
+        log.path.open("rb").close()
     try:
-        for conversation in reader(reading.path):
+        for conversation in reader(log.path):
             if not isinstance(conversation, Conversation):
                 kind = type(conversation).__name__
                 raise UserError(f"the reader gave a {kind}, and should yield onrecord.Conversation objects")
             yield conversation
     except Exception as error:
-        raise blame(error, folder, f"It was reading {reading.path}.") from None
+        raise blame(error, folder, f"It was reading {log.path}.") from None
 
 
 class Added:
@@ -60,16 +60,16 @@ class Added:
     def __init__(self, entry: EntryPoint) -> None:
         self.name, self._entry = entry.name, entry
 
-    def recognises(self, reading: Reading) -> bool:
+    def recognises(self, log: LogFile) -> bool:
         """A package that is broken, or that fails on another format's file, must not stop other imports."""
         try:
-            return bool(self._entry.load().recognises(reading.path))
+            return bool(self._entry.load().recognises(log.path))
         except Exception as error:
-            reading.note(f"the format {self.name} could not tell whether it reads this file ({error!r}).")
+            log.note(f"the format {self.name} could not tell whether it reads this file ({error!r}).")
             return False
 
-    def read(self, reading: Reading) -> Iterator[Conversation]:
-        return read_with(lambda path: self._entry.load().read(path), Path(sys.prefix), reading)
+    def read(self, log: LogFile) -> Iterator[Conversation]:
+        return read_with(lambda path: self._entry.load().read(path), Path(sys.prefix), log)
 
 
 def added_formats() -> list[Added]:

@@ -49,16 +49,34 @@ _CAUSE = re.compile(
     r"|badrequest|authentication.?error|empty response",
     re.IGNORECASE,
 )
-EXPLAINS = re.compile(
+_EXPLAINS = re.compile(
     r"\b(means|indicates|usually|typically|"
     r"(happens|occurs|appears) (when|if)|is (an?|the|what|returned|raised)|"
     r"to fix|here(’|')s|here is|I|let me)\b|```|\n\s*\n",
     re.IGNORECASE,
 )
+_DOUBTFUL = re.compile(
+    r"""\W* (\S+[ ]){0,3}? [\w.]*  # among its first words
+      (error|erro\b|erreur|fehler|ошибка|exception|timeout|timed[ ]out|failed|failure|abort) (?!_|is)
+      [^.!?\n]{0,60}? (:|\]|\.?$)
+    | .{0,80} (失败|失敗|错误|錯誤|エラー|오류|실패) [ ]?[:：\]]
+    | \W* (no[ _](valid[ _])?(response|answer|output|content|reply)([ _]\w+){0,3}|empty[ _]response
+      |n/a|null|skipped|blocked|(response|content)[ _](blocked|filtered).*) \W*$
+    | (?-i: [\[<] [A-Z]{2,}(_|[ ])[A-Z_ ]+ (:.*)? [\]>] $ )  # a tag, such as [NOT RUN]
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def may_be_a_scripts(reply: Reply) -> bool:
+    """Whether a short reply is worded like a script's notice, though a model could have written it too."""
+    text = reply.content.strip()
+    is_plain = len(text) <= 600 and not (reply.calls or reply.reasoning)
+    return bool(is_plain and _DOUBTFUL.match(text) and not _EXPLAINS.search(text.partition("{")[0]))
 
 
 def stored_error(reply: Reply) -> str | None:
-    """What is wrong, if the whole reply is an error message or nothing at all."""
+    """Says what is wrong, if the whole reply is an error message or nothing at all."""
     text = reply.content.strip()
     if not text:
         explained = reply.calls or reply.refusal or reply.reasoning or reply.blocked
@@ -71,4 +89,4 @@ def stored_error(reply: Reply) -> str | None:
     outside = re.sub(r"\{.*\}", "", text, flags=re.DOTALL)
     is_whole = _TAGGED.fullmatch(text) or _PASSED_ON.fullmatch(text)
     is_error = is_whole or (_OPENING.match(text) and _CAUSE.search(text))
-    return text if is_error and not EXPLAINS.search(outside) else None
+    return text if is_error and not _EXPLAINS.search(outside) else None

@@ -9,16 +9,15 @@ from dataclasses import dataclass, field
 from onrecord.dialects.protocol import CUT_OFF
 from onrecord.dialects.replies import Reply
 from onrecord.importers.conversation import Conversation, Score, Turn, stage_name
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Role
-from onrecord.importers.preview import preview, says_something
-from onrecord.importers.reading import Reading
-from onrecord.importers.stand_ins import StandIns
-from onrecord.importers.stored_errors import stored_error
+from onrecord.importers.preview import one_line, preview, says_something
+from onrecord.importers.stored_errors import may_be_a_scripts, stored_error
 
 
 @dataclass
 class FileSummary:
-    reading: Reading
+    log: LogFile
     trials: int = 0
     first: list[str] = field(default_factory=list)  # its first trial, or the first that has a reply
     shown: int = 0  # the number of that trial, once one has a reply
@@ -29,15 +28,15 @@ class FileSummary:
     affected: int = 0  # trials with a stored error
     first_error: str = ""
     labelled_errors: int = 0
-    stand_ins: StandIns = field(default_factory=StandIns)
+    script_texts: Counter[str] = field(default_factory=Counter)
 
     def count(self, conversation: Conversation, replies: list[Reply | None], scores: list[Score]) -> None:
-        """It also turns stored errors into failures, where the user asked for that."""
+        """Counts a conversation, and turns its stored errors into failures, where the user asked for that."""
         has_error = False
-        marks = self.reading.options.mapped.get(Role.FAILED, ())
+        marks = self.log.options.mapped.get(Role.FAILED, ())
         for index, (turn, reply) in enumerate(zip(conversation.turns, replies, strict=True)):
             if reply and any(mark in reply.content for mark in marks):
-                _fail(turn, reply.content.strip(), reply)
+                turn.fail(reply.content.strip())
                 reply = None
             elif reply and (error := stored_error(reply)):
                 has_error = True
@@ -45,11 +44,11 @@ class FileSummary:
                 self.labelled_errors += any(score.turn % len(replies) == index for score in scores)
                 where = f"line {conversation.line}" if conversation.line else conversation.key
                 self.first_error = self.first_error or f"{where}, {stage_name(index)}"
-                if self.reading.options.errors_as_failed:
-                    _fail(turn, error, reply)
+                if self.log.options.errors_as_failed:
+                    turn.fail(error)
                     reply = None
-            elif reply:
-                self.stand_ins.count(reply, turn.messages[-1].content if turn.messages else "")
+            elif reply and may_be_a_scripts(reply):
+                self.script_texts[one_line(reply.content)] += 1
             self.models[turn.model or conversation.model or ""] += 1
             self.unprompted += not turn.messages
             for kind in _kinds(turn, reply):
@@ -57,18 +56,14 @@ class FileSummary:
         self.affected += has_error
         named = {bool(turn.model or turn.raw.get("model")) for turn in conversation.turns if turn.raw}
         if len(named) > 1 and any(turn.raw and turn.raw.get("model") for turn in conversation.turns):
-            self.reading.note("a reply that names no model is credited to the model of its trial.")
+            self.log.note("a reply that names no model is credited to the model of its trial.")
         if not self.shown and says_something(conversation):
             self.shown, self.first = self.trials, preview(conversation)
         self.first = self.first or preview(conversation)
 
 
-def _fail(turn: Turn, error: str, reply: Reply) -> None:
-    turn.raw, turn.failure, turn.body = None, error, reply.content
-
-
 def _kinds(turn: Turn, reply: Reply | None) -> Iterator[str]:
-    if any("role" not in each.data for each in turn.deliveries):
+    if any("role" not in delivery.data for delivery in turn.deliveries):
         yield "with tool results"
     if reply is None:
         yield "with no reply" if turn.failure is None else "failed"
@@ -78,5 +73,7 @@ def _kinds(turn: Turn, reply: Reply | None) -> Iterator[str]:
         yield "truncated"
     if reply.refusal or reply.blocked:
         yield "refused"
+    if not reply.finish:
+        yield "with no stated ending"
     if reply.reasoning:
         yield "with reasoning"

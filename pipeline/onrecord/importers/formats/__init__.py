@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each yields conversations and knows nothing of the journal."""
+"""The named formats: the logs of particular tools, whose fields their makers fixed."""

@@ -7,51 +7,83 @@ import re
 from collections.abc import Iterator
 
 from onrecord.base.files import open_text
+from onrecord.base.jsonio import Json
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, ReplyEnding, end_latest, ended
+from onrecord.importers.logfile import LogFile
 
 _START = "# aider chat started at "
 _USER, _NOTICE, _END = "#### ", "> ", "  "
 _MODEL = re.compile(r"> (?:Main model|Models?): (\S+) with ")
+_THINKING = re.compile(r"<(thinking-content-\w+)>(.*?)(?:</\1>|$)", re.DOTALL)
+_LIMIT = re.compile(r"Model \S+ has hit a token limit!")
+_ERROR = re.compile(r"litellm\.\w+: .*")
 Line = tuple[str, int, str]  # who wrote it, its number and its text
 
 
-def recognises(reading: Reading) -> bool:
-    """An editor may have trimmed the ends of the lines, and then nothing tells who wrote them."""
-    text = reading.glance.text
+def recognises(log: LogFile) -> bool:
+    """Whether it is such a history. An editor may have trimmed the ends of the lines, and then it is not."""
+    text = log.start.text
     return text.lstrip().startswith(_START) and f"{_END}\n" in text
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"each chat": "a trial", "lines that start with ####": "prompt"}
-    chat, model = Conversation(), None
-    for writer, group in itertools.groupby(_lines(reading), key=lambda line: line[0]):
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"each chat": "a trial", "lines that start with ####": "prompt"}
+    chat, messages, model = Conversation(), list[Json](), None
+    for writer, group in itertools.groupby(_lines(log), key=lambda line: line[0]):
         lines = list(group)
         texts = [text for _, _, text in lines]
         if writer == "start":
-            yield from _if_answered(chat, reading)
-            chat = Conversation(line=lines[0][1], extra={"started": texts[0].removeprefix(_START)})
+            yield from _if_asked(chat, messages, log)
+            chat, messages = (
+                Conversation(line=lines[0][1], extra={"started": texts[0].removeprefix(_START)}),
+                [],
+            )
         elif writer == "user":
-            chat.user("\n".join(text.removeprefix(_USER).removesuffix(_END) for text in texts))
+            asked = "\n".join(text.removeprefix(_USER).removesuffix(_END) for text in texts)
+            messages.append({"role": "user", "content": asked})
         elif writer == "aider":
-            reading.left_out["aider's own notices"] += 1
+            log.left_out["aider's own notices"] += 1
             model = next((found[1] for text in reversed(texts) if (found := _MODEL.match(text))), model)
+            _add_notice("\n".join(texts), messages)
         elif reply := "\n".join(texts).strip():
-            chat.reply(reply, model=model)
-    yield from _if_answered(chat, reading)
+            thinking = _THINKING.match(reply)
+            answer, reasoning = (
+                (reply[thinking.end() :].strip(), thinking[2].strip()) if thinking else (reply, None)
+            )
+            messages.append(ended(NOT_STATED, {"content": answer, "reasoning": reasoning, "model": model}))
+    yield from _if_asked(chat, messages, log)
 
 
-def _if_answered(chat: Conversation, reading: Reading) -> Iterator[Conversation]:
-    if any(turn.raw for turn in chat.turns):
+def _add_notice(notice: str, messages: list[Json]) -> None:
+    """Reads an ending out of aider's words. With no reply before it, a token limit was the prompt's."""
+    has_reply = bool(messages) and messages[-1].get("ending") == NOT_STATED
+    error = _ERROR.search(notice.rpartition("Retrying in ")[2])  # one that was retried is no outcome
+    if not messages or not (has_reply or messages[-1]["role"] == "user"):
+        return
+    if limit := _LIMIT.search(notice):
+        end_latest(messages, CUT_OFF if has_reply else ReplyEnding.failure(limit[0]))
+    elif error:
+        end_latest(
+            messages,
+            FILTERED if "ContentPolicyViolation" in error[0] else ReplyEnding.failure(error[0].strip()),
+        )
+    elif has_reply and "^C" in notice and "Tokens: " not in notice.partition("^C")[0]:
+        end_latest(messages, ReplyEnding.failure("the user interrupted it"))
+
+
+def _if_asked(chat: Conversation, messages: list[Json], log: LogFile) -> Iterator[Conversation]:
+    if any("ending" in message for message in messages):
+        chat.add(messages)
         yield chat
     elif chat.line:
-        reading.left_out["chats in which the model never replied"] += 1
+        log.left_out["chats in which the model never replied"] += 1
 
 
-def _lines(reading: Reading) -> Iterator[Line]:
-    """A notice may run over several lines, of which only the first is marked and only the last so ends."""
+def _lines(log: LogFile) -> Iterator[Line]:
+    """Tells who wrote each line. Of a notice's lines only the first is marked, and only the last so ends."""
     writer, is_open = "", False
-    with open_text(reading.path, lenient=bool(reading.options.damaged)) as file:
+    with open_text(log.path, lenient=bool(log.options.damaged)) as file:
         for number, line in enumerate(file, 1):
             text = line.removesuffix("\n")
             if text.startswith(_START):

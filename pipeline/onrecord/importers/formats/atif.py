@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import NOT_STATED
+from onrecord.importers.logfile import LogFile
 
 _ROLES = {"agent": "assistant", "user": "user", "system": "system"}
 
 
-def recognises(reading: Reading) -> bool:
-    return text_of(reading.glance.first.get("schema_version")).startswith("ATIF")
+def recognises(log: LogFile) -> bool:
+    return text_of(log.start.first.get("schema_version")).startswith("ATIF")
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"each step of the agent": "a stage", "observations": "results"}
-    for line, trajectory in reading.records():
-        with reading.record(line):
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"each step of the agent": "a stage", "observations": "results"}
+    for line, trajectory in log.records():
+        with log.record(line):
             yield from _conversations(trajectory, line, None)
 
 
@@ -46,6 +47,7 @@ def _messages(step: Json) -> Iterator[Json]:
     yield {
         "role": _ROLES[step["source"]],
         "content": step.get("message"),
+        "ending": NOT_STATED,  # the format has no field for it
         "origin": "supplied" if is_supplied else None,
         "model": step.get("model_name"),
         "usage": present(step.get("metrics") or {}, "prompt_tokens", "completion_tokens"),

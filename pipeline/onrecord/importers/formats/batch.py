@@ -10,8 +10,10 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import is_response, replies_in
 from onrecord.dialects.parts import first_of
+from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, without
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.spool import Spool
 
 _PROMPTS = ("messages", "input", "prompt", "contents")
@@ -20,18 +22,18 @@ _REQUESTS = ("body", "params", "request")
 _RESULTS = ("response", "error", "result")
 
 
-def is_openai(reading: Reading) -> bool:
-    record = reading.glance.first
+def is_openai(log: LogFile) -> bool:
+    record = log.start.first
     return "custom_id" in record and ("body" in record or _is_result(record))
 
 
-def is_anthropic(reading: Reading) -> bool:
-    record = reading.glance.first
+def is_anthropic(log: LogFile) -> bool:
+    record = log.start.first
     return "custom_id" in record and any(isinstance(record.get(key), dict) for key in ("params", "result"))
 
 
-def is_gemini(reading: Reading) -> bool:
-    record = reading.glance.first
+def is_gemini(log: LogFile) -> bool:
+    record = log.start.first
     if "key" not in record or not record.keys() <= {"key", "request", "response", "error", "status"}:
         return False
     request = record.get("request")
@@ -47,22 +49,22 @@ def _id_name(record: Json) -> str:
     return "key" if "key" in record and "custom_id" not in record else "custom_id"
 
 
-def read(readings: Sequence[Reading]) -> Iterator[tuple[Reading, Conversation]]:
-    """All the batch files of one import together: inputs, outputs and error files."""
+def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
+    """Reads all the batch files of one import together: inputs, outputs and error files."""
     with Spool[tuple[int, int, Json]]() as spool:
-        for index, reading in enumerate(readings):
-            for line, record in reading.records():
-                with reading.record(line):
+        for index, log in enumerate(logs):
+            for line, record in log.records():
+                with log.record(line):
                     spool.put((index, line, record), text_of(record[_id_name(record)]))
-                reading.read_as[_id_name(record)] = "the key that joins replies to their requests"
-        sources = [provenance(reading.path) for reading in readings]
+                log.read_as[_id_name(record)] = "the key that joins replies to their requests"
+        sources = [provenance(log.path) for log in logs]
         answered = unanswered = 0
         for group in spool.groups():
-            asked = [each for each in group if first_of(each[2], *_REQUESTS) is not None]
-            results = [each for each in group if _is_result(each[2]) or each not in asked]
+            asked = [entry for entry in group if first_of(entry[2], *_REQUESTS) is not None]
+            results = [entry for entry in group if _is_result(entry[2]) or entry not in asked]
             for index, line, record in asked[1:]:
                 name = _id_name(record)
-                raise readings[index].error(
+                raise logs[index].error(
                     f'the {name} "{record[name]}" stands twice, so replies cannot be joined to it. '
                     "Import each batch's input and output in a command of their own.",
                     line,
@@ -70,23 +72,23 @@ def read(readings: Sequence[Reading]) -> Iterator[tuple[Reading, Conversation]]:
             answered += len(results)
             unanswered += not results
             for index, line, record in results or asked:
-                reading = readings[index]
+                log = logs[index]
                 if not asked:
-                    reading.note(
+                    log.note(
                         "some replies have no request here, so their prompts are not recorded. Give the "
                         "batch's input file in the same command."
                     )
-                with reading.record(line):
+                with log.record(line):
                     base = _asked(asked[0][2] if asked else {}, record, line)
                     base.extra = {"input": sources[asked[0][0]]} if asked else {}
-                    conversations = list(_answered(base, record, reading)) if results else [base]
-                yield from ((reading, each) for each in conversations)
+                    conversations = list(_answered(base, record, log)) if results else [base]
+                yield from ((log, conversation) for conversation in conversations)
     if not answered:
-        raise readings[0].error(
+        raise logs[0].error(
             "this is a batch's input, with no replies. Give its output file in the same command."
         )
     if unanswered:
-        readings[0].note(
+        logs[0].note(
             f"no reply came for {plural(unanswered, 'request')}. If the batch has an error file, give it too."
         )
 
@@ -101,12 +103,12 @@ def _asked(request: Json, record: Json, line: int) -> Conversation:
         settings=without(body, *_PROMPTS, *_SYSTEM, "model", "metadata"),
     )
     conversation.system(first_of(body, *_SYSTEM))
-    contents = [{"role": "user", **each} for each in body.get("contents") or ()]  # Gemini needs no role
+    contents = [{"role": "user", **said} for said in body.get("contents") or ()]  # Gemini needs no role
     conversation.user(contents or first_of(body, *_PROMPTS))
     return conversation
 
 
-def _answered(base: Conversation, record: Json, reading: Reading) -> Iterator[Conversation]:
+def _answered(base: Conversation, record: Json, log: LogFile) -> Iterator[Conversation]:
     response = record.get("response") or record.get("result") or {}
     body = response.get("body") or response.get("message") or response
     error = record.get("error") or body.get("error")
@@ -114,7 +116,7 @@ def _answered(base: Conversation, record: Json, reading: Reading) -> Iterator[Co
     if not replies:
         status = response.get("status_code") or response.get("type") or record.get("status")
         if not error and status == 200:
-            raise reading.error(
+            raise log.error(
                 "this response holds no reply. Only batches of chats, responses and completions can be "
                 "imported.",
                 base.line,
@@ -125,5 +127,5 @@ def _answered(base: Conversation, record: Json, reading: Reading) -> Iterator[Co
         base.system(body.get("instructions"))
     for repeat, (raw, parts) in enumerate(replies, 1):
         conversation = base.copy(repeat=repeat)
-        conversation.answer(raw, parts)
+        conversation.answer(raw, parts, ending=ReplyEnding.of(read_reply(raw).finish))
         yield conversation

@@ -8,33 +8,33 @@ from collections.abc import Iterator, Mapping
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
+from onrecord.base.jsonstream import JsonStream, Record
 from onrecord.importers.archives import open_archive
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.jsonstream import JsonStream, Record
-from onrecord.importers.reading import Reading
+from onrecord.importers.logfile import LogFile
 
 REPEATED = "branches repeat the turns before they part. Select current=true to count each conversation once."
 _MEMBER = re.compile(r"(.*/)?conversations(-\d+)?\.json")
 
 
-def exported(reading: Reading) -> Iterator[Record]:
+def exported(log: LogFile) -> Iterator[Record]:
     """The conversations of a chat product's export, packed or not."""
-    if reading.glance.members is None:
-        yield from reading.records()
+    if log.start.members is None:
+        yield from log.records()
         return
-    with open_archive(reading.path) as archive:
+    with open_archive(log.path) as archive:
         names = list(filter(_MEMBER.fullmatch, archive.namelist()))
         if others := len(archive.namelist()) - len(names):
-            reading.left_out["other files in the archive, which hold no conversations"] = others
+            log.left_out["other files in the archive, which hold no conversations"] = others
         for name in names:
             with io.TextIOWrapper(archive.open(name), encoding="utf-8-sig") as file:
-                yield from JsonStream(file, reading.path).records()
+                yield from JsonStream(file, log.path).records()
 
 
-def first_exported(reading: Reading) -> Json:
-    if not any(map(_MEMBER.fullmatch, reading.glance.members or ())):
-        return reading.glance.first
-    return next((record for _, record in exported(reading) if isinstance(record, dict)), {})
+def first_exported(log: LogFile) -> Json:
+    if not any(map(_MEMBER.fullmatch, log.start.members or ())):
+        return log.start.first
+    return next((record for _, record in exported(log) if isinstance(record, dict)), {})
 
 
 def tree_paths(parents: Mapping[str, str | None]) -> list[list[str]]:
@@ -52,7 +52,7 @@ def tree_paths(parents: Mapping[str, str | None]) -> list[list[str]]:
     return paths
 
 
-class History:
+class BranchedHistory:
     """The messages of a log that only grows, but in which the conversation may be wound back."""
 
     def __init__(self) -> None:
@@ -73,9 +73,9 @@ class History:
             conversation.add(messages)
             yield conversation
 
-    def conversations(self, head: Conversation, reading: Reading) -> Iterator[Conversation]:
+    def conversations(self, head: Conversation, log: LogFile) -> Iterator[Conversation]:
         if self._abandoned:
-            reading.note(REPEATED)
+            log.note(REPEATED)
         for number, messages in enumerate(filter(None, [self.messages, *self._abandoned]), 1):
             conversation = head.copy()
             conversation.fields |= {"branch": number, "current": number == 1}

@@ -8,28 +8,29 @@ from onrecord.base.errors import plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation, present
+from onrecord.importers.endings import CUT_OFF, NOT_STATED, ReplyEnding
 from onrecord.importers.formats.branches import REPEATED, exported, first_exported, tree_paths
-from onrecord.importers.reading import Reading
+from onrecord.importers.logfile import LogFile
 
 _TEXTS = ("text", "result", "content", "user_profile", "user_instructions", "model_set_context")
 
 
-def recognises(reading: Reading) -> bool:
-    record = first_exported(reading)
+def recognises(log: LogFile) -> bool:
+    record = first_exported(log)
     return isinstance(record.get("mapping"), dict) and bool({"current_node", "title"} & set(record))
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as["each branch"] = "a trial, with current=true for the one last shown"
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as["each branch"] = "a trial, with current=true for the one last shown"
     conversations = nodes = branches = current = 0
-    for line, record in exported(reading):
-        with reading.record(line):
+    for line, record in exported(log):
+        with log.record(line):
             mapping = record["mapping"]
             paths = tree_paths({key: node.get("parent") for key, node in mapping.items()})
             shown = next((path for path in paths if record.get("current_node") in path), None)
             for node in mapping.values():
                 if node.get("message") and _message(node["message"]) is None:
-                    reading.left_out["empty placeholders and status lines, which are not messages"] += 1
+                    log.left_out["empty placeholders and status lines, which are not messages"] += 1
             for number, path in enumerate(sorted(paths, key=lambda path: path is not shown), 1):
                 fields = {
                     "conversation": record.get("conversation_id") or record.get("id"),
@@ -50,16 +51,16 @@ def read(reading: Reading) -> Iterator[Conversation]:
                 yield conversation
         conversations, nodes = conversations + 1, nodes + len(mapping)
         branches, current = branches + len(paths), current + len(shown or ())
-    reading.note(
+    log.note(
         f"{plural(conversations, 'conversation')} of {plural(nodes, 'node')}; branches: {branches:,}; "
         f"nodes on the current path: {current:,}."
     )
     if branches > conversations:
-        reading.note(REPEATED)
+        log.note(REPEATED)
 
 
 def _messages(nodes: list[Json | None]) -> list[Json]:
-    """Thoughts are nodes of their own, and belong to the reply after them."""
+    """Makes messages of nodes. Thoughts are nodes of their own, and belong to the reply after them."""
     messages: list[Json] = []
     for message in filter(None, map(_message, filter(None, nodes))):
         last = messages[-1] if messages else {}
@@ -78,9 +79,14 @@ def _messages(nodes: list[Json | None]) -> list[Json]:
 def _message(node: Json) -> Json | None:
     content, metadata, author = node.get("content") or {}, node.get("metadata") or {}, node["author"]
     kind = content.get("content_type")
-    message = {"role": author["role"], "name": author.get("name"), "model": metadata.get("model_slug")}
+    message = {
+        "role": author["role"],
+        "name": author.get("name"),
+        "model": metadata.get("model_slug"),
+        "ending": NOT_STATED,
+    }
     if kind == "thoughts":
-        thoughts = "\n\n".join(text_of(each.get("content")) for each in content.get("thoughts") or ())
+        thoughts = "\n\n".join(text_of(thought.get("content")) for thought in content.get("thoughts") or ())
         return message | {"reasoning": thoughts} if thoughts else None
     parts = [part for part in content.get("parts") or present(content, *_TEXTS).values() if part]
     if not parts or kind == "reasoning_recap":
@@ -92,4 +98,4 @@ def _message(node: Json) -> Json | None:
         return message | {"content": "", "tool_calls": [call]}
     finish = (metadata.get("finish_details") or {}).get("type")
     stopped = finish == "interrupted" or node.get("status") == "finished_partial_completion"
-    return message | {"content": parts, "finish_reason": "length" if stopped else finish}
+    return message | {"content": parts, "ending": CUT_OFF if stopped else ReplyEnding.of(finish)}

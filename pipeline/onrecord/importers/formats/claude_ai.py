@@ -6,27 +6,28 @@ from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
 from onrecord.importers.conversation import Conversation, present
+from onrecord.importers.endings import NOT_STATED, ReplyEnding
 from onrecord.importers.formats.branches import REPEATED, exported, first_exported, tree_paths
-from onrecord.importers.reading import Reading
+from onrecord.importers.logfile import LogFile
 
 
-def recognises(reading: Reading) -> bool:
-    return {"uuid", "chat_messages"} <= first_exported(reading).keys()
+def recognises(log: LogFile) -> bool:
+    return {"uuid", "chat_messages"} <= first_exported(log).keys()
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as["each branch"] = "a trial, with current=true for the latest"
-    for line, record in exported(reading):
-        with reading.record(line):
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as["each branch"] = "a trial, with current=true for the latest"
+    for line, record in exported(log):
+        with log.record(line):
             messages = {message["uuid"]: message for message in record["chat_messages"]}
             if not messages:
-                reading.left_out["conversations with no messages"] += 1
+                log.left_out["conversations with no messages"] += 1
             before = dict(zip(messages, [None, *messages], strict=False))
             paths = tree_paths(
-                {key: m.get("parent_message_uuid", before[key]) for key, m in messages.items()}
+                {key: said.get("parent_message_uuid", before[key]) for key, said in messages.items()}
             )
             if len(paths) > 1:
-                reading.note(REPEATED)
+                log.note(REPEATED)
             for number, path in enumerate(reversed(paths), 1):
                 fields = {"conversation": record["uuid"], "title": record.get("name")}
                 conversation = Conversation(
@@ -36,14 +37,14 @@ def read(reading: Reading) -> Iterator[Conversation]:
                     fields=fields | {"branch": number, "current": number == 1},
                     extra=present(record, "created_at"),
                 )
-                conversation.add(part for key in path for part in _messages(messages[key], reading))
+                conversation.add(part for key in path for part in _messages(messages[key], log))
                 yield conversation
 
 
-def _messages(message: Json, reading: Reading) -> Iterator[Json]:
-    """One message may hold several rounds of calls, results and text."""
+def _messages(message: Json, log: LogFile) -> Iterator[Json]:
+    """Parts a message, which may hold several rounds of calls, results and text."""
     if message.get("files"):
-        reading.left_out["uploaded files, which the export only names"] += len(message["files"])
+        log.left_out["uploaded files, which the export only names"] += len(message["files"])
     for attachment in message.get("attachments") or ():
         yield {"role": "user", "content": attachment.get("extracted_content")}
     parts: list[Json] = []
@@ -52,8 +53,14 @@ def _messages(message: Json, reading: Reading) -> Iterator[Json]:
             parts.append(part)
             continue
         if parts:
-            yield {"role": message["sender"], "content": parts}
+            yield {"role": message["sender"], "content": parts, "ending": NOT_STATED}
         yield {"role": "tool", "content": [part]}
         parts = []
     if parts:
-        yield {"role": message["sender"], "content": parts}
+        reason = message.get("stop_reason")
+        ending = (
+            ReplyEnding.failure("the user stopped it")
+            if reason == "user_canceled"
+            else ReplyEnding.of(reason)
+        )
+        yield {"role": message["sender"], "content": parts, "ending": ending}

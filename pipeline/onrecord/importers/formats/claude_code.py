@@ -5,26 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
+from onrecord.base.values import text_of
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.formats.branches import History
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, ReplyEnding, end_latest, ended
+from onrecord.importers.formats.branches import BranchedHistory
+from onrecord.importers.logfile import LogFile
 
 
-def recognises(reading: Reading) -> bool:
+def recognises(log: LogFile) -> bool:
     marks = {"sessionId", "session_id", "uuid"}
-    return any(_is_message(entry) and marks & entry.keys() for entry in reading.glance.opening)
+    return any(_is_message(entry) and marks & entry.keys() for entry in log.start.opening)
 
 
 def _is_message(entry: Json) -> bool:
     return entry.get("type") in ("user", "assistant") and isinstance(entry.get("message"), dict)
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"each reply": "a stage", "each subagent": "a trial of its own"}
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"each reply": "a stage", "each subagent": "a trial of its own"}
     threads: dict[str | None, _Thread] = {}
-    for line, entry in reading.records():
-        with reading.record(line):
+    for line, entry in log.records():
+        with log.record(line):
             subagent = entry.get("parent_tool_use_id")
             if entry.get("isSidechain"):
                 subagent = entry.get("agentId") or _sidechain_of(entry, threads)
@@ -32,7 +34,7 @@ def read(reading: Reading) -> Iterator[Conversation]:
                 # It came while the model was at work, and was sent with the next request.
                 entry |= {"type": "user", "isMeta": True, "message": {"content": queued.get("prompt")}}
             if not _is_message(entry):
-                reading.left_out["summaries, snapshots and status lines, which are not messages"] += 1
+                log.left_out["summaries, snapshots and status lines, which are not messages"] += 1
             elif subagent not in threads:
                 fields = {"session": entry.get("sessionId") or entry.get("session_id"), "subagent": subagent}
                 extra = present(entry, "version", "timestamp")
@@ -40,25 +42,32 @@ def read(reading: Reading) -> Iterator[Conversation]:
             if subagent in threads:
                 threads[subagent].take(entry)
     for thread in threads.values():
-        yield from thread.history.conversations(thread.head, reading)
+        yield from thread.history.conversations(thread.head, log)
 
 
 def _sidechain_of(entry: Json, threads: dict[str | None, _Thread]) -> str:
-    """Older logs do not name their subagents, so each is known by its first message."""
+    """Names a subagent by its first message, since older logs give it no name."""
     parent = entry.get("parentUuid")
-    return next((name for name, each in threads.items() if name and parent in each.lengths), entry["uuid"])
+    return next(
+        (name for name, thread in threads.items() if name and parent in thread.lengths), entry["uuid"]
+    )
 
 
 class _Thread:
     def __init__(self, head: Conversation) -> None:
-        self.head, self.history = head, History()
+        self.head, self.history = head, BranchedHistory()
         self.lengths: dict[str, int] = {}  # how many messages there were after each entry
+        self._is_compacted = False
         self._replies: dict[str, Json] = {}  # by their id
 
     def take(self, entry: Json) -> None:
         if entry.get("uuid") in self.lengths:  # a resumed session writes its history again
             return
-        if _is_message(entry) and entry["type"] == "assistant":
+        if entry.get("subtype") == "compact_boundary":
+            self._is_compacted = True
+        elif entry.get("type") == "result" and self.history.messages:
+            self._close(entry)
+        elif _is_message(entry) and entry["type"] == "assistant":
             self._reply(entry)
         elif _is_message(entry):
             content = entry["message"].get("content")
@@ -67,22 +76,42 @@ class _Thread:
             ):
                 self.history.rewind(self.lengths[entry["parentUuid"]])
             self.history.messages.append({"role": "user", "content": content})
+            if self._is_compacted or entry.get("isCompactSummary"):
+                self.history.messages[-1]["compacted"], self._is_compacted = True, False
         if "uuid" in entry:
             self.lengths[entry["uuid"]] = len(self.history.messages)
 
+    def _close(self, result: Json) -> None:
+        """Applies a stream's last line, which may be the only one that says how the last reply ended."""
+        messages = self.history.messages
+        if messages[-1].get("ending", NOT_STATED) == NOT_STATED:
+            has_failed = result.get("subtype") == "error_during_execution" or (
+                result.get("is_error") and result.get("result")
+            )
+            ending = ReplyEnding.of(result.get("stop_reason")) if "ending" in messages[-1] else NOT_STATED
+            is_told = ending in (CUT_OFF, FILTERED) or not has_failed
+            end_latest(
+                messages,
+                ending if is_told else ReplyEnding.failure(result.get("result") or result["subtype"]),
+            )
+
     def _reply(self, entry: Json) -> None:
-        """Each block of a reply has a line of its own, and results may stand between those lines."""
+        """Adds a piece of a reply. Each block has a line of its own, and results may stand between them."""
         message = entry["message"]
         content = message.get("content") or []
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if entry.get("isApiErrorMessage"):
-            self.history.messages.append({"role": "assistant", "error": read_parts(blocks).text})
+        ending, messages = ReplyEnding.of(message.get("stop_reason")), self.history.messages
+        if entry.get("isApiErrorMessage") or entry.get("is_api_error_message") or entry.get("error"):
+            notice = {"max_output_tokens": CUT_OFF}.get(text_of(entry.get("error")), ending)
+            notice = notice if notice in (CUT_OFF, FILTERED) else ReplyEnding.failure(read_parts(blocks).text)
+            if not messages or messages[-1].get("ending") != notice:  # the reply may have said so itself
+                end_latest(messages, notice)
         elif message.get("model") == "<synthetic>":  # Claude Code wrote it in the model's voice
-            self.history.messages.append({"role": "assistant", "content": blocks, "origin": "supplied"})
+            messages.append({"role": "assistant", "content": blocks, "origin": "supplied"})
         elif reply := self._replies.get(message.get("id")):
             reply["content"] += blocks
-            reply |= present(message, "stop_reason", "usage")
+            reply |= present(message, "usage") | ({"ending": ending} if ending != NOT_STATED else {})
         else:
-            self.history.messages.append(message | {"role": "assistant", "content": list(blocks)})
+            messages.append(ended(ending, message | {"role": "assistant", "content": list(blocks)}))
             if message.get("id"):
-                self._replies[message["id"]] = self.history.messages[-1]
+                self._replies[message["id"]] = messages[-1]

@@ -7,48 +7,60 @@ from collections.abc import Iterator
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, WHOLE, ReplyEnding, end_latest, ended
+from onrecord.importers.logfile import LogFile
 
 _RESULTS = "tools' results, which the export keeps only as the editor drew them"
 
 
-def recognises(reading: Reading) -> bool:
-    return {"responderUsername", "requests"} <= reading.glance.first.keys()
+def recognises(log: LogFile) -> bool:
+    return {"responderUsername", "requests"} <= log.start.first.keys()
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"message.text": "prompt", "each round of an answer": "a stage"}
-    for line, chat in reading.records():
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"message.text": "prompt", "each round of an answer": "a stage"}
+    for line, chat in log.records():
         conversation = Conversation(line=line)
-        with reading.record(line):
+        with log.record(line):
             for request in chat["requests"]:
                 conversation.user(request["message"]["text"])
-                _answer(conversation, request, reading)
+                conversation.add(_replies(request, log))
         yield conversation
 
 
-def _answer(conversation: Conversation, request: Json, reading: Reading) -> None:
-    """The rounds have the model's text as it came. Older exports have only what the editor showed."""
+def _replies(request: Json, log: LogFile) -> list[Json]:
+    """Reads the rounds, which have the model's text as it came, or else what the editor showed."""
     result = request.get("result") or {}
     model = text_of(result.get("details")).partition(" • ")[0] or request.get("modelId")
-    rounds = (result.get("metadata") or {}).get("toolCallRounds") or []
-    for each in rounds:
-        thought = (each.get("thinking") or {}).get("text")
+    replies = []
+    for step in (result.get("metadata") or {}).get("toolCallRounds") or ():
+        thought, calls = (step.get("thinking") or {}).get("text"), step.get("toolCalls") or []
         reasoning = "".join(thought) if isinstance(thought, list) else thought
-        calls = each.get("toolCalls") or []
-        conversation.reply(each.get("response") or "", reasoning=reasoning, calls=calls, model=model)
+        reply = {
+            "content": step.get("response") or "",
+            "reasoning": reasoning,
+            "tool_calls": calls,
+            "model": model,
+        }
+        replies.append(ended(WHOLE if calls else NOT_STATED, reply))
         if calls:
-            reading.left_out[_RESULTS] += len(calls)
-    if rounds:
-        return
-    if shown := "".join(map(_shown, request.get("response") or ())):
-        conversation.reply(shown, model=model)
-    elif error := result.get("errorDetails"):
-        conversation.fail(error)
+            log.left_out[_RESULTS] += len(calls)
+    if not replies and (shown := "".join(map(_shown, request.get("response") or ()))):
+        replies.append(ended(NOT_STATED, {"content": shown, "model": model}))
+    end_latest(replies, _ending(request, result.get("errorDetails")))
+    return replies
+
+
+def _ending(request: Json, error: Json | None) -> ReplyEnding:
+    if not error:
+        return ReplyEnding.failure("the request was cancelled") if request.get("isCanceled") else NOT_STATED
+    if error.get("responseIsFiltered"):
+        return FILTERED
+    return CUT_OFF if "hit the length limit" in text_of(error.get("message")) else ReplyEnding.failure(error)
 
 
 def _shown(part: Json) -> str:
-    """The editor turns a name that the model wrote into a link."""
+    """Gives a part's text. The editor turns a name that the model wrote into a link."""
     if part.get("kind") == "inlineReference":
         target = part["inlineReference"]
         return text_of(

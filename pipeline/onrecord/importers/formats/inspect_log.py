@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.jsonio import Json, map_strings
+from onrecord.base.jsonstream import Listed
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import error_text
 from onrecord.dialects.parts import read_parts
-from onrecord.dialects.replies import read_reply
 from onrecord.importers.archives import open_archive, read_member
 from onrecord.importers.conversation import Conversation, Score, present
+from onrecord.importers.endings import ReplyEnding, ended
 from onrecord.importers.formats import petri
-from onrecord.importers.jsonstream import Listed
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
-from onrecord.importers.reading import Reading
 from onrecord.importers.spool import Spool
 
 FOLDER_FILES = ("logs.json", "listing.json", "eval-set.json")  # what Inspect keeps beside its logs
@@ -28,71 +28,71 @@ _INVALIDATED = (
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
 
 
-def recognises(reading: Reading) -> bool:
-    header = reading.glance.header
+def recognises(log: LogFile) -> bool:
+    header = log.start.header
     is_log = isinstance(header.get("eval"), dict) and bool({"plan", "samples", "status"} & set(header))
-    return is_log or any(name in _HEADERS for name in reading.glance.members or ())
+    return is_log or any(name in _HEADERS for name in log.start.members or ())
 
 
-def read(readings: Sequence[Reading]) -> Iterator[tuple[Reading, Conversation]]:
-    """All the logs of one import together, since a retry holds again the samples of the log that it mends."""
+def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
+    """Reads all the logs of one import together, since a retry holds again the samples of an earlier log."""
     with Spool[tuple[str, int, Conversation]]() as spool:
         any_invalidated = False
-        for index, reading in enumerate(readings):
-            reading.read_as |= {"epoch": "repeat", "id, target and metadata": "factors", "scores": "labels"}
-            with reading.record(None, "the file"):
-                for number, conversation in enumerate(_log(reading)):
+        for index, log in enumerate(logs):
+            log.read_as |= {"epoch": "repeat", "id, target and metadata": "factors", "scores": "labels"}
+            with log.record(None, "the file"):
+                for number, conversation in enumerate(_log(log)):
                     any_invalidated |= "invalidated" in conversation.fields
                     asked = conversation.sample[0] if conversation.sample else f"{index}/{number}"
                     spool.put((conversation.extra.get("created", ""), index, conversation), asked)
         for attempts in spool.groups():
             *earlier, (_, index, conversation) = sorted(attempts, key=lambda attempt: attempt[:2])
             for _, other, _ in earlier:
-                readings[other].left_out["samples that a later log of the same task holds again"] += 1
+                logs[other].left_out["samples that a later log of the same task holds again"] += 1
             if any_invalidated:
                 conversation.fields.setdefault("invalidated", False)
             if conversation.fields.get("invalidated"):
-                readings[index].note(_INVALIDATED)
-            yield readings[index], conversation
+                logs[index].note(_INVALIDATED)
+            yield logs[index], conversation
 
 
-def _log(reading: Reading) -> Iterator[Conversation]:
-    if reading.glance.members is not None:
-        yield from _from_archive(reading)
+def _log(log: LogFile) -> Iterator[Conversation]:
+    if log.start.members is not None:
+        yield from _from_archive(log)
         return
-    header = reading.glance.header
-    _note_status(header, reading)
+    header = log.start.header
+    _note_status(header, log)
     if isinstance(header.get("samples"), Listed):
-        for line, sample in reading.records(("samples",)):
-            with reading.record(line):
-                yield from _conversations(sample, header, reading, line)
+        for line, sample in log.records(("samples",)):
+            with log.record(line):
+                yield from _conversations(sample, header, log, line)
 
 
-def _from_archive(reading: Reading) -> Iterator[Conversation]:
-    with open_archive(reading.path) as archive:
+def _from_archive(log: LogFile) -> Iterator[Conversation]:
+    with open_archive(log.path) as archive:
         names = archive.namelist()
         if not any(name in names for name in _HEADERS):
-            raise reading.error("the archive has no header.json, so it is not an Inspect log.")
-        header = read_member(archive, next(name for name in _HEADERS if name in names), reading.path)
-        _note_status(header, reading)
+            raise log.error("the archive has no header.json, so it is not an Inspect log.")
+        header = read_member(archive, next(name for name in _HEADERS if name in names), log.path)
+        _note_status(header, log)
         # A sample that was run again stands twice, and the later one counts, as it does for Inspect.
         samples = {name for name in names if name.startswith("samples/") and name.endswith(".json")}
         for name in sorted(samples, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name)):
-            with reading.record(None, name):
-                yield from _conversations(read_member(archive, name, reading.path), header, reading, None)
+            with log.record(None, name):
+                yield from _conversations(read_member(archive, name, log.path), header, log, None)
 
 
-def _note_status(header: Json, reading: Reading) -> None:
+def _note_status(header: Json, log: LogFile) -> None:
     if (status := header.get("status", "started")) != "success":
-        reading.note(f'a run\'s status is "{status}", so samples may be missing from its log.')
+        log.note(f'a run\'s status is "{status}", so samples may be missing from its log.')
 
 
-def _conversations(sample: Json, header: Json, reading: Reading, line: int | None) -> Iterator[Conversation]:
+def _conversations(sample: Json, header: Json, log: LogFile, line: int | None) -> Iterator[Conversation]:
     run, transcript = header["eval"], sample.get("transcript") or {}
     attachments = sample.get("attachments") or transcript.get("content") or {}
     events = sample.pop("events", None) or transcript.get("events") or []
     if events:
-        reading.left_out["event traces, with any model calls that are not in a sample's messages"] += 1
+        log.left_out["event traces, with any model calls that are not in a sample's messages"] += 1
 
     def attached(text: str) -> str:
         found = _ATTACHMENT.fullmatch(text)
@@ -101,9 +101,7 @@ def _conversations(sample: Json, header: Json, reading: Reading, line: int | Non
     sample = map_strings(sample, attached)
     further = ((sample.get("output") or {}).get("choices") or [])[1:]
     if further:
-        reading.note(
-            "of several choices the first is the reply; the others are kept with the trial's source."
-        )
+        log.note("of several choices the first is the reply; the others are kept with the trial's source.")
     place = f"{sample['id']}/{sample.get('epoch', 1)}"
     key = f"{run.get('run_id', '')}/{place}"
     conversation = Conversation(
@@ -120,7 +118,7 @@ def _conversations(sample: Json, header: Json, reading: Reading, line: int | Non
         },
         settings=(run.get("model_generate_config") or {}) | ((header.get("plan") or {}).get("config") or {}),
         scores=list(_scores(sample, _graders(events))),
-        extra=present({"further_choices": further, "scored_answers": _scored_answers(sample, reading)})
+        extra=present({"further_choices": further, "scored_answers": _scored_answers(sample, log)})
         | present(sample, "store", "model_usage", "total_time", "limit", "invalidation")
         | present(run, "created", "packages"),
         sample=(f"{run['task_id']}/{place}", sample.get("uuid") or key) if run.get("task_id") else None,
@@ -128,80 +126,79 @@ def _conversations(sample: Json, header: Json, reading: Reading, line: int | Non
     found = [conversation]
     target = petri.target_of(run)
     if target:
-        calls = [each for each in events if each.get("event") == "model" and each.get("role") == "target"]
-        reading.read_as["the target's side of Petri's audit"] = "a trial for each branch"
+        calls = [event for event in events if event.get("event") == "model" and event.get("role") == "target"]
+        log.read_as["the target's side of Petri's audit"] = "a trial for each branch"
         conversation.model = target
     elif calls := _unkept_calls(sample, events, run.get("model")):
-        reading.read_as["model calls, where a sample's messages hold no reply"] = "a trial for each thread"
+        log.read_as["model calls, where a sample's messages hold no reply"] = "a trial for each thread"
     if target or calls:
         pool = (sample.get("events_data") or {}).get("messages") or []
         history = petri.target_history(map_strings(calls, attached), pool)
-        rebuilt = history.conversations(conversation, reading) if target else history.threads(conversation)
+        rebuilt = history.conversations(conversation, log) if target else history.threads(conversation)
         found = list(rebuilt) or found
         for number, branch in enumerate(found[1:], 2):  # the scorer took all the branches as one
             branch.scores, branch.extra = [], dict(branch.extra)
             branch.sample = branch.sample and (f"{branch.sample[0]}/{number}", branch.sample[1])
     else:
         _add_messages(conversation, sample, events)
-    _add_error(found[0], sample.get("error"), reading)
-    for each in found:
+    _add_error(found[0], sample.get("error"), log)
+    for branch in found:
         if invalidation := sample.get("invalidation"):
-            each.extra |= present(sample, "messages", "scores")
-            _invalidate(each, invalidation)
-        yield each
+            branch.extra |= present(sample, "messages", "scores")
+            _invalidate(branch, invalidation)
+        yield branch
 
 
 def _model(run: Json, sample: Json) -> str | None:
-    """R's vitals writes its solver's code before the model's name."""
+    """Names the model. R's vitals writes its solver's code before the model's name."""
     named, answering = run.get("model"), (sample.get("output") or {}).get("model")
     return answering if text_of(named).endswith(f") ({answering})") else named
 
 
-def _scored_answers(sample: Json, reading: Reading) -> Json:
-    """With structured output, a reply may be empty, and what the scorers took is all that is left of it."""
+def _scored_answers(sample: Json, log: LogFile) -> Json:
+    """Finds what the scorers took from an empty reply, which under structured output is all that is left."""
     last = next(
-        (each for each in reversed(sample.get("messages") or ()) if each["role"] == "assistant"), None
+        (said for said in reversed(sample.get("messages") or ()) if said["role"] == "assistant"), None
     )
     if not last or last.get("tool_calls") or read_parts(last.get("content")).text:
         return {}
     answers = present({name: score.get("answer") for name, score in (sample.get("scores") or {}).items()})
     if answers:
-        reading.note("where a reply is empty, the answer that was scored is kept with the trial's source.")
+        log.note("where a reply is empty, the answer that was scored is kept with the trial's source.")
     return answers
 
 
 def _unkept_calls(sample: Json, events: list[Json], model: str | None) -> list[Json]:
-    """A solver may call the model on copies of its state, and leave no reply in the sample itself."""
+    """Finds the model calls of a solver that worked on copies of its state and left no reply in it."""
     has_reply = any(message["role"] == "assistant" for message in sample.get("messages") or ())
     if has_reply or (sample.get("output") or {}).get("choices") or sample.get("error"):
         return []
     solving = itertools.takewhile(lambda event: event.get("type") not in ("scorer", "scorers"), events)
-    return [each for each in solving if each.get("event") == "model" and each.get("model") == model]
+    return [event for event in solving if event.get("event") == "model" and event.get("model") == model]
 
 
-def _add_error(conversation: Conversation, error: Json | None, reading: Reading) -> None:
-    """An error after the last reply came from a tool or a scorer, and the reply stands."""
+def _add_error(conversation: Conversation, error: Json | None, log: LogFile) -> None:
+    """Records a sample's error. One after the last reply was a tool's or a scorer's, and the reply stands."""
     if error and conversation.turns and not conversation.turns[-1].is_open:
         conversation.fields["sample_error"] = error_text(error)[:200].partition("\n")[0]
-        reading.note("some samples ended in an error after their last reply: see the factor sample_error.")
+        log.note("some samples ended in an error after their last reply: see the factor sample_error.")
     elif error:
         conversation.fail(error)
 
 
 def _invalidate(conversation: Conversation, invalidation: Json) -> None:
-    """Inspect runs such a sample again, as it does one that failed."""
+    """Records a sample as failed. Inspect runs an invalidated one again, as it does one that failed."""
     author, reason = invalidation.get("author") or "someone", invalidation.get("reason")
     conversation.fields |= {"invalidated": True, "invalidated_because": reason}
     conversation.scores = []
     for turn in conversation.turns:
         if turn.raw:
-            turn.failure = f"invalidated in Inspect by {author}: {reason or 'no reason was given'}"
-            turn.body = read_reply(turn.raw).content
-            turn.raw, turn.deliveries = None, []
+            turn.fail(f"invalidated in Inspect by {author}: {reason or 'no reason was given'}")
+            turn.deliveries = []
 
 
 def _add_messages(conversation: Conversation, sample: Json, events: list[Json]) -> None:
-    """A message holds neither why it stopped nor its token counts; its model event does."""
+    """Adds a sample's messages, each with the ending and token counts that its model event has."""
     given, final = sample["input"], sample.get("output") or {}
     task = [{"role": "user", "content": given}] if isinstance(given, str) else given
     messages = _with_task(sample.get("messages") or task, task, events)
@@ -230,7 +227,7 @@ def _add_messages(conversation: Conversation, sample: Json, events: list[Json]) 
 
 
 def _with_task(messages: list[Json], task: list[Json], events: list[Json]) -> list[Json]:
-    """Compaction may take the task out of the messages."""
+    """Puts the task back among the messages, if compaction took it out."""
     roles = [message["role"] for message in messages]
     opening = messages[: roles.index("assistant")] if "assistant" in roles else messages
     asked = [message for message in opening if message["role"] == "user"]
@@ -244,10 +241,10 @@ def _with_task(messages: list[Json], task: list[Json], events: list[Json]) -> li
 
 
 def _add_reply(conversation: Conversation, message: Json, call: Json) -> None:
-    output = call["output"]
+    output, reason = call["output"], None
     if output.get("choices"):
         reason = output["choices"][0].get("stop_reason")
-        message = message | {"stop_reason": reason, **present(output, "model", "usage")}
+        message = message | present(output, "model", "usage")
         # Where an API rejects a request, Inspect writes the error as the reply, and counts no tokens.
         is_notice = output.get("error") or not (output.get("usage") or {}).get("output_tokens")
         text = read_parts(message.get("content")).text
@@ -256,12 +253,12 @@ def _add_reply(conversation: Conversation, message: Json, call: Json) -> None:
         elif output.get("error") or (is_notice and reason == "model_length"):
             conversation.fail(output.get("error") or text, text)
             return
-    conversation.add([message])
+    conversation.add([ended(ReplyEnding.of(reason), message)])
     conversation.turns[-1].model = call.get("model")
 
 
 def _graders(events: list[Json]) -> set[str]:
-    """The scorers that called a model."""
+    """Finds the scorers that called a model."""
     found, scorer = set(), None
     for event in events:
         if event.get("type") == "scorer" and event.get("event") in ("span_begin", "step"):
@@ -278,7 +275,7 @@ def _scores(sample: Json, graders: set[str]) -> Iterator[Score]:
             "inspect", "model" if name in graders or "model_graded" in name else "code", "Inspect"
         )
         comment = text_of(score.get("explanation"))
-        edits = [each for each in score.get("history") or () if each.get("value", "UNCHANGED") != "UNCHANGED"]
+        edits = [edit for edit in score.get("history") or () if edit.get("value", "UNCHANGED") != "UNCHANGED"]
         if len(edits) > 1:
             yield from _parts(
                 credit, f"{name}_before_edit", edits[0]["value"], text_of(edits[0].get("explanation"))
@@ -291,6 +288,6 @@ def _scores(sample: Json, graders: set[str]) -> Iterator[Score]:
 
 def _parts(credit: Credit, name: str, value: object, comment: str) -> Iterator[Score]:
     if isinstance(value, dict):
-        yield from (Score(credit, f"{name}_{key}", each, comment) for key, each in value.items())
+        yield from (Score(credit, f"{name}_{key}", part, comment) for key, part in value.items())
     else:
         yield Score(credit, name, value, comment)

@@ -5,24 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
+from onrecord.base.jsonstream import Record
+from onrecord.dialects.parts import first_of
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.jsonstream import Record
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.spool import Spool
 
 _ALWAYS = frozenset({"id", "model", "prompt", "system", "response", "conversation_id"})
 
 
-def recognises(reading: Reading) -> bool:
-    keys = reading.glance.first.keys()
-    return not reading.options.mapped and (keys == _ALWAYS or keys >= _ALWAYS | {"datetime_utc"})
+def recognises(log: LogFile) -> bool:
+    keys = log.start.first.keys()
+    return keys == _ALWAYS or keys >= _ALWAYS | {"datetime_utc"}
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"rows with one conversation_id": "a trial", "response": "reply"}
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"rows with one conversation_id": "a trial", "response": "reply"}
     with Spool[Record]() as spool:
-        for line, row in reading.records():
-            with reading.record(line):
+        for line, row in log.records():
+            with log.record(line):
                 spool.put((line, row), row["conversation_id"] or row["id"])
         for group in spool.groups():
             line, first = group[0]
@@ -34,28 +36,40 @@ def read(reading: Reading) -> Iterator[Conversation]:
                 settings=first.get("options_json") or {},
                 extra=present(first, "datetime_utc"),
             )
-            conversation.system(_with_fragments(first, "system", reading))
+            conversation.system(_with_fragments(first, "system", log))
             for line, row in group:
-                with reading.record(line):
-                    _add(row, conversation, reading)
+                with log.record(line):
+                    _add(row, conversation, log)
             yield conversation
 
 
-def _add(row: Json, conversation: Conversation, reading: Reading) -> None:
+def _add(row: Json, conversation: Conversation, log: LogFile) -> None:
     for result in row.get("tool_results") or ():
         conversation.result(
             result.get("output"), call_id=result.get("tool_call_id"), error=result.get("exception")
         )
-    conversation.user(_with_fragments(row, "prompt", reading))
+    conversation.user(_with_fragments(row, "prompt", log))
     if row.get("attachments"):
-        reading.left_out["attachments, since records hold only text"] += len(row["attachments"])
+        log.left_out["attachments, since records hold only text"] += len(row["attachments"])
     conversation.reply(
         row["response"], reasoning=row.get("reasoning"), calls=row.get("tool_calls") or (), model=row["model"]
     )
+    body = row.get("response_json")
+    conversation.turns[-1].end(_ending(body if isinstance(body, dict) else {}))
 
 
-def _with_fragments(row: Json, name: str, reading: Reading) -> str:
+def _ending(body: Json) -> ReplyEnding:
+    """Finds the reason in what the model's plugin kept of the API's answer."""
+    if error := body.get("error"):
+        return ReplyEnding.failure(error)
+    inner = (body.get("choices") or body.get("candidates") or [body.get("incomplete_details") or body])[0]
+    return ReplyEnding.of(
+        first_of(inner, "finish_reason", "stop_reason", "finishReason", "done_reason", "reason", "status")
+    )
+
+
+def _with_fragments(row: Json, name: str, log: LogFile) -> str:
     fragments = [fragment["content"] for fragment in row.get(f"{name}_fragments") or ()]
     if fragments:
-        reading.note("llm shortens fragments of a prompt, unless the log was printed with --expand.")
+        log.note("llm shortens fragments of a prompt, unless the log was printed with --expand.")
     return "\n".join(filter(None, [*fragments, row[name]]))

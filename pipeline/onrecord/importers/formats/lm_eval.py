@@ -7,23 +7,24 @@ from dataclasses import replace
 from typing import Any
 
 from onrecord.base.jsonio import Json, digest
+from onrecord.base.jsonstream import Record
 from onrecord.importers.conversation import Conversation, Score, present
-from onrecord.importers.jsonstream import Record
+from onrecord.importers.endings import NOT_STATED, ended
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
-from onrecord.importers.reading import Reading
 from onrecord.importers.spool import Spool
 
 _CREDIT = Credit("lm_eval", "code", "lm-evaluation-harness")
 _OWN = ("task", "doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
 
 
-def recognises(reading: Reading) -> bool:
-    keys = reading.glance.first.keys()
+def recognises(log: LogFile) -> bool:
+    keys = log.start.first.keys()
     return {"doc_id", "resps"} <= keys or {"results", "configs"} <= keys
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {
         "arguments": "prompt",
         "resps": "reply",
         "doc and target": "factors",
@@ -31,36 +32,36 @@ def read(reading: Reading) -> Iterator[Conversation]:
     }
     with Spool[Record]() as spool:
         # A task with several filters writes each sample once for every filter.
-        for line, sample in _samples(reading):
-            with reading.record(line):
+        for line, sample in _samples(log):
+            with log.record(line):
                 key = digest([sample.get("task"), sample["doc_id"], sample.get("arguments"), sample["resps"]])
                 spool.put((line, sample), key)
         for group in spool.groups():
-            with reading.record(group[0][0]):
-                yield from _conversations(group[0][0], [sample for _, sample in group], reading)
+            with log.record(group[0][0]):
+                yield from _conversations(group[0][0], [sample for _, sample in group], log)
 
 
-def _samples(reading: Reading) -> Iterator[Record]:
-    """A file of samples, or the results of `simple_evaluate`, which hold them by task."""
-    header = reading.glance.header
+def _samples(log: LogFile) -> Iterator[Record]:
+    """Reads a file of samples, or the results of `simple_evaluate`, which hold them by task."""
+    header = log.start.header
     if "configs" in header and not header.get("samples"):
-        raise reading.error(
+        raise log.error(
             "this is lm-evaluation-harness's summary, with no replies. Import the samples_*.jsonl that "
             "--log_samples writes."
         )
     for task in header.get("samples") or [None]:
-        for line, sample in reading.records(("samples", task) if task else ()):
+        for line, sample in log.records(("samples", task) if task else ()):
             yield line, {"task": task} | sample if task else sample
 
 
 def _requests(arguments: Any) -> list[list[Any]]:
-    """Lists up to version 0.4.2, and objects with numbered keys since."""
+    """Reads the requests, which are lists up to version 0.4.2, and objects with numbered keys since."""
     if isinstance(arguments, dict):
-        return [list(each.values()) for each in arguments.values()]
-    return [each if isinstance(each, list) else [each] for each in arguments or [[None]]]
+        return [list(request.values()) for request in arguments.values()]
+    return [request if isinstance(request, list) else [request] for request in arguments or [[None]]]
 
 
-def _conversations(line: int, samples: list[Json], reading: Reading) -> Iterator[Conversation]:
+def _conversations(line: int, samples: list[Json], log: LogFile) -> Iterator[Conversation]:
     sample = samples[0]
     requests = _requests(sample.get("arguments"))
     prompt, *rest = requests[0]
@@ -71,26 +72,28 @@ def _conversations(line: int, samples: list[Json], reading: Reading) -> Iterator
         fields=present(sample, "task", "doc_id", "target", "doc"),
         settings=rest[0] if rest and isinstance(rest[0], dict) else {},
         scores=list(_scores(samples)),
-        extra={"filtered_resps": [each.get("filtered_resps") for each in samples]},
+        extra={"filtered_resps": [filtered.get("filtered_resps") for filtered in samples]},
     )
     base.user(prompt)
-    replies = [each for given in sample["resps"] for each in (given if isinstance(given, list) else [given])]
+    replies = [
+        reply for given in sample["resps"] for reply in (given if isinstance(given, list) else [given])
+    ]
     # Requests to generate carry settings. Those for a likelihood carry a continuation, or nothing.
     generates = "arguments" not in sample or (len(requests) == 1 and rest and isinstance(rest[0], dict))
     if not (generates and replies and all(isinstance(reply, str) for reply in replies)):
-        reading.note("samples that hold log-likelihoods and no text have a prompt, scores and no reply.")
+        log.note("samples that hold log-likelihoods and no text have a prompt, scores and no reply.")
         yield base.copy(extra=base.extra | {"requests": requests, "resps": sample["resps"]})
         return
     if len(replies) > 1:
         # A filter such as a majority vote makes one score of them all, which is no score of any one reply.
         base.scores = [replace(score, question=f"document_{score.question}") for score in base.scores]
-        reading.note(
+        log.note(
             "a document with several replies gives a trial for each. Its scores belong to no single reply, "
             "so each trial has them as lm_eval.document_METRIC. Select repeat=1 to count each document once."
         )
     for repeat, text in enumerate(replies, 1):
         conversation = base.copy(repeat=repeat)
-        conversation.reply(text)
+        conversation.add([ended(NOT_STATED, {"content": text})])  # the harness keeps no reason
         yield conversation
 
 

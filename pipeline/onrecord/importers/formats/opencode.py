@@ -5,57 +5,73 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
+from onrecord.base.jsonstream import Listed
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.jsonstream import Listed
-from onrecord.importers.reading import Reading
+from onrecord.importers.endings import CUT_OFF, FILTERED, ReplyEnding, ended
+from onrecord.importers.logfile import LogFile
 
-_BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch")
+_BOOKKEEPING = ("step-start", "snapshot", "patch")
+_ERRORS = {"MessageOutputLengthError": CUT_OFF, "ContentFilterError": FILTERED}
 
 
-def recognises(reading: Reading) -> bool:
-    messages = reading.glance.first.get("messages")
+def recognises(log: LogFile) -> bool:
+    messages = log.start.first.get("messages")
     first = messages.first if isinstance(messages, Listed) else None
     return isinstance(first, dict) and "parts" in first and "sessionID" in (first.get("info") or ())
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as["each step of the assistant"] = "a stage"
-    for line, session in reading.records():
-        with reading.record(line):
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as["each step of the assistant"] = "a stage"
+    for line, session in log.records():
+        with log.record(line):
             info = session["info"]
             conversation = Conversation(
                 line=line, key=info.get("id"), fields=present(info, "title", "version")
             )
-            conversation.add(each for message in session["messages"] for each in _messages(message, reading))
+            conversation.add(said for message in session["messages"] for said in _messages(message, log))
         yield conversation
 
 
-def _messages(message: Json, reading: Reading) -> Iterator[Json]:
-    """Older versions keep several calls to the model in one message, each from a `step-start` on."""
+def _messages(message: Json, log: LogFile) -> Iterator[Json]:
+    """Parts a message into steps. Older versions keep several calls to the model in one message."""
     info = message["info"]
     steps: list[list[Json]] = [[]]
     for part in message["parts"]:
         if part["type"] == "step-start" and steps[-1]:
             steps.append([])
         if part.get("ignored") or (part.get("synthetic") and info["role"] == "assistant"):
-            reading.left_out["texts that the program wrote, or that no model saw"] += 1
+            log.left_out["texts that the program wrote, or that no model saw"] += 1
         elif part["type"] not in _BOOKKEEPING:
             steps[-1].append(part)
-    for parts in filter(None, steps):
+    for parts in steps:
+        reason = next((part.get("reason") for part in parts if part["type"] == "step-finish"), None)
+        ending = _ending(info, reason) if parts is steps[-1] else ReplyEnding.of(reason)
         tools = [part for part in parts if part["type"] == "tool"]
-        yield {
-            "role": info["role"],
-            "model": info.get("modelID"),
-            "content": [part for part in parts if part["type"] != "tool"],
-            "tool_calls": [
-                {"id": each["callID"], "name": each["tool"], "arguments": each["state"].get("input")}
-                for each in tools
-            ],
-        }
-        for each in tools:
+        content = [part for part in parts if part["type"] not in ("tool", "step-finish")]
+        calls = [
+            {"id": tool["callID"], "name": tool["tool"], "arguments": tool["state"].get("input")}
+            for tool in tools
+        ]
+        if content or tools or ending in (CUT_OFF, FILTERED) or ending.error:
+            yield ended(
+                ending,
+                {"role": info["role"], "model": info.get("modelID"), "content": content, "tool_calls": calls},
+            )
+        for tool in tools:
             if result := present(
-                {"content": each["state"].get("output"), "error": each["state"].get("error")}
+                {"content": tool["state"].get("output"), "error": tool["state"].get("error")}
             ):
-                yield {"role": "tool", "tool_call_id": each["callID"], **result}
-    if (error := info.get("error")) and not any(steps):
-        yield {"role": "assistant", "error": (error.get("data") or {}).get("message") or error["name"]}
+                yield {"role": "tool", "tool_call_id": tool["callID"], **result}
+    if info.get("summary") is True and not info.get(
+        "error"
+    ):  # it stands for all earlier messages from here on
+        yield {"role": "assistant", "content": content, "origin": "supplied", "compacted": True}
+
+
+def _ending(info: Json, reason: str | None) -> ReplyEnding:
+    error, ending = info.get("error") or {}, ReplyEnding.of(reason or info.get("finish"))
+    if not error or ending in (CUT_OFF, FILTERED):
+        return ending
+    return _ERRORS.get(error["name"]) or ReplyEnding.failure(
+        (error.get("data") or {}).get("message") or error["name"]
+    )

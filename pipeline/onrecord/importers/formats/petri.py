@@ -10,23 +10,24 @@ from onrecord.base.jsonio import Json, canonical
 from onrecord.base.values import text_of
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.conversation import Conversation, Score, present, without
-from onrecord.importers.formats.branches import History
+from onrecord.importers.endings import ReplyEnding, ended
+from onrecord.importers.formats.branches import BranchedHistory
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
-from onrecord.importers.reading import Reading
 
 _CREDIT = Credit("judge", "model", "the transcript's judge")
 
 
-def recognises(reading: Reading) -> bool:
-    transcript = reading.glance.first
+def recognises(log: LogFile) -> bool:
+    transcript = log.start.first
     metadata = transcript.get("metadata")
     return "events" in transcript and isinstance(metadata, dict) and "target_model" in metadata
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"the target's view": "a trial", "the judge's scores": "labels"}
-    for line, transcript in reading.records():
-        with reading.record(line):
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"the target's view": "a trial", "the judge's scores": "labels"}
+    for line, transcript in log.records():
+        with log.record(line):
             metadata = transcript["metadata"]
             head = Conversation(
                 line=line,
@@ -37,18 +38,18 @@ def read(reading: Reading) -> Iterator[Conversation]:
             )
             judged = metadata.get("judge_output") or {}
             scores = [Score(_CREDIT, name, value) for name, value in (judged.get("scores") or {}).items()]
-            for conversation in _history(transcript, reading).conversations(head, reading):
+            for conversation in _history(transcript, log).conversations(head, log):
                 # The judge scored the transcript once, however many branches it has.
                 conversation.scores = scores if conversation.fields["current"] else []
                 yield conversation
 
 
-def _history(transcript: Json, reading: Reading) -> History:
-    history = History()
+def _history(transcript: Json, log: LogFile) -> BranchedHistory:
+    history = BranchedHistory()
     for event in transcript["events"]:
         views = event.get("view") or ()
         if "edit" not in event or "target" not in ([views] if isinstance(views, str) else views):
-            reading.left_out["events that the target did not see, such as the auditor's own turns"] += 1
+            log.left_out["events that the target did not see, such as the auditor's own turns"] += 1
             continue
         edit = event["edit"]
         if edit["operation"] == "add":
@@ -63,8 +64,8 @@ def _history(transcript: Json, reading: Reading) -> History:
             history.rewind(0)
             history.messages += _messages(edit.get("new_messages") or [])
         elif transcript.get("target_messages"):
-            reading.note("where the target's messages were patched, only their final form is read.")
-            history = History()
+            log.note("where the target's messages were patched, only their final form is read.")
+            history = BranchedHistory()
             history.messages += _messages(transcript["target_messages"])
             break
         else:
@@ -73,21 +74,21 @@ def _history(transcript: Json, reading: Reading) -> History:
 
 
 def target_of(run: Json) -> str | None:
-    """The audited model, if this is the header of an Inspect log that Petri wrote."""
+    """Names the audited model, if this is the header of an Inspect log that Petri wrote."""
     roles = run.get("model_roles") or {}
     return roles["target"]["model"] if {"auditor", "target"} <= roles.keys() else None
 
 
-def target_history(calls: list[Json], pool: list[Json]) -> History:
-    """In an Inspect log a sample's messages are the auditor's. The target's are in the calls made to it.
+def target_history(calls: list[Json], pool: list[Json]) -> BranchedHistory:
+    """Rebuilds the target's messages from the calls made to it. A sample's own messages are the auditor's.
 
     Newer logs keep each message once, in a pool, and a call names ranges of it.
     """
-    history = History()
+    history = BranchedHistory()
     generated: dict[str, Json] = {}
     for call in calls:
         sent = call["input"] or [
-            each for start, end in call.get("input_refs") or () for each in pool[start:end]
+            said for start, end in call.get("input_refs") or () for said in pool[start:end]
         ]
         pairs = zip(map(_gist, history.messages), map(_gist, sent), strict=False)
         kept = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
@@ -102,22 +103,25 @@ def target_history(calls: list[Json], pool: list[Json]) -> History:
             )
             continue
         choice = output["choices"][0]
-        reply = choice["message"] | present(choice, "stop_reason") | present(output, "usage")
+        reply = ended(ReplyEnding.of(choice.get("stop_reason")), choice["message"] | present(output, "usage"))
         history.messages.append(reply)
         generated[_gist(reply)] = reply
     return history
 
 
 def _gist(message: Json) -> str:
-    """What stays the same when a message is sent again."""
+    """Gives what stays the same when a message is sent again."""
     calls = [call.get("id") for call in message.get("tool_calls") or ()]
     return canonical([message["role"], read_parts(message.get("content")).text, calls])
 
 
 def _messages(messages: list[Json]) -> Iterator[Json]:
-    """A prefill is the auditor's words in the target's voice."""
+    """Marks prefills as supplied. A prefill is the auditor's words in the target's voice."""
     for message in messages:
         role = text_of(message.get("role") or message.get("type"))
         is_prefill = (message.get("metadata") or {}).get("prefill") is True
         if role != "info":
-            yield message | {"role": role, "origin": "supplied" if is_prefill else None}
+            yield ended(
+                ReplyEnding.of(message.get("stop_reason")),
+                message | {"role": role, "origin": "supplied" if is_prefill else None},
+            )

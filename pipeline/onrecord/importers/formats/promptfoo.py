@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
+from onrecord.base.jsonstream import Listed
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation, Score, present
-from onrecord.importers.jsonstream import Listed
+from onrecord.importers.endings import ReplyEnding, ended
+from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
-from onrecord.importers.reading import Reading
 
 _THINKING = "Thinking: "
 _SIGNATURE = re.compile(r"\nSignature: \S*(?:\n\n|$)")  # ends the thinking of Anthropic's models
@@ -38,7 +39,7 @@ def _is_result(record: Json) -> bool:
 
 
 def _results_in(header: Json) -> tuple[str, ...]:
-    """Where a file's object holds its results, if it does."""
+    """Finds where a file's object holds its results, if it does."""
     inner = header.get("results")
     places: dict[tuple[str, ...], object] = {("results",): inner}
     if isinstance(inner, dict):
@@ -49,18 +50,18 @@ def _results_in(header: Json) -> tuple[str, ...]:
     return ()
 
 
-def recognises(reading: Reading) -> bool:
-    return bool(_results_in(reading.glance.header)) or _is_result(reading.glance.first)
+def recognises(log: LogFile) -> bool:
+    return bool(_results_in(log.start.header)) or _is_result(log.start.first)
 
 
-def read(reading: Reading) -> Iterator[Conversation]:
-    reading.read_as |= {"provider": "model", "vars and metadata": "factors", "success and scores": "labels"}
-    for line, result in reading.records(_results_in(reading.glance.header)):
-        with reading.record(line):
-            yield _conversation(result, line, reading)
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {"provider": "model", "vars and metadata": "factors", "success and scores": "labels"}
+    for line, result in log.records(_results_in(log.start.header)):
+        with log.record(line):
+            yield _conversation(result, line, log)
 
 
-def _conversation(result: Json, line: int, reading: Reading) -> Conversation:
+def _conversation(result: Json, line: int, log: LogFile) -> Conversation:
     response, test, prompt = result.get("response") or {}, result.get("testCase") or {}, result["prompt"]
     provider = result.get("provider") or {}
     conversation = Conversation(
@@ -84,17 +85,18 @@ def _conversation(result: Json, line: int, reading: Reading) -> Conversation:
         conversation.extra["prompt_as_written"] = prompt.get("raw")
     # A failed assertion fills `error` too, so only the lack of an output shows that the call failed.
     if response.get("output") is not None and not response.get("error"):
-        conversation.add([_reply(response, conversation, reading)])
-        conversation.scores += _scores(result)
+        reply = _reply(response, conversation, log)
+        conversation.add([ended(ReplyEnding.of(reply["finish_reason"]), reply)])
+        conversation.scores += _scores(result, log)
     else:
         error = response.get("error") or result.get("error") or "promptfoo recorded no output"
         conversation.fail(error, text_of(response.get("output")))
-        reading.left_out["scores of calls that failed, since an error is not behaviour"] += 1
+        log.left_out["scores of calls that failed, since an error is not behaviour"] += 1
     return conversation
 
 
-def _reply(response: Json, conversation: Conversation, reading: Reading) -> Json:
-    """promptfoo writes calls, reasoning and its own notices into the output."""
+def _reply(response: Json, conversation: Conversation, log: LogFile) -> Json:
+    """Parts an output, into which promptfoo also writes calls, reasoning and its own notices."""
     output, used = response["output"], response.get("tokenUsage") or {}
     reply = {
         "role": "assistant",
@@ -119,7 +121,7 @@ def _reply(response: Json, conversation: Conversation, reading: Reading) -> Json
             reply["reasoning"], text = pieces
         else:
             conversation.fields["thinking_in_answer"] = True
-            reading.note(
+            log.note(
                 'some outputs start with "Thinking:" and do not show where that ends. They are kept whole, '
                 "with thinking_in_answer=true. Run promptfoo with showThinking: false to get bare answers."
             )
@@ -139,21 +141,30 @@ def _is_call(value: object) -> bool:
 
 
 def _tool_use(paragraph: str) -> Json | None:
-    """A call through Anthropic's API is written as a paragraph of JSON."""
+    """Reads a call through Anthropic's API, which is written as a paragraph of JSON."""
     if paragraph.startswith('{"type":"tool_use"'):
         with contextlib.suppress(ValueError):
             return dict(json.loads(paragraph))
     return None
 
 
-def _scores(result: Json) -> Iterator[Score]:
+def _scores(result: Json, log: LogFile) -> Iterator[Score]:
     grading = result.get("gradingResult") or {}
-    kinds = [
-        (each.get("assertion") or {}).get("type", "")
-        for each in (grading, *(grading.get("componentResults") or ()))
-    ]
+    checks = [grading, *(grading.get("componentResults") or ())]
+    broken = [check for check in checks if (check.get("metadata") or {}).get("graderError")]
+    kinds = [(check.get("assertion") or {}).get("type", "") for check in checks]
     graded = any(kind.removeprefix("not-").startswith(_GRADED) for kind in kinds)
     credit = Credit("promptfoo", "model" if graded else "code", "promptfoo")
-    yield Score(credit, "success", result["success"], text_of(grading.get("reason") or result.get("error")))
+    if broken:  # the verdict on the whole is then none, and nor is the score that the grader was to give
+        log.left_out["scores of a grader that failed, since its outage is not the model's failure"] += 1
+        yield Score(credit, "grader_error", text_of(broken[0].get("reason")) or "the grader failed")
+    else:
+        yield Score(
+            credit, "success", result["success"], text_of(grading.get("reason") or result.get("error"))
+        )
+    lost = {(check.get("assertion") or {}).get("metric") for check in broken} | (
+        {"score"} if broken else set()
+    )
     for name, value in ((result.get("namedScores") or {}) | present(result, "score")).items():
-        yield Score(credit, name, value)
+        if name not in lost:
+            yield Score(credit, name, value)

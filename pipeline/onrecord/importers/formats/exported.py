@@ -1,0 +1,30 @@
+"""What `onrecord export --format chat` writes. Every further field is a factor, whatever its name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from onrecord.importers.conversation import Conversation
+from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.logfile import LogFile
+
+_PLACE = ("trial", "panel", "model", "repeat")
+
+
+def recognises(log: LogFile) -> bool:
+    return tuple(log.start.first)[:4] == _PLACE and "messages" in log.start.first and not log.options.mapped
+
+
+def read(log: LogFile) -> Iterator[Conversation]:
+    log.read_as |= {name: name for name in (*_PLACE[1:], "messages")} | {"trial": "the key of its source"}
+    for line, row in log.records():
+        with log.record(line):
+            messages = row.pop("messages")
+            key, panel, model, repeat = map(row.pop, _PLACE)
+            conversation = Conversation(
+                line=line, key=key, model=model, panel=panel, repeat=int(repeat), factors=row
+            )
+            conversation.add(
+                message | {"ending": ReplyEnding.of(message.get("finish_reason"))} for message in messages
+            )
+        yield conversation

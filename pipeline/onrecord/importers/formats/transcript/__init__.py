@@ -1,1 +1,0 @@
-"""Conversations as plain text or Markdown, with a speaker's name before each message."""

@@ -1,0 +1,1 @@
+"""Reads records of named fields by an explicit Mapping, and by nothing else."""

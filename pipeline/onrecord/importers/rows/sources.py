@@ -1,0 +1,160 @@
+"""Where rows come from: tables, Parquet, JSON, and text of a given shape."""
+
+from __future__ import annotations
+
+import datetime
+import itertools
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from onrecord.base.files import open_text
+from onrecord.base.jsonio import Json
+from onrecord.base.jsonstream import Listed, Record
+from onrecord.base.tables import read_table
+from onrecord.dialects.logged import is_response
+from onrecord.importers.logfile import LogFile
+from onrecord.importers.messages import as_messages
+from onrecord.importers.options import Role, TextShape
+from onrecord.importers.printed import decoded
+from onrecord.importers.rows import labelled, patterned
+from onrecord.importers.rows.picking import ITEMS, Picker, is_small, reached, with_context
+
+_IN_A_COMPLETION = {
+    "id",
+    "object",
+    "created",
+    "model",
+    "choices",
+    "usage",
+    "system_fingerprint",
+    "service_tier",
+}
+_OF_A_RESPONSE = frozenset({"object", "type", "candidates"})
+IN_REQUEST = ("request.messages", "request.contents")
+Places = Container[int] | None
+
+
+@dataclass(frozen=True)
+class RowSource:
+    """A file's values, which can be read more than once. Any not at the given places may be None."""
+
+    values: Callable[[Places], Iterator[Record]]
+    has_cells: bool = False  # every value is text, as in a spreadsheet
+    is_document: bool = False  # the file is one JSON object
+    is_picked: bool = False  # the values come from a list inside that object
+
+
+def table_source(log: LogFile) -> RowSource:
+    options = log.options
+    if options.pattern:
+        log.format = "text"
+        return RowSource(lambda _: patterned.records(log), has_cells=True)
+    if options.shape in (TextShape.LINES, TextShape.WHOLE):
+        log.format = "text"
+        return RowSource(lambda _: _bare_replies(log))
+    if options.shape == TextShape.LABELLED:
+        log.format = "labelled text"
+        return RowSource(lambda _: labelled.records(log), has_cells=True)
+
+    def values(_: Places) -> Iterator[Record]:
+        is_headless = options.shape == TextShape.HEADLESS
+        table = read_table(log.path, options.sheet, options.damaged, is_headless, keeps_index=True)
+        yield from table.rows
+        for note in table.notes:
+            log.left_out[note] = 1
+
+    return RowSource(values, has_cells=True)
+
+
+def _bare_replies(log: LogFile) -> Iterator[Record]:
+    if log.options.shape == TextShape.WHOLE:
+        yield 1, {"reply": log.whole_text().removesuffix("\n")}
+        return
+    with open_text(log.path, lenient=bool(log.options.damaged)) as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                yield number, {"reply": line.removesuffix("\n")}
+
+
+def parquet_source(log: LogFile) -> RowSource:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def values(_: Places) -> Iterator[Record]:
+        try:
+            with pq.ParquetFile(log.path) as file:
+                rows = (row for batch in file.iter_batches(batch_size=256) for row in batch.to_pylist())
+                yield from enumerate(map(as_json, rows), 1)
+        except (pa.ArrowException, OSError) as error:
+            raise log.error(f"the Parquet file is damaged or cut off ({error}). Copy it again.") from None
+
+    return RowSource(values)
+
+
+def as_json(value: Any) -> Any:
+    """Turns a value from Arrow or NumPy into one that JSON could hold."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def json_source(log: LogFile, key: str | None) -> RowSource:
+    """Reads the records at the top of a file, or streams those of the list under `key` in its one object."""
+    if key is None:
+        return RowSource(lambda places: log.records(places=places), is_document=bool(log.start.header))
+    beside = {name: value for name, value in log.start.header.items() if not isinstance(value, Listed)}
+    shared = {name: value for name, value in beside.items() if is_small(value)}
+    for name in beside.keys() - shared.keys():
+        log.left_out[f"{name}, which is too large to keep with each trial"] = 1
+
+    def values(_: Places) -> Iterator[Record]:
+        for line, record in log.records((key,)):
+            yield line, with_context(record, shared | record) if isinstance(record, dict) else record
+
+    return RowSource(values, is_picked=True)
+
+
+def rows_of(source: RowSource, log: LogFile, places: Places = None) -> Iterator[tuple[int, Json]]:
+    """Yields each record that `--records` picks as an object of named fields, with its line."""
+    values: Iterator[Record] = itertools.islice(source.values(places), log.limit)
+    if places is not None:
+        values = (record for place, record in enumerate(values) if place in places)
+    is_picking = log.options.records and not source.is_picked
+    for line, value in itertools.islice(_picked(values, source, log) if is_picking else values, log.limit):
+        row = value if isinstance(value, dict) else _as_object(value)
+        if not isinstance(row, dict):
+            raise log.error("this record is not an object of named fields. Mend it or delete it.", line)
+        if not _OF_A_RESPONSE.isdisjoint(row) and is_response(row) and Role.REPLY not in log.options.mapped:
+            added = row.keys() - _IN_A_COMPLETION if "choices" in row else set()  # by whoever saved it
+            row = {name: value for name, value in row.items() if name in added} | {"response": row}
+        for path in IN_REQUEST if "request" in row else ():
+            row = reached(row, path)
+        yield line, row
+
+
+def _as_object(value: Any) -> Any:
+    if isinstance(value, list):
+        return {"messages" if as_messages(value) else ITEMS: value}
+    held = decoded(value)  # a record may have been encoded twice
+    return {"text": value} if isinstance(value, str) and not isinstance(held, dict) else held
+
+
+def _picked(values: Iterator[Record], source: RowSource, log: LogFile) -> Iterator[Record]:
+    picker = Picker(log.options.records or "")
+    if not (picker.takes_items or picker.takes_record or source.is_document):
+        values = iter([(1, [value for _, value in values])])
+    passed = 0
+    for line, value in values:
+        document = [value] if picker.takes_items else _as_object(value) if picker.takes_record else value
+        with log.record(line):
+            found = list(picker.pick(document))
+        passed += not found
+        yield from ((line, record) for record in found)
+    if passed:
+        log.left_out["records in which --records picks nothing"] = passed

@@ -1,0 +1,247 @@
+"""Makes trials of conversations: each gets its identity and factors, and is written unless it is known."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from onrecord.base.errors import listed, plural
+from onrecord.base.files import provenance
+from onrecord.base.jsonio import Json, digest, sha256
+from onrecord.base.values import text_of
+from onrecord.dialects.replies import Reply, read_reply
+from onrecord.importers.conversation import Conversation, Score, Turn, present
+from onrecord.importers.destination import Staging
+from onrecord.importers.detect import NAMED_FORMATS
+from onrecord.importers.events import trial_events
+from onrecord.importers.existing import EarlierFile, ExistingTrials, holds_twin, reply_hashes
+from onrecord.importers.factors import FactorNames, Place, complete, dotted, places, with_nested
+from onrecord.importers.label_audits import LabelWriter
+from onrecord.importers.label_tables import LabelJoin, table_for
+from onrecord.importers.logfile import LogFile
+from onrecord.importers.options import Options
+from onrecord.importers.summary import Summary
+from onrecord.importers.tally import FileSummary
+
+
+@dataclass
+class PreparedTrial:
+    file: int  # its place among the files of the import
+    conversation: Conversation
+    fields: dict[Place, Any]
+    identity: str  # of its content, and never of the file that held it
+    setup: str  # of all that its repeats share
+    joined: list[Score]
+    replies: tuple[int, ...]  # hashes, by which a log is known when it comes again with other fields
+
+
+class TrialWriter:
+    def __init__(self, folder: Path, options: Options, logs: Sequence[LogFile], source: Json | None) -> None:
+        self._folder, self._options = folder, options
+        self._source_of = functools.cache(lambda place: source or provenance(logs[place].path))
+        self._places = {log: place for place, log in enumerate(logs)}
+        self._files = [FileSummary(log) for log in logs]
+        self._summary = Summary(folder.name, options.dry_run, self._files)
+        self._factors = FactorNames()
+        self._seen: Counter[tuple[int | None, str]] = Counter()
+        self._first_files: dict[str, int] = {}  # by content
+        self._identities: set[str] = set()
+        self._first_replies: list[Counter[tuple[int, ...]]] = [Counter() for _ in logs]
+        self._overlapping: dict[int, list[EarlierFile]] = {}
+        self._joins: dict[Path, LabelJoin] = {}
+        self._join_of: dict[int, LabelJoin] = {}
+        if labels := options.labels:
+            for log, place in self._places.items():
+                table = table_for(labels, log.path)
+                if table not in self._joins:
+                    self._joins[table] = LabelJoin(table, labels)
+                self._join_of[place] = self._joins[table]
+
+    def prepare(self, log: LogFile, conversation: Conversation) -> PreparedTrial:
+        place = self._places[log]
+        file = self._files[place]
+        conversation = complete(conversation, log)
+        log.left_out.update(conversation.left_out)
+        fields = places(conversation)
+        named = sorted((dotted(at), text_of(value)) for at, value in fields.items())
+        fields = with_nested(fields)
+        self._factors.see(fields)
+        condition = [conversation.panel, conversation.model, named]
+        opening = [message.content for message in conversation.turns[0].messages]
+        replies = [read_reply(turn.raw) if turn.raw else None for turn in conversation.turns]
+        said = list(map(_content, conversation.turns, replies))
+        content = digest([condition, conversation.key, conversation.repeat, conversation.settings, said])
+        texts = [
+            reply.content if reply else turn.body
+            for turn, reply in zip(conversation.turns, replies, strict=True)
+        ]
+        hashes = reply_hashes(texts)
+        self._first_replies[place][hashes[:1]] += 1
+        # Alike conversations are repeats, in one file or in several, unless an id shows them to be copies.
+        counted = (place if _has_id(conversation) else None), content
+        self._seen[counted] += 1
+        self._summary.alike += self._first_files.setdefault(content, place) != place and counted[0] is None
+        file.trials += 1
+        join = self._join_of.get(place)
+        joined = join.scores(conversation, fields, file.trials) if join else []
+        file.count(conversation, replies, [*conversation.scores, *joined])
+        identity = sha256(f"{content}:{self._seen[counted]}")[:32]
+        self._identities.add(identity)
+        conversation.fields, conversation.factors = {}, {}
+        return PreparedTrial(
+            place, conversation, fields, identity, digest([condition, opening])[:16], joined, hashes
+        )
+
+    def finish_reading(self) -> None:
+        for file in self._files:
+            log = file.log
+            if file.trials:
+                continue
+            if not any(other.trials for other in self._files):
+                raise log.error(f"the file reads as {log.format}, but holds no conversations.")
+            log.note("no trial comes from this file.")
+        for join in self._joins.values():
+            lines = join.unmatched()
+            logs = [self._files[at].log for at, own in self._join_of.items() if own is join]
+            for log in logs:
+                keys = ", ".join("=".join(key) for key in join.keys)
+                log.read_as[join.path.name] = f"labels, joined by {keys}"
+            if lines:
+                rows = f"{plural(len(lines), 'row')} of {join.path.name}"
+                logs[0].left_out[f"{rows} with a key that no conversation has: line {listed(lines)}"] = 1
+
+    def write(self, trials: Iterable[PreparedTrial], existing: ExistingTrials, staging: Staging) -> Summary:
+        summary = self._summary
+        self._factors.settle(existing.factors)
+        labels = LabelWriter(self._folder, staging)
+        added: dict[str, str] = {}
+        for prepared in trials:
+            conversation, log = prepared.conversation, self._files[prepared.file].log
+            trial = added.get(prepared.identity) or self._known(prepared, existing)
+            if trial is None and self._is_superseded(prepared, existing):
+                if prepared.joined:
+                    message = "labels cannot be joined to this record, since the study holds its retry."
+                    raise log.error(message, conversation.line)
+                summary.known += 1
+                continue
+            if trial:
+                summary.known += 1
+            else:
+                self._refuse_twin(prepared, existing)
+                trial = added[prepared.identity] = self._add(prepared, existing, staging)
+            labels.add(trial, conversation, conversation.scores, self._source_of(prepared.file))
+            if prepared.joined:
+                labels.add(trial, conversation, prepared.joined, self._join_of[prepared.file].file)
+        labels.finish()
+        summary.added, summary.factors = len(added), list(dict.fromkeys(self._factors.names.values()))
+        summary.renamed, summary.kept_aside = self._factors.renamed, self._factors.kept_aside
+        summary.labels = {
+            f"{name}.{q}": n for name, audit in labels.audits.items() for q, n in audit.added.items()
+        }
+        return summary
+
+    def _known(self, prepared: PreparedTrial, existing: ExistingTrials) -> str | None:
+        """Finds the trial that the study holds of this conversation."""
+        conversation, log = prepared.conversation, self._files[prepared.file].log
+        known = existing.by_identity.get(prepared.identity)
+        if known is None and conversation.sample:
+            asked, attempt = conversation.sample
+            known = existing.by_sample.get(asked)
+            known = known if known and known.attempt == attempt else None
+        if known is None:
+            return None
+        failures = sum(bool(turn.failure) for turn in conversation.turns)
+        if known.failures < failures:
+            is_invalidated = conversation.sample and "invalidation" in conversation.extra
+            how = "from before it was invalidated" if is_invalidated else "with its error as a reply"
+            raise log.error(
+                f"this conversation is already in the study {how}, and records are never "
+                f"rewritten. Import into a new study, or delete records/{self._folder.name} first.",
+                conversation.line,
+            )
+        return known.id
+
+    def _refuse_twin(self, prepared: PreparedTrial, existing: ExistingTrials) -> None:
+        """Refuses a conversation that the study holds with other fields, so that it would count twice."""
+        conversation, place = prepared.conversation, prepared.file
+        log, file = self._files[place].log, self._source_of(place)
+        if place not in self._overlapping:
+            self._overlapping[place] = [
+                earlier
+                for earlier in existing.files.values()
+                if earlier.sha256 == file["sha256"] or earlier.overlaps(self._first_replies[place])
+            ]
+        for earlier in self._overlapping[place]:
+            values = self._factors.split(prepared.fields)[0] | {
+                "model": conversation.model,
+                "panel": conversation.panel,
+            }
+            # A named format has one reading, so the very same file cannot hold anything new.
+            is_same = log.format in NAMED_FORMATS and (earlier.name, earlier.sha256) == (
+                file["name"],
+                file["sha256"],
+            )
+            is_reread = is_same and not log.values
+            if is_reread or holds_twin(earlier, file, prepared.replies, values, log.values, self._identities):
+                raise log.error(
+                    f"the study holds this conversation already, from {earlier.name}, with other fields or "
+                    "turns, so it would count twice. Import into a new study, or delete "
+                    f"records/{self._folder.name} first. If this is another run, add --set run=NAME.",
+                    conversation.line,
+                )
+
+    def _is_superseded(self, prepared: PreparedTrial, existing: ExistingTrials) -> bool:
+        """Whether it is a failed attempt at a sample of which the study holds another."""
+        conversation = prepared.conversation
+        if not conversation.sample or conversation.sample[0] not in existing.by_sample:
+            return False
+        if any(turn.failure for turn in conversation.turns):
+            return True
+        raise self._files[prepared.file].log.error(
+            f"the study holds another attempt at the sample {conversation.key}, so it would count twice. "
+            "Import a log and its retry together, into a new study or after deleting "
+            f"records/{self._folder.name}.",
+            conversation.line,
+        )
+
+    def _add(self, prepared: PreparedTrial, existing: ExistingTrials, staging: Staging) -> str:
+        conversation, log = prepared.conversation, self._files[prepared.file].log
+        source, numbers = self._source_of(prepared.file), existing.setups
+        trial = sha256(f"{self._folder.name}:{prepared.identity}")[:20]
+        if conversation.repeat is None:
+            conversation.repeat = numbers[prepared.setup] + 1
+        numbers[prepared.setup] = max(numbers[prepared.setup], conversation.repeat)
+        factors, other = self._factors.split(prepared.fields)
+        about = source | {"format": log.format, "identity": prepared.identity, "setup": prepared.setup}
+        place = {
+            "line": conversation.line,
+            "key": conversation.key,
+            "sample": conversation.sample,
+            "extra": conversation.extra | other,
+        }
+        for event in trial_events(trial, conversation, factors, about | present(place)):
+            staging.append("", event)
+        return trial
+
+
+def _has_id(conversation: Conversation) -> bool:
+    is_identified = (
+        conversation.key or conversation.fields.get("session") or conversation.extra.get("started")
+    )
+    return bool(is_identified or any(turn.raw and turn.raw.get("id") for turn in conversation.turns))
+
+
+def _content(turn: Turn, reply: Reply | None) -> list[Any]:
+    said: Any = turn.failure
+    if turn.raw and reply:
+        said = [reply.content, reply.reasoning, reply.tool_calls, turn.raw.get("id")]
+    content = [
+        [(message.role, message.content) for message in turn.messages],
+        said,
+        [delivery.text for delivery in turn.deliveries],
+    ]
+    return [*content, turn.seat, turn.model] if turn.seat or turn.model else content
