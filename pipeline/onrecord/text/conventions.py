@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from onrecord.text.alterations import most_faithful
-from onrecord.text.fold import CONTROLS, UNSPACED, Folded, fold, without_decoration
+from onrecord.text.fold import CONTROLS, UNSPACED, Folded, fold, skeleton, without_decoration
 from onrecord.text.match import Match, Span, in_order, matches, pieces_of
 from onrecord.text.negation import negations
 from onrecord.text.words import with_line_breaks, word_count
@@ -36,6 +37,7 @@ _NEEDLESS_SPACE = re.compile(f"(?<={_WIDE}|[—–]) | (?={_WIDE}|[—–])")
 _SIGN = rf"[{CLOSING} '!?¡¿！？\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f000-\U0001faff]"
 _AT_ENDS = re.compile(rf"\A(?:(?!\.\d){_SIGN})+|(?<!{_SIGN}){_SIGN}++\Z")
 _OPTIONAL = re.compile(rf"{_NEEDLESS_SPACE.pattern}|\\(?=')|[{CONTROLS}]")
+_LONG, _SLICE = 10_000, 1_000  # characters
 _MOST_GUESSES = 32
 _CLIPPED = re.compile(r"(?<![\w-])([^\W\d_]+)(?:\.{3}|…)\Z")
 _REVERSING_END = re.compile(
@@ -96,6 +98,36 @@ def starred_pattern(word: str) -> re.Pattern[str]:
 
 def locate(typed: str, stored: str) -> Located | None:
     """Where a quotation stands in a stored text, or None. `alteration` says whether its edits are fair."""
+    start, end = _window(typed, stored) if len(stored) > _LONG else (0, len(stored))
+    located = _locate(typed, stored[start:end]) if end else None
+    if located is None or not start:
+        return located
+    starred = tuple(((first + start, last + start), word) for (first, last), word in located.starred)
+    return Located(located.match.shifted(start), starred)
+
+
+def _window(typed: str, stored: str) -> Span:
+    """Gives the part of a long text that has the quotation's letters, with a margin. It may be empty."""
+    letters, ends = _sliced_letters(stored)
+    pieces = [piece for piece in (skeleton(piece).lower() for piece in sure_pieces(typed)) if piece]
+    if not pieces:
+        return 0, len(stored)
+    first, last = letters.find(pieces[0]), letters.rfind(pieces[-1])
+    if first < 0 or last < first:
+        return 0, 0
+    before, after = bisect.bisect(ends, first) - 1, bisect.bisect(ends, last + len(pieces[-1])) + 2
+    return max(0, before) * _SLICE, after * _SLICE
+
+
+@functools.lru_cache(maxsize=64)
+def _sliced_letters(stored: str) -> tuple[bytes, list[int]]:
+    """Gives a text's letters, and how many of them stand before the end of each slice."""
+    text = with_line_breaks(stored)
+    slices = (skeleton(text[start : start + _SLICE]) for start in range(0, len(text), _SLICE))
+    return skeleton(text).lower(), list(itertools.accumulate(map(len, slices)))
+
+
+def _locate(typed: str, stored: str) -> Located | None:
     if match := most_faithful(matches(typed, stored), stored):
         return Located(match)
     text = _loosely_folded(stored)
@@ -103,7 +135,7 @@ def locate(typed: str, stored: str) -> Located | None:
         for spelt, words in _unstarred(reading, stored):
             if match := most_faithful(in_order(text, _tokens(spelt), _spellings), stored):
                 return Located(match, tuple(_starred_in(match, stored, words)))
-    return next(filter(None, (locate(each, stored) for each in _completed(typed, stored))), None)
+    return next(filter(None, (_locate(whole, stored) for whole in _completed(typed, stored))), None)
 
 
 def stands_in(typed: str, stored: str) -> bool:
@@ -111,7 +143,8 @@ def stands_in(typed: str, stored: str) -> bool:
     start = stored.find(typed)
     end = start + len(typed)
     beside = stored[start - 1 : start] + stored[end : end + 1]
-    if start >= 0 and not beside.strip() and pieces_of(typed):
+    is_closed = stored[start - 1 : start].isspace() and stored[end : end + 2] in (". ", ", ", ".\n", ".")
+    if start >= 0 and (is_closed or not beside.strip()) and pieces_of(typed):
         return True
     return locate(typed, stored) is not None
 
@@ -130,6 +163,7 @@ def _completed(typed: str, stored: str) -> Iterator[str]:
             yield typed[: cut.start()] + word
 
 
+@functools.lru_cache(maxsize=4096)
 def sure_pieces(typed: str) -> list[str]:
     """Stretches that stand in any text in which `locate` finds the quotation, apart from signs and marks."""
     pieces = _tokens(readings_of(_ASIDE.sub("[...]", typed))[-1])[::2]

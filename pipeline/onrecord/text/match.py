@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from onrecord.text.edges import is_edge
@@ -40,6 +40,9 @@ class Match:
     @property
     def end(self) -> int:
         return self.spans[-1][1]
+
+    def shifted(self, by: int) -> Match:
+        return replace(self, spans=tuple((start + by, end + by) for start, end in self.spans))
 
     def gaps(self) -> list[Span]:
         return [(left[1], right[0]) for left, right in zip(self.spans, self.spans[1:], strict=False)]

@@ -117,8 +117,7 @@ class Verifier:
         stored, match = passage.text, _showing_cuts(located.match, spelling, passage.text)
         if isinstance(passage, RecordPassage):
             lines, offset = passage.narrowed(match.start, match.end)
-            spans = tuple((start - offset, end - offset) for start, end in match.spans)
-            entry.cited = RecordQuotation(lines, replace(match, spans=spans))
+            entry.cited = RecordQuotation(lines, match.shifted(-offset))
             entry.cited.stored = located.shown(stored)[offset : offset + len(lines.text)]
         elif passage.trial.study.masks and any(MASK in stored[start:end] for start, end in match.spans):
             entry.status, entry.note = Status.NOT_FOUND, REDACTED
