@@ -154,6 +154,7 @@ def test_the_shipped_example_has_one_fault_of_each_kind(folder):
     report = folder.cli("check", example / "post.md", "--against", example / "results", "--json").json
     statuses = [quotation["status"] for quotation in report["quotations"]]
     assert statuses == ["verified", "differs", "misattributed", "differs", "not_found"]
+    assert [number["text"] for number in report["numbers"] if number["status"] != "agrees"] == ["65.5"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from support.workspace import Workspace
 
 CASES = json.loads(Path(__file__).with_name("checks.json").read_text("utf-8"))
-TOPICS = ["truth", "folders"]
+TOPICS = ["numbers", "truth", "folders"]
 
 
 def text_of(name, content):
@@ -27,10 +27,11 @@ def test_a_write_up_gets_its_verdicts(case, tmp_path):
         folder.write(name, text_of(name, content).encode())
     result = folder.cli("check", case["write_up"], "--against", "results", "--json")
     assert case["exit"] in (None, result.code), result.json["problems"]
-    for kind in ("quotations", "numbers"):
-        if kind in case:
-            statuses = [item["status"] for item in result.json[kind]]
-            assert len(statuses) == len(case[kind]), statuses
-            assert all(got in wanted.split("|") for got, wanted in zip(statuses, case[kind], strict=True)), (
-                statuses
-            )
+    verdicts = {number["text"]: number["status"] for number in result.json["numbers"]}
+    for text, wanted in case.get("numbers", {}).items():
+        assert verdicts.get(text) in wanted.split("|"), (text, verdicts)
+    if "quotations" in case:
+        statuses = [item["status"] for item in result.json["quotations"]]
+        assert len(statuses) == len(case["quotations"]), statuses
+        pairs = zip(statuses, case["quotations"], strict=True)
+        assert all(got in wanted.split("|") for got, wanted in pairs), statuses

@@ -166,9 +166,7 @@ def check(
     ] = False,
     numbers: Annotated[
         bool,
-        typer.Option(
-            "--numbers", help="With --fix, also write typed numbers in as macros, where there is no doubt."
-        ),
+        typer.Option("--numbers", help="With --fix, also write the right value into each pinned number."),
     ] = False,
     style: Annotated[
         Style, typer.Option("--format", help="Print FILE:LINE lines, or GitHub annotations.")
@@ -185,11 +183,11 @@ def check(
     """Give every quotation and number of a write-up a verdict, as a build would."""
     from onrecord.verify import summary
     from onrecord.verify.fix import fix as repair
+    from onrecord.verify.pinning import fix_numbers, pin_advice
     from onrecord.verify.report import report
-    from onrecord.verify.tracing.pages import Tracing
 
     if numbers and not fix:
-        raise UserError("--numbers goes with --fix. Without them, `check` only suggests macros.")
+        raise UserError("--numbers goes with --fix.")
     tell = warn if as_json else say
     options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files or (), against, options)
@@ -199,21 +197,18 @@ def check(
         tell(result)
     if any(result.changed for result in results):
         checker, problems = checking.run()
-    tracing = Tracing(checker)
-    results = tracing.fix(checking.base) if numbers else []
+    results = fix_numbers(checking.base, checker) if numbers else []
     for result in results:
         tell(result)
     if any(result.changed for result in results):
         checker, problems = checking.run()
-        tracing = Tracing(checker)
-    problems += tracing.disagreements()
     if as_json:
         print(json.dumps(report(checker, problems), indent=2))
     elif style is Style.GITHUB:
         for line in (*map(_annotation, problems), summary.totals(checker, problems)):
             say(line)
     else:
-        print_report(checker, problems, list(tracing.notes()))
+        print_report(checker, problems, pin_advice(checker))
     if any(problem.is_error for problem in problems):
         raise typer.Exit(1)
 
@@ -267,7 +262,7 @@ def accept(
             raise UserError(
                 f'"{place}" has no line. Write it as FILE:LINE, or pass --all for the whole file.'
             )
-        requests.append(Request(_as_printed(found[1] if found else place), int(found[2]) if found else None))
+        requests.append(Request(as_printed(found[1] if found else place), int(found[2]) if found else None))
     files = list(dict.fromkeys(request.path for request in requests))
     options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files, against, options)
@@ -280,7 +275,7 @@ def accept(
         say("There is nothing to accept: no quotation is missing from the records.")
 
 
-def _as_printed(file: str) -> Path:
+def as_printed(file: str) -> Path:
     """`check` names files from the project's folder, wherever it is run."""
     path = Path(file)
     if path.exists():

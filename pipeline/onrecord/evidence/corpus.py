@@ -23,6 +23,7 @@ class Corpus:
     def __init__(self, library: Library) -> None:
         self._views = {name: view_of(study) for name, study in library.studies.items()}
         state = {name: view.text_state for name, view in self._views.items()}
+        self._placed = functools.cache(self._with_preference)
         self.cache = Cache(library.project, "lookups", state)
 
     def holding(self, quotations: Collection[str]) -> dict[str, list[Passage]]:
@@ -45,13 +46,17 @@ class Corpus:
         found = {}
         for typed in quotations:
             holding, closest = self.cache.get(typed)
-            passages = sorted((self._passage(*address) for address in holding), key=preference)
-            found[typed] = passages + [self._passage(*address) for address in closest if with_closest]
+            ranked = sorted((self._placed(*address) for address in holding), key=lambda pair: pair[0])
+            ranked += [self._placed(*address) for address in closest if with_closest]
+            found[typed] = [passage for _, passage in ranked]
         return found
 
-    def _passage(self, study: str, trial_id: str, stage: str, part: str) -> Passage:
+    def _with_preference(
+        self, study: str, trial_id: str, stage: str, part: str
+    ) -> tuple[tuple[bool, ...], Passage]:
         trial = self._views[study].by_id[trial_id]
-        return Passage(trial, trial.stages[stage], part)
+        passage = Passage(trial, trial.stages[stage], part)
+        return preference(passage), passage
 
     def _passages(self) -> Iterator[tuple[Passage, str]]:
         for view in self._views.values():

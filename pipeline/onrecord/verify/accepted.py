@@ -92,5 +92,5 @@ class Accepted:
 def can_be_accepted(item: Entry | Number) -> bool:
     """A macro names its trial, so its words must stand there. Only its edits can be accepted."""
     if isinstance(item, Number):
-        return item.status is Status.TYPED
+        return item.status is Status.TYPED or bool(item.status.fails and item.tie and not item.tie.pinned)
     return item.status.fails and item.call is None

@@ -25,6 +25,7 @@ from onrecord.score.library import Library
 from onrecord.verify import templating
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.ledger import Block, Number, Place, Sighting, Source, Status
+from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.origins import Origins, only_placeholders, read_snippets
 from onrecord.verify.quotations.lookup import Lookup
 from onrecord.verify.records import check_records, views_of
@@ -276,8 +277,11 @@ class Checker:
             *(file.path for file in self.accepted.values()),
         ):
             self.results.leave_out(path)
-        settle(self.library, self.lookup, self.settings, self.writeups, self.accepted)
+        folders = {writeup: file.path.parent for writeup, file in self.accepted.items()}
+        self.tying = NumberTying(self.library, self.results, self.settings, folders)
+        settle(self.library, self.lookup, self.settings, self.writeups, self.accepted, self.tying)
         self._of_project = check_records(self.library) if self.has_project else []
+        self._of_project += self.tying.problems()
         checked = [s.file for w in self.writeups if not w.broken for s in (w.source, *w.snippets)]
         for accepted in dict.fromkeys(self.accepted.values()):
             self._of_project += accepted.stale(checked)

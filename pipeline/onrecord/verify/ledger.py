@@ -154,3 +154,4 @@ class Number:
     suggestions: list[str] = field(default_factory=list)  # macro calls that give it, best first
     note: str = ""
     tie: Tie | None = None  # its source, if it agrees or differs
+    lost_source: str = ""  # the address that it is pinned to, if that gives no value now

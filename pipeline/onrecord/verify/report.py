@@ -109,8 +109,15 @@ def _where(passage: AnyPassage, start: int) -> Json:
 
 
 def _number(number: Number) -> Json:
-    suggestions = {"suggestions": number.suggestions} if number.status is Status.TYPED else {}
-    return {**_item(number), **suggestions}
+    fields = _item(number)
+    if number.typed and number.status is not Status.ACCEPTED:
+        fields["suggestions"] = number.suggestions
+    if tie := number.tie:
+        value = list(tie.values) if len(tie.values) > 1 else tie.values[0]
+        fields |= {"source": tie.address, "value": value, "correct": tie.correct, "pinned": tie.pinned}
+    elif number.status is Status.DIFFERS:
+        fields |= {"source": number.lost_source, "value": None, "pinned": True}
+    return fields
 
 
 def report(checker: Checker, problems: list[Problem]) -> Json:

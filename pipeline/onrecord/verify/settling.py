@@ -11,6 +11,7 @@ from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.faults import Faults
 from onrecord.verify.ledger import Block, Entry, Number, Status
+from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.quotations.lookup import Lookup
 from onrecord.verify.quotations.verdicts import Verifier
 from onrecord.verify.settings import Settings
@@ -23,6 +24,7 @@ def settle(
     settings: Settings,
     writeups: Sequence[WriteUp],
     accepted: dict[WriteUp, Accepted],
+    tying: NumberTying,
 ) -> None:
     verifier, faults = Verifier(library, lookup, writeups), Faults(library, settings)
     for writeup in writeups:
@@ -37,6 +39,7 @@ def settle(
             accepted[writeup].apply(items)
         for entry in writeup.ledger:
             faults.report(writeup, entry)
+        tying.settle(writeup)
         _report_typed_numbers(writeup, settings)
         _cite_ledger(writeup)
     lookup.corpus.cache.save()

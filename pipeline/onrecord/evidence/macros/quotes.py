@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from onrecord.base.errors import UserError, plural, suggest
-from onrecord.base.values import text_of
 from onrecord.design.redaction import MASK
 from onrecord.evidence.kinds import (
     Cell,
@@ -24,6 +23,7 @@ from onrecord.evidence.kinds import (
 )
 from onrecord.evidence.macros.base import Context, Selection, link_to, macro, names, selected
 from onrecord.evidence.passages import Passage, passages
+from onrecord.evidence.wording import Words
 from onrecord.publish.view import public
 from onrecord.score.library import Address
 from onrecord.score.selection import Trials
@@ -199,10 +199,10 @@ def first_sentences(
 ) -> Grid:
     """A table of the first sentence of a part in every selected trial, with `by` as its first columns."""
     trials, rows = selected(selection), []
-    found = _passage_of(trials, stage, part)
+    found, words = _passage_of(trials, stage, part), Words(trials)
     for values, group in trials.groups(names(by)).items():
         for trial in group:
-            passage, keys = found[trial], [Cell(text_of(value)) for value in values]
+            passage, keys = found[trial], list(map(Cell, words.values(names(by), values)))
             status = trial.stages[stage].status if stage in trial.stages and stage else "no reply"
             first = (
                 Quotation(passage, Match.whole(*first_sentence(passage.text)))
@@ -216,9 +216,14 @@ def first_sentences(
                     Cell(first) if first else Cell(f"no {part} ({status})", "quiet"),
                 ]
             )
-    caption = f"The first sentence of every {stage or 'last'} {part} in {trials.description}."
+    what = words.column(f"{stage}.{part}") if stage else f"the last {part}"
+    caption = f"The first sentence of {what} in each trial of {words.place}."
     return Grid(
-        caption, [*names(by), "Trial", "First sentence"], rows, keys=len(names(by)) + 1, style="prose"
+        caption,
+        [*map(words.heading, names(by)), "trial", "first sentence"],
+        rows,
+        keys=len(names(by)) + 1,
+        style="prose",
     )
 
 

@@ -65,8 +65,12 @@ class Lookup:
         """Gives the passages in which each stands. A file that repeats the `prose` is left out for good."""
         if missing := [typed for typed in quotations if typed not in self._holding]:
             self._search(missing, prose)
-        found = self.corpus.holding(quotations)
-        return {typed: sorted([*found[typed], *self._holding[typed]], key=preference) for typed in quotations}
+        found: dict[str, list[AnyPassage]] = {}
+        for typed, in_studies in self.corpus.holding(quotations).items():
+            found[typed] = [*in_studies, *self._holding[typed]]
+            if self._holding[typed]:
+                found[typed].sort(key=preference)
+        return found
 
     def candidates(self, typed: str) -> list[AnyPassage]:
         """Gives the passages that come closest to a quotation which was looked up and not found."""

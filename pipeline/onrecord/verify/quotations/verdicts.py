@@ -12,7 +12,7 @@ from onrecord.evidence.cited import AnyPassage, RecordPassage, RecordQuotation
 from onrecord.evidence.corpus import exactly
 from onrecord.evidence.kinds import Group, Quotation, TrialSet
 from onrecord.evidence.macros.quotes import REDACTED, UnmatchedQuote
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.passages import GENERATED, Passage
 from onrecord.publish.view import PARTS, TrialView
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
@@ -29,6 +29,7 @@ from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.writeup import WriteUp
 
 _CANDIDATES = 8
+_SUPPLIED = ("prompt", "delivery")
 _GOES_ON = re.compile(r"[*_`\"'”’]*(?:[,;:—–]|[ ]+[^\s])")
 
 
@@ -105,7 +106,8 @@ class Verifier:
     def _cite(self, entry: Entry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
         spelling, places = self._found(span)
         places = allowed or places
-        alike = [place for place in places if _kind(place) == _kind(places[0])]
+        parts = GENERATED if places[0].generated else _SUPPLIED if places[0].part else ("",)
+        alike = [place for place in places if place.part in parts]
         likeliest = [place for place in alike if place.conversation in self._asked] or alike
         exact = (place for place in likeliest[:_CANDIDATES] if first_match(spelling, place.text))
         passage = next(exact, likeliest[0])
@@ -188,10 +190,6 @@ def _prose(writeup: WriteUp) -> Prose:
     paragraphs = (sighting.span for sighting in writeup.sightings if sighting.span.form is Form.PARAGRAPH)
     sentences = ([part.text for part in span.with_parts() if part.form is span.form] for span in paragraphs)
     return list(filter(None, sentences))
-
-
-def _kind(passage: AnyPassage) -> tuple[bool, bool]:
-    return passage.generated, passage.supplied
 
 
 def _of_studies(places: list[AnyPassage]) -> list[Passage]:
