@@ -34,9 +34,8 @@ def test_a_file_that_a_measure_reads_is_read_again(poker):
     poker.write("weight.txt", "2")
     measure = '\n\n@measure\ndef weight(trial):\n    return int(open("weight.txt").read())\n'
     poker.write("records/poker/study.py", poker.read("records/poker/study.py") + measure)
-    page = '%s: {{ total(trials("poker"), "weight") }}.\n'
-    poker.page(page % "Before")
+    poker.page('It weighs {{ total(trials("poker"), "weight") }}.\n')
     with serving(poker.root) as server:
-        assert ">32</a>" in server.page_with("index.html", "Before")
+        server.page_with("index.html", ">32</a>")
         poker.write("weight.txt", "3")
-        assert "Before" in server.page_with("index.html", ">48</a>")
+        assert ">32</a>" not in server.page_with("index.html", ">48</a>")
