@@ -43,7 +43,7 @@ def adder(asked):
 
 def request(api, messages, server=Server.OTHER, settings=None):
     model = Model(name="m", api=api, server=server)
-    return DIALECTS[api].request(model, server, messages, settings or {}, None, [ADD])
+    return DIALECTS[api].request(model, messages, settings or {}, None, (ADD,))
 
 
 def result(call):

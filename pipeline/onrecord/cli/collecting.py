@@ -52,10 +52,12 @@ def try_(
     from onrecord.cli.progress import run_with_progress, say_outcome
     from onrecord.cli.reading import say_trial
     from onrecord.collect.pilots import new_pilot
-    from onrecord.collect.run import Options
+    from onrecord.collect.run import RunOptions
 
     name, open_study = new_pilot(Project.find().study_folder(study), count, panel, tuple(models or ()))
-    options = Options(base_urls=tuple(base_urls or ()), concurrency=concurrency, panels=(name,), trying=True)
+    options = RunOptions(
+        base_urls=tuple(base_urls or ()), concurrency=concurrency, panels=(name,), trying=True
+    )
     outcome = run_with_progress(open_study, options)
     opened = open_study()
     opened.audits = {}
@@ -102,14 +104,14 @@ def run(
     its panel's prompts.
     """
     from onrecord.cli.progress import run_and_report
-    from onrecord.collect.run import Options
+    from onrecord.collect.run import RunOptions
     from onrecord.score.opening import AuditedStudy
 
     found = re.fullmatch(r"(\d+)/(\d+)", shard)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise UserError(f'--shard takes I/N with I from 1 to N, like 2/4, not "{shard}".')
     folder = Project.find().study_folder(study)
-    options = Options(
+    options = RunOptions(
         base_urls=tuple(base_urls or ()),
         concurrency=concurrency,
         limit=limit,

@@ -17,10 +17,10 @@ from onrecord.collect.contrasts import contrasts
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.play import Ending
 from onrecord.collect.rehearse import Preview, first_trials, preview
-from onrecord.collect.replay import Question
+from onrecord.collect.replay import PendingRequest
 from onrecord.collect.spending import CHARS_PER_TOKEN, cost_of
 from onrecord.collect.toolchanges import changed_tools
-from onrecord.design.ownparsers import Call, Pattern
+from onrecord.design.ownparsers import CallParser, Pattern
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Panel
 from onrecord.dialects.servers import token_cap, why_no_continuing
@@ -52,11 +52,11 @@ class _PanelPlan:
         """For each model, with those of its trials' seats."""
         return sum(len(seen.questions) for seen in self.first) * self.panel.repeats
 
-    def put_to(self, alias: str) -> Iterator[Question]:
+    def put_to(self, alias: str) -> Iterator[PendingRequest]:
         """The questions of one repeat that go to a model, in its own trials or in a seat."""
         for model, previews in self.previews.items():
             for seen in previews:
-                yield from (each for each in seen.questions if (each.request.model or model) == alias)
+                yield from (asked for asked in seen.questions if (asked.request.model or model) == alias)
 
 
 def _plan_of(study: AuditedStudy, name: str, conditions: list[Planned]) -> _PanelPlan:
@@ -131,7 +131,7 @@ def _words(trial: Planned) -> str:
     )
 
 
-def _stage_words(question: Question) -> str:
+def _stage_words(question: PendingRequest) -> str:
     words = f"stage {question.stage}"
     if question.request.seat:
         words += f", asked of the seat {question.request.seat} (model {question.model})"
@@ -157,7 +157,7 @@ def _say_panel(study: AuditedStudy, plan: _PanelPlan, everything: bool) -> bool:
             say(f"  -> {_stage_words(question)}")
     for name, rule in panel.stages.items():
         has_more = panel.episode or name != list(panel.stages)[-1]
-        if isinstance(rule.parser, Pattern | Call) and not rule.parser.example and has_more:
+        if isinstance(rule.parser, Pattern | CallParser) and not rule.parser.example and has_more:
             warn(
                 f"warning: this plan may stop at stage {name}, and count no later requests. "
                 "Give its `parse` an `example`: a reply that passes."

@@ -13,7 +13,7 @@ import typer
 from onrecord.cli.common import say, warn
 from onrecord.collect import report
 from onrecord.collect.recorder import Progress
-from onrecord.collect.run import INTERRUPTED, Options, Outcome, run
+from onrecord.collect.run import INTERRUPTED, Outcome, RunOptions, run
 from onrecord.score.study import Study
 
 _TICK, _LOG_EVERY = 0.25, 30.0
@@ -60,7 +60,7 @@ def _watch(outcome: Outcome, over: threading.Event) -> None:
             )
 
 
-def run_with_progress(open_study: Callable[[], Study], options: Options) -> Outcome:
+def run_with_progress(open_study: Callable[[], Study], options: RunOptions) -> Outcome:
     outcome, over = Outcome(), threading.Event()
     watcher = threading.Thread(target=_watch, args=(outcome, over), daemon=True)
     watcher.start()
@@ -83,5 +83,5 @@ def say_outcome(outcome: Outcome, resumes: bool = True) -> None:
         raise typer.Exit(130 if outcome.progress.stopped == INTERRUPTED else 1)
 
 
-def run_and_report(open_study: Callable[[], Study], options: Options) -> None:
+def run_and_report(open_study: Callable[[], Study], options: RunOptions) -> None:
     say_outcome(run_with_progress(open_study, options))

@@ -106,6 +106,8 @@ def say_trial(study: Study, trial: Trial, only: str | None = None) -> None:
         say(f"\n== {heading_of(stage)}")
         for block in blocks:
             say(f"{block.label}:\n{indented(block.text)}")
+        if trial.source and stage.reply and stage.reply.finish is None:
+            say("The log does not say how this reply ended.")
         if len(stage.attempts) > len(stage.answered):
             say("attempts: " + ", ".join(attempt.result for attempt in stage.attempts))
     columns = [c for c in study.columns.everything().values() if c.kind in ("measure", "label")]

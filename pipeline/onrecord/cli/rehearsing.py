@@ -13,13 +13,13 @@ from onrecord.cli.reading import say_counts, say_trial
 from onrecord.collect import preflight
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.rehearse import rehearse
-from onrecord.collect.run import Options
+from onrecord.collect.run import RunOptions
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.tally import tally
 from onrecord.store.reader import Journal
 
 
-def print_rehearsal(study: AuditedStudy, options: Options) -> None:
+def print_rehearsal(study: AuditedStudy, options: RunOptions) -> None:
     if study.conflicts or retired_pilots(study):  # a rehearsal plays the file as it stands
         study = AuditedStudy(study.folder, journal=Journal())
     else:

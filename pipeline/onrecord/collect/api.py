@@ -12,7 +12,7 @@ from onrecord.base.project import Project
 from onrecord.collect import report
 from onrecord.collect import run as running
 from onrecord.collect.pilots import new_pilot
-from onrecord.collect.run import Options, Outcome
+from onrecord.collect.run import Outcome, RunOptions
 from onrecord.score.opening import AuditedStudy, load
 from onrecord.score.selection import Trials
 from onrecord.score.study import Study
@@ -44,7 +44,7 @@ def run(
     uncollected says so in a warning. Interrupting it keeps every reply, and the same call resumes.
     """
     folder = Project.find(project).study_folder(study)
-    options = Options(
+    options = RunOptions(
         base_urls=_names(base_url),
         concurrency=concurrency,
         limit=limit,
@@ -77,7 +77,7 @@ def try_(
     It does what `onrecord try` does. Nothing but the pilot is frozen, so prompts can still be edited.
     """
     name, open_study = new_pilot(Project.find(project).study_folder(study), n, panel, _names(model))
-    options = Options(base_urls=_names(base_url), concurrency=concurrency, panels=(name,), trying=True)
+    options = RunOptions(base_urls=_names(base_url), concurrency=concurrency, panels=(name,), trying=True)
     _collect(open_study, options)
     return Trials.of([open_study()], {"panel": name})
 
@@ -86,7 +86,7 @@ def _names(given: Names) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
-def _collect(open_study: Callable[[], Study], options: Options) -> None:
+def _collect(open_study: Callable[[], Study], options: RunOptions) -> None:
     """In a thread, since a notebook's own thread is already running an event loop."""
     outcome = Outcome()
     interrupted = False

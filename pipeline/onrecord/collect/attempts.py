@@ -15,7 +15,7 @@ from onrecord.base.jsonio import dumps
 from onrecord.collect.endpoint import Endpoint
 from onrecord.collect.keys import key_for
 from onrecord.collect.play import Ending, Played, episode_failure, play
-from onrecord.collect.replay import Kept, Past, Question, Unanswered
+from onrecord.collect.replay import Kept, Past, PendingRequest, Unanswered
 from onrecord.design.code import Code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design, Server
@@ -80,7 +80,7 @@ class Player:
         await record(trial, [result], 0)
         return result
 
-    async def _respond(self, record: Record, question: Question) -> tuple[RequestEvent, ReplyEvent]:
+    async def _respond(self, record: Record, question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
         if question.model not in self._endpoints:
             self._connect(question.model, key_for(question.model, self._design.models[question.model]))
         if self._holds_key([*question.before, question.request]):
@@ -92,15 +92,9 @@ class Player:
             if why := why_no_continuing(endpoint.model, prefix["channel"]):
                 raise UserError(f"model {question.model} takes no prefill: {why}")
             prefix = {**prefix, "echoed": endpoint.server is Server.LLAMA_CPP}
-        body = endpoint.dialect.request(
-            endpoint.model,
-            endpoint.server,
-            question.messages,
-            question.request.settings,
-            prefix,
-            question.tools,
-        )
-        translated = sent_otherwise(body, question.request.settings)
+        settings = question.request.settings
+        body = endpoint.dialect.request(endpoint.model, question.messages, settings, prefix, question.tools)
+        translated = sent_otherwise(body, settings)
         planned = replace(question.request, prefix=prefix, sent_as=translated or None)
         before, size = question.before, question.size
         for tries in range(self._design.retries + 1):

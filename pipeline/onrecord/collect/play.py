@@ -16,7 +16,7 @@ from onrecord.collect.episode import Episode
 from onrecord.collect.replay import Diverged, Keep, Past, Replay, Respond, StageNotValid, Unanswered
 from onrecord.design.code import Code, blame
 from onrecord.design.plan import Planned
-from onrecord.design.schema import Deliver, Design, Fork, History, Panel
+from onrecord.design.schema import Deliver, Design, Fork, Panel, SavedChat
 from onrecord.design.tools import tool_of
 from onrecord.score.study import Study
 from onrecord.store.events import AnyEvent, EndEvent, FailureEvent
@@ -108,7 +108,7 @@ async def _continue(episode: Episode, fork: Fork) -> None:
         await episode.continue_turn(fork.stage, {"channel": fork.channel, "content": text} if text else None)
 
 
-def _plant(episode: Episode, history: History) -> None:
+def _plant(episode: Episode, history: SavedChat) -> None:
     count = len(history.messages)
     upto = count if history.upto is None else typed(episode.render(history.upto))
     if not isinstance(upto, int) or not 0 <= upto <= count:

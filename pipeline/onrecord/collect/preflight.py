@@ -9,7 +9,7 @@ from onrecord.base.errors import RecordsError, UserError, suggest
 from onrecord.collect.keys import moved_to
 from onrecord.collect.play import Ending, check_functions, play, runs_python
 from onrecord.collect.rehearse import first_trials, preview, stand_in
-from onrecord.collect.replay import Past, Question, Unanswered
+from onrecord.collect.replay import Past, PendingRequest, Unanswered
 from onrecord.design.declared import data_hashes
 from onrecord.design.manifest import scoring_changes, write_manifest
 from onrecord.design.schema import Design, check_url
@@ -50,7 +50,7 @@ def check_design(study: Study, only: Collection[str] = ()) -> None:
 def check_prompts(study: Study, only: Collection[str] = ()) -> None:
     """A template that fails before its first request is a mistake in the design, not a failed trial."""
 
-    async def opening_only(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+    async def opening_only(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
         raise Unanswered
 
     async def attempt() -> None:
@@ -126,7 +126,7 @@ def with_work_left(study: Study, trials: list[Trial]) -> list[Trial]:
     else:
         doubted = with_python & (growing | _played_by_other_code(study, with_python))
 
-    async def refuse(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+    async def refuse(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
         raise Unanswered
 
     async def has_work(trial: Trial) -> bool:

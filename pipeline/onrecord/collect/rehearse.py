@@ -15,7 +15,7 @@ from typing import Any
 from onrecord.base.jsonio import Json
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.play import Played, play
-from onrecord.collect.replay import Kept, Past, Question, Unanswered
+from onrecord.collect.replay import Kept, Past, PendingRequest, Unanswered
 from onrecord.design.plan import Planned
 from onrecord.dialects.chat import completion
 from onrecord.score.opening import AuditedStudy
@@ -42,7 +42,7 @@ def first_trials(study: Study) -> list[Trial]:
     return list(first.values())
 
 
-def _scripted(question: Question, choice: int) -> tuple[RequestEvent, ReplyEvent]:
+def _scripted(question: PendingRequest, choice: int) -> tuple[RequestEvent, ReplyEvent]:
     examples = question.rule.parser.examples()
     content = examples[choice % len(examples)]
     if question.rule.reasoning_field:
@@ -50,7 +50,7 @@ def _scripted(question: Question, choice: int) -> tuple[RequestEvent, ReplyEvent
     return _replied(question, {"content": content}, "stop")
 
 
-def _varied(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+def _varied(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
     """Any allowed answer. Where it has tools, it first calls each of them, in three trials out of four."""
     draw = random.Random(question.trial.id + question.stage)
     may_call = question.tools and question.messages[-1].call_id is None and question.rule.max_rounds > 1
@@ -61,7 +61,7 @@ def _varied(question: Question) -> tuple[RequestEvent, ReplyEvent]:
         for number, tool in enumerate(question.tools)
     ]
     return _replied(
-        question, {"content": None, "tool_calls": [each.as_sent() for each in calls]}, "tool_calls"
+        question, {"content": None, "tool_calls": [call.as_sent() for call in calls]}, "tool_calls"
     )
 
 
@@ -83,7 +83,7 @@ def _example(schema: Json, whole: Json) -> Any:
     return schema.get("minimum", _EXAMPLES.get(schema.get("type", "string")))
 
 
-def _replied(question: Question, message: Json, finish: str) -> tuple[RequestEvent, ReplyEvent]:
+def _replied(question: PendingRequest, message: Json, finish: str) -> tuple[RequestEvent, ReplyEvent]:
     prefix = question.request.prefix
     if prefix and question.rule.parse and not (message["content"] or "").startswith(prefix["content"]):
         prefix = None  # the scripted answer does not go on from it, and must still pass its parser
@@ -92,14 +92,14 @@ def _replied(question: Question, message: Json, finish: str) -> tuple[RequestEve
     return request, reply_to(request, completion(message, finish, "stand-in"), 0)
 
 
-async def stand_in(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+async def stand_in(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
     """Always gives the first answer that the stage's parser allows."""
     return _scripted(question, 0)
 
 
 @dataclass(frozen=True)
 class Preview:
-    questions: list[Question]
+    questions: list[PendingRequest]
     played: Played
 
 
@@ -107,9 +107,9 @@ def preview(study: Study, trials: Iterable[Planned]) -> list[Preview]:
     """What each trial would send, if the model always gave the first allowed answer. No tool is run."""
 
     async def one(trial: Planned) -> Preview:
-        questions: list[Question] = []
+        questions: list[PendingRequest] = []
 
-        async def respond(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+        async def respond(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
             if len(questions) == _MOST_STAGES:
                 raise Unanswered
             questions.append(question)
@@ -128,7 +128,7 @@ def rehearse(study: Study, trials: list[Trial], scratch: Path) -> AuditedStudy:
     asked: Counter[str] = Counter()
 
     async def everything(writer: Writer) -> None:
-        async def respond(question: Question) -> tuple[RequestEvent, ReplyEvent]:
+        async def respond(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
             asked[question.trial.id] += 1
             if asked[question.trial.id] > _MOST_STAGES:
                 raise Unanswered

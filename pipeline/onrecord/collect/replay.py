@@ -133,7 +133,7 @@ class Past:
 
 
 @dataclass(frozen=True)
-class Question:
+class PendingRequest:
     """One request, before it is put into an endpoint's dialect."""
 
     trial: Planned
@@ -160,7 +160,7 @@ class Question:
         return sum(map(len, texts))
 
 
-Respond = Callable[[Question], Awaitable[Exchange]]
+Respond = Callable[[PendingRequest], Awaitable[Exchange]]
 """Gets a question answered. Raises Unanswered."""
 
 
@@ -238,7 +238,7 @@ class Replay:
         finally:
             self._busy = False
 
-    async def exchange(self, question: Question) -> Exchange:
+    async def exchange(self, question: PendingRequest) -> Exchange:
         """The recorded reply to a question, or else a new one."""
         key = question.stage, question.request.round or 1
         if key in self._to_replay:
@@ -331,7 +331,7 @@ def _as_asked(request: RequestEvent) -> Json:
     """All of a request that a replay must repeat, under the words that name it in a message."""
     rule = request.rule or {}
     return {
-        "the prompt of": "\n".join(f"{each.role}: {each.content}" for each in request.new_messages),
+        "the prompt of": "\n".join(f"{sent.role}: {sent.content}" for sent in request.new_messages),
         "the settings of": request.settings,
         "the prefill of": (request.prefix or {}).get("content"),
         "the seat of": [request.seat, request.model],

@@ -37,7 +37,7 @@ INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     base_urls: tuple[str, ...] = ()
     concurrency: int = 8
     limit: int | None = None
@@ -73,7 +73,7 @@ class Players(Protocol):
     async def close(self) -> None: ...
 
 
-def run(open_study: Callable[[], Study], options: Options, outcome: Outcome) -> None:
+def run(open_study: Callable[[], Study], options: RunOptions, outcome: Outcome) -> None:
     """Fills `outcome` as it goes, for a progress bar to read. Raises UserError before writing anything."""
     study = open_study()
     only = options.panels if options.trying else ()
@@ -93,7 +93,7 @@ def run(open_study: Callable[[], Study], options: Options, outcome: Outcome) -> 
             outcome.progress.stopped = str(error).rstrip(".")
 
 
-def _check_options(study: Study, options: Options) -> None:
+def _check_options(study: Study, options: RunOptions) -> None:
     preflight.require_known("panel", options.panels, study.design.panels)
     preflight.require_known("model", options.models, study.design.models)
     preflight.require_known("gate", options.override, study.design.gates)
@@ -107,7 +107,7 @@ def _check_options(study: Study, options: Options) -> None:
         raise UserError("--budget needs prices. Give each model `price: {input: 1, output: 4}`.", study.file)
 
 
-def _one_pass(study: Study, options: Options, outcome: Outcome, tried: set[str]) -> bool:
+def _one_pass(study: Study, options: RunOptions, outcome: Outcome, tried: set[str]) -> bool:
     """Whether gates held trials back that this pass may have opened."""
     wanted = [
         trial
@@ -131,7 +131,7 @@ def _one_pass(study: Study, options: Options, outcome: Outcome, tried: set[str])
     order = interleaved((t.planned for t in left if (t.panel, t.model) not in held), study.design.seed)
     if options.limit is not None:
         order = order[: max(0, options.limit - len(tried))]
-    todo = [study.by_id[each.id] for each in order]
+    todo = [study.by_id[planned.id] for planned in order]
     if todo:
         overrides = [
             OverrideEvent(gate=gate.name, model=gate.model, reason=options.reason) for gate in overridden
@@ -146,7 +146,7 @@ def _one_pass(study: Study, options: Options, outcome: Outcome, tried: set[str])
     return False
 
 
-def _left_to_play(study: Study, wanted: list[Trial], options: Options, outcome: Outcome) -> list[Trial]:
+def _left_to_play(study: Study, wanted: list[Trial], options: RunOptions, outcome: Outcome) -> list[Trial]:
     retired = retired_pilots(study)
     for name in retired:
         unfinished = any(trial.panel == name and not trial.finished for trial in wanted)
@@ -161,7 +161,7 @@ def _left_to_play(study: Study, wanted: list[Trial], options: Options, outcome: 
     return preflight.with_work_left(study, [trial for trial in wanted if trial.panel not in retired])
 
 
-def _tidy_up(study: Study, options: Options) -> None:
+def _tidy_up(study: Study, options: RunOptions) -> None:
     """With nothing to send, a run still seals what a crash left open, and dates an amendment."""
     seal_abandoned(study.journal, options.shard)
     if study.changes.amendments:
@@ -177,7 +177,7 @@ def _decided(gate: GateResult) -> bool:
 
 
 def _collect(
-    study: Study, todo: list[Trial], overrides: list[OverrideEvent], options: Options, outcome: Outcome
+    study: Study, todo: list[Trial], overrides: list[OverrideEvent], options: RunOptions, outcome: Outcome
 ) -> None:
     asked = preflight.models_asked(study, todo)
     design = preflight.with_addresses(study.design, options.base_urls)
@@ -218,7 +218,7 @@ def _collect(
     asyncio.run(collect())
 
 
-def _players(study: Study, design: Design, keys: dict[str, str | None], options: Options) -> Players:
+def _players(study: Study, design: Design, keys: dict[str, str | None], options: RunOptions) -> Players:
     if options.ray is None:
         return Player(design, study.code, keys, options.concurrency)
     from onrecord.collect.ray.cluster import Cluster
@@ -287,3 +287,6 @@ def _on_interrupt(action: Callable[[], object], outcome: Outcome) -> Iterator[No
         outcome.on_interrupt = None
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+Options = RunOptions

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json, sha256
 from onrecord.collect.calls import failed_call
-from onrecord.collect.replay import Answer, Question, Replay, StageNotValid
+from onrecord.collect.replay import Answer, PendingRequest, Replay, StageNotValid
 from onrecord.design.plan import seed_of
 from onrecord.design.schema import NAME, RESERVED, Rule, rule_for
 from onrecord.design.tools import Tool, checked_charge, tool_of
@@ -178,13 +178,13 @@ class Seat:
     def _tools(self, offered: Any) -> dict[str, Tool]:
         """`offered` holds functions, or their names in the study's Python."""
         tools: dict[str, Tool] = {}
-        for each in offered if isinstance(offered, list | tuple) else [offered]:
-            tool = tool_of(self._replay.code.lookup(each) if isinstance(each, str) else each)
+        for given in offered if isinstance(offered, list | tuple) else [offered]:
+            tool = tool_of(self._replay.code.lookup(given) if isinstance(given, str) else given)
             if tools.setdefault(tool.name, tool) is not tool:
                 raise UserError(f'two tools are named "{tool.name}". Rename one')
         return tools
 
-    def _question(self, asking: _Asking, number: int) -> Question:
+    def _question(self, asking: _Asking, number: int) -> PendingRequest:
         replay, rule, first = self._replay, asking.rule, number == 1
         # A server restarts a grammar at the first generated token, so a continuation runs without one.
         settings = rule.settings_for(replay.panel, replay.design.models[self.model], not asking.prefix)
@@ -207,7 +207,9 @@ class Seat:
             request.rule = asking.given or None
             request.tools = [asdict(spec) for spec in asking.offered] or None
             request.prefix = asking.prefix
-        return Question(replay.trial, rule, list(self._sent), asking.offered, request, replay.unrecorded)
+        return PendingRequest(
+            replay.trial, rule, list(self._sent), asking.offered, request, replay.unrecorded
+        )
 
     def _waiting_calls(self) -> list[Call]:
         return [call for call, _ in self._waiting.calls]

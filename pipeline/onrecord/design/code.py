@@ -110,7 +110,7 @@ class Code:
             raise UserError(f'the study\'s Python has no "{head}". {suggest(head, self.names)}')
         for name in rest:
             if not hasattr(found, name):
-                public = [each for each in dir(found) if not each.startswith("_")]
+                public = [other for other in dir(found) if not other.startswith("_")]
                 raise UserError(f'the study\'s Python has no "{dotted}". {suggest(name, public)}')
             found = getattr(found, name)
         return found

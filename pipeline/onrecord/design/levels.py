@@ -11,12 +11,12 @@ from onrecord.base.jsonio import map_strings
 from onrecord.base.tables import column_key, read_table
 from onrecord.base.values import text_of, typed
 from onrecord.design.schema import Level
-from onrecord.design.yamlfile import Document, Where, read_yaml
+from onrecord.design.yamlfile import Where, YamlFile, read_yaml
 
 _FILE_KEYS = ("from", "name", "only")
 
 
-def beside(document: Document, name: Any, where: Where) -> Path:
+def beside(document: YamlFile, name: Any, where: Where) -> Path:
     """A file that the document names, which must exist."""
     path = document.path.parent / str(name).replace("\\", "/")
     if not path.is_file():
@@ -34,16 +34,16 @@ def read_rows(path: Path) -> list[tuple[int, Any]]:
     if suffix not in (".yml", ".yaml", ".json"):
         rows = read_table(path).rows
         return [(line, {key: typed(cell) for key, cell in row.items()}) for line, row in rows]
-    document = Document(path, parse_json(read_text(path), path), {}) if suffix == ".json" else read_yaml(path)
+    document = YamlFile(path, parse_json(read_text(path), path), {}) if suffix == ".json" else read_yaml(path)
     if isinstance(document.data, list):
         return [(document.lines.get((index,), 1), item) for index, item in enumerate(document.data)]
     return [(1, document.data)]
 
 
-def read_levels(document: Document, spec: Any, where: Where) -> tuple[Level, ...]:
+def read_levels(document: YamlFile, spec: Any, where: Where) -> tuple[Level, ...]:
     key, path, only = "name", document.path, None
     if isinstance(spec, dict) and isinstance(spec.get("from"), str):
-        if extra := next((each for each in spec if each not in _FILE_KEYS), None):
+        if extra := next((key for key in spec if key not in _FILE_KEYS), None):
             raise document.error((*where, extra), f'unknown key "{extra}". {suggest(extra, _FILE_KEYS)}')
         key, path = spec.get("name", key), beside(document, spec["from"], where)
         rows, only = read_rows(path), spec.get("only")

@@ -60,7 +60,7 @@ class Locks:
     def _add(self, reply: Entry, key: tuple[str, str]) -> None:
         manifest, run = self._lineage.ran_under(reply), self._lineage.run_of[reply.file]
         if key[0] not in manifest.design.panels:  # an older version's shard, whose clock misleads
-            manifest = next(each for each in self._lineage.manifests if key[0] in each.design.panels)
+            manifest = next(other for other in self._lineage.manifests if key[0] in other.design.panels)
         self.replies.setdefault(manifest, set()).add(key)
         self._by_run.setdefault(run, set()).add(key)
         self._runs.setdefault(manifest, set()).add(run)

@@ -11,7 +11,7 @@ from onrecord.base.errors import UserError
 from onrecord.base.jsonio import dumps
 from onrecord.base.values import typed
 from onrecord.design.code import Code, blame
-from onrecord.design.readings import Invalid, Parser, Reading, agreed
+from onrecord.design.readings import Invalid, ParsedAnswer, Parser, agreed
 
 _PATTERN_SECONDS = 5
 
@@ -26,9 +26,9 @@ class Pattern(Parser):
 
     def read(
         self, answer: str, refusals: Sequence[str] = (), lenient: bool = False, code: Code | None = None
-    ) -> Reading:
+    ) -> ParsedAnswer:
         if answer.strip() in refusals:
-            return Reading(answer.strip(), "strict")
+            return ParsedAnswer(answer.strip(), "strict")
         try:
             matches = list(self.expression.finditer(answer, timeout=_PATTERN_SECONDS))
         except TimeoutError:
@@ -39,9 +39,9 @@ class Pattern(Parser):
         readings = (self._reading(match, refusals, lenient) for match in matches if match[0])
         return agreed(readings, "the pattern does not match")
 
-    def _reading(self, match: Any, refusals: Sequence[str], lenient: bool) -> Reading:
+    def _reading(self, match: Any, refusals: Sequence[str], lenient: bool) -> ParsedAnswer:
         if self.keys() and not self.then:
-            return Reading(
+            return ParsedAnswer(
                 {key: match[key] and typed(match[key]) for key in self.keys()}, "pattern", match.span()
             )
         groups = [number for number, words in enumerate(match.groups(), 1) if words is not None]
@@ -52,8 +52,8 @@ class Pattern(Parser):
         if not words:
             raise Invalid("the pattern's group is empty")
         if self.then:
-            return Reading(self.then.read(words, refusals, lenient).value, "pattern", match.span(group))
-        return Reading(words if words in refusals else typed(words), "pattern", match.span(group))
+            return ParsedAnswer(self.then.read(words, refusals, lenient).value, "pattern", match.span(group))
+        return ParsedAnswer(words if words in refusals else typed(words), "pattern", match.span(group))
 
     @property
     def can_be_lenient(self) -> bool:
@@ -72,7 +72,7 @@ class Pattern(Parser):
 
 
 @dataclass(frozen=True)
-class Call(Parser):
+class CallParser(Parser):
     """Has a function of the study's own Python read the answer."""
 
     function: str
@@ -80,10 +80,10 @@ class Call(Parser):
 
     def read(
         self, answer: str, refusals: Sequence[str] = (), lenient: bool = False, code: Code | None = None
-    ) -> Reading:
+    ) -> ParsedAnswer:
         assert code is not None
         if answer.strip() in refusals:
-            return Reading(answer.strip(), "strict")
+            return ParsedAnswer(answer.strip(), "strict")
         function = code.lookup(self.function)
         try:
             value = json.loads(dumps(function(answer)))
@@ -94,7 +94,10 @@ class Call(Parser):
             raise blame(error, code.folder, advice).with_traceback(error.__traceback__) from None
         if value is None:
             raise Invalid(f"{self.function} found no answer")
-        return Reading(value, "call")
+        return ParsedAnswer(value, "call")
 
     def examples(self) -> list[str]:
         return [self.example] if self.example else super().examples()
+
+
+Call = CallParser

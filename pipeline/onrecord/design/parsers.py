@@ -12,8 +12,8 @@ from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import NUMBER, text_of
 from onrecord.design.lenient import choice_statements, json_objects, number_statements, stated_scale
-from onrecord.design.ownparsers import Call, Pattern
-from onrecord.design.readings import Invalid, Parser, Reading
+from onrecord.design.ownparsers import CallParser, Pattern
+from onrecord.design.readings import Invalid, ParsedAnswer, Parser
 
 _MINUS = "\N{MINUS SIGN}"
 _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
@@ -26,7 +26,7 @@ _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
 
 
 @dataclass(frozen=True)
-class Choice(Parser):
+class ChoiceParser(Parser):
     choices: tuple[Any, ...]
     can_be_lenient = True
 
@@ -36,11 +36,11 @@ class Choice(Parser):
                 return choice
         raise Invalid(f"the answer is not exactly one of {', '.join(map(text_of, self.choices))}")
 
-    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[Reading]:
+    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[ParsedAnswer]:
         allowed = (*self.choices, *refusals)
         for start, end in choice_statements(tuple(map(text_of, allowed))).find(answer):
             words = _respelt(answer[start:end], allowed)
-            yield Reading(self.parse(text_of(words), refusals), "lenient", (start, end))
+            yield ParsedAnswer(self.parse(text_of(words), refusals), "lenient", (start, end))
 
     def options(self, key: str | None = None) -> tuple[Any, ...]:
         return self.choices
@@ -50,7 +50,7 @@ class Choice(Parser):
 
 
 @dataclass(frozen=True)
-class Number(Parser):
+class NumberParser(Parser):
     low: float = -math.inf
     high: float = math.inf
     can_be_lenient = True
@@ -67,12 +67,12 @@ class Number(Parser):
             raise Invalid(f"{value} is outside {self.low:g} to {self.high:g}")
         return value
 
-    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[Reading]:
+    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[ParsedAnswer]:
         for start, end in number_statements(self.high, refusals).find(answer.replace(_MINUS, "-")):
             if (top := stated_scale(answer, start, end)) not in (None, self.high):
                 raise Invalid(f"the reply gives its number on a scale that ends at {top:g}")
             words = _respelt(answer[start:end], refusals)
-            yield Reading(self.parse(words, refusals), "lenient", (start, end))
+            yield ParsedAnswer(self.parse(words, refusals), "lenient", (start, end))
 
     def examples(self) -> list[str]:
         return [text_of(min(max(1, self.low), self.high))]
@@ -95,14 +95,14 @@ class JsonObject(Parser):
             raise Invalid("the JSON is not an object")
         return self._value_of(found, refusals)
 
-    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[Reading]:
+    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[ParsedAnswer]:
         for start, end in json_objects(answer):
             found = _DECODER.decode(answer[start:end])
             if wanted := {key: found[key] for key in self.fields if key in found}:
                 for key, value in wanted.items():
                     if isinstance(value, str) and not isinstance(self.fields[key], str):
                         wanted[key] = _respelt(value, (*self.fields[key], *refusals))
-                yield Reading(self._value_of(wanted, refusals), "lenient", (start, end))
+                yield ParsedAnswer(self._value_of(wanted, refusals), "lenient", (start, end))
 
     def _value_of(self, found: Json, refusals: Sequence[str]) -> Any:
         if found.keys() != self.fields.keys():
@@ -176,13 +176,13 @@ def parser_for(spec: Any) -> Parser:
     if spec is None:
         return _ANY
     if spec == "number":
-        return Number()
+        return NumberParser()
     if isinstance(spec, dict) and "pattern" in spec:
         return _pattern(dict(spec))
     if isinstance(spec, dict) and "call" in spec:
         if not isinstance(spec["call"], str) or spec.keys() - {"call", "example"}:
             raise ValueError("call takes the name of a function in study.py, as in {call: read_move}.")
-        return Call(spec["call"], text_of(spec.get("example")))
+        return CallParser(spec["call"], text_of(spec.get("example")))
     if not isinstance(spec, dict) or len(spec) != 1:
         raise ValueError(
             "parse takes one of: {json: {key: [A, B]}}, {choice: [A, B]}, {number: {min: 0, max: 9}}, "
@@ -190,7 +190,7 @@ def parser_for(spec: Any) -> Parser:
         )
     [(kind, detail)] = spec.items()
     if kind == "choice":
-        return Choice(_choices(detail, "choice"))
+        return ChoiceParser(_choices(detail, "choice"))
     if kind == "number":
         return _number(detail or {})
     if kind != "json":
@@ -231,10 +231,13 @@ def _choices(values: Any, name: str) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def _number(bounds: Any) -> Number:
+def _number(bounds: Any) -> NumberParser:
     try:
         if bounds.keys() <= {"min", "max"}:
-            return Number(float(bounds.get("min", -math.inf)), float(bounds.get("max", math.inf)))
+            return NumberParser(float(bounds.get("min", -math.inf)), float(bounds.get("max", math.inf)))
     except (AttributeError, TypeError, ValueError):
         pass
     raise ValueError("number takes optional bounds, as in {number: {min: 0, max: 100}}.")
+
+
+Number = NumberParser

@@ -16,7 +16,7 @@ class Invalid(Exception):
     """Why a complete reply fails its parser."""
 
 
-class Reading(NamedTuple):
+class ParsedAnswer(NamedTuple):
     value: Any
     how: str  # "strict", "lenient", "pattern" or "call"
     span: Span | None = None  # of the words that were read, where they are not the whole answer
@@ -28,10 +28,10 @@ class Parser:
 
     def read(
         self, answer: str, refusals: Sequence[str] = (), lenient: bool = False, code: Code | None = None
-    ) -> Reading:
+    ) -> ParsedAnswer:
         """Raises Invalid. A lenient reading is tried only where the strict one fails."""
         try:
-            return Reading(self.parse(answer, refusals), "strict")
+            return ParsedAnswer(self.parse(answer, refusals), "strict")
         except Invalid:
             if not lenient:
                 raise
@@ -41,7 +41,7 @@ class Parser:
         """The value of an answer that is exactly what was asked for."""
         return answer.strip()
 
-    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[Reading]:
+    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[ParsedAnswer]:
         """Each answer that an ordinary reply states."""
         return ()
 
@@ -65,7 +65,7 @@ class Parser:
         raise NotImplementedError("only JSON parsers have a schema")
 
 
-def agreed(readings: Iterable[Reading], if_none: str) -> Reading:
+def agreed(readings: Iterable[ParsedAnswer], if_none: str) -> ParsedAnswer:
     """The last of the readings, if they all give one value."""
     found = list(readings)
     if not found:

@@ -205,7 +205,7 @@ class Chat(Strict):
     content: Text
 
 
-class History(Strict):
+class SavedChat(Strict):
     messages: tuple[Chat, ...]
     upto: Text | None = None
 
@@ -229,7 +229,7 @@ class Step(Strict):
     system: Text | None = None
     user: Text | None = None
     assistant: Text | None = None
-    history: History | None = None
+    history: SavedChat | None = None
     deliver: Deliver | None = None
     ask: str | None = None
     restart: Literal[True] | None = None

@@ -12,12 +12,12 @@ from onrecord.base.files import read_text
 from onrecord.design.levels import beside, read_rows
 from onrecord.design.schema import NAME, RESERVED, Panel, Rule, Step
 from onrecord.design.templates import names_in
-from onrecord.design.yamlfile import Document, Where
+from onrecord.design.yamlfile import Where, YamlFile
 
 _KINDS = tuple(Step.model_fields)
 
 
-def read_steps(document: Document, raw: Any, where: Where) -> tuple[tuple[Step, ...], dict[str, Rule | None]]:
+def read_steps(document: YamlFile, raw: Any, where: Where) -> tuple[tuple[Step, ...], dict[str, Rule | None]]:
     """The steps, and each stage that they ask, with its rule if the step gives one."""
     if not isinstance(raw, list):
         raise document.error(where, "steps should be a list, each line starting with `- `.")
@@ -26,7 +26,7 @@ def read_steps(document: Document, raw: Any, where: Where) -> tuple[tuple[Step, 
     for index, item in enumerate(raw):
         at = (*where, index)
         kind = _kind_of(document, item, at)
-        value, rest = item[kind], {key: each for key, each in item.items() if key != kind}
+        value, rest = item[kind], {key: given for key, given in item.items() if key != kind}
         if kind == "ask":
             if not isinstance(value, str) or not NAME.fullmatch(value) or value in RESERVED:
                 raise document.error(
@@ -46,7 +46,7 @@ def read_steps(document: Document, raw: Any, where: Where) -> tuple[tuple[Step, 
     return tuple(steps), rules
 
 
-def _kind_of(document: Document, item: Any, at: Where) -> str:
+def _kind_of(document: YamlFile, item: Any, at: Where) -> str:
     if not isinstance(item, dict) or not item:
         raise document.error(at, "a step is a kind and its text, like `- user: Hello`.")
     kind: str | None = next((key for key in item if key in _KINDS), None)
@@ -58,7 +58,7 @@ def _kind_of(document: Document, item: Any, at: Where) -> str:
     return kind
 
 
-def _expanded(document: Document, kind: str, value: Any, at: Where) -> Any:
+def _expanded(document: YamlFile, kind: str, value: Any, at: Where) -> Any:
     if kind == "deliver":
         return value if isinstance(value, dict) else {"text": value}
     if kind == "history":
@@ -70,13 +70,13 @@ def _expanded(document: Document, kind: str, value: Any, at: Where) -> Any:
             messages = _saved_chat(document, spec["from"], at)
         elif isinstance(messages, list):
             messages = [_message(message) for message in messages]
-        return {**{key: each for key, each in spec.items() if key != "from"}, "messages": messages}
+        return {**{key: given for key, given in spec.items() if key != "from"}, "messages": messages}
     if isinstance(value, dict) and value.keys() == {"from"}:
         return read_text(beside(document, value["from"], at))
     return value
 
 
-def _saved_chat(document: Document, name: Any, at: Where) -> list[Any]:
+def _saved_chat(document: YamlFile, name: Any, at: Where) -> list[Any]:
     path = beside(document, name, at)
     items = [item for _, item in read_rows(path)]
     chats = [item["messages"] for item in items if isinstance(item, dict) and "messages" in item]
@@ -95,7 +95,7 @@ def _message(message: Any) -> Any:
     return {key: message[key] for key in ("role", "content") if key in message}
 
 
-def check_templates(document: Document, name: str, panel: Panel, where: Where) -> None:
+def check_templates(document: YamlFile, name: str, panel: Panel, where: Where) -> None:
     """Every variable must exist in every condition, and must not be hidden."""
     known = {*panel.vars, *panel.factors, "repeat", "answers"}
     if panel.fork and panel.fork.stage:

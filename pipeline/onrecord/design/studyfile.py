@@ -35,7 +35,7 @@ from onrecord.design.schema import (
     rule_for,
 )
 from onrecord.design.steps import check_templates, read_steps
-from onrecord.design.yamlfile import Document, Where, read_yaml
+from onrecord.design.yamlfile import Where, YamlFile, read_yaml
 
 
 class _Shared(Strict):
@@ -90,7 +90,7 @@ class _PanelFile(_Shared):
     stopped: Reason = ""
 
 
-def read_design(folder: Path) -> tuple[Design, Document]:
+def read_design(folder: Path) -> tuple[Design, YamlFile]:
     path = folder / STUDY_FILE
     if not path.is_file():
         remedy = "Rename study.yaml." if (folder / "study.yaml").exists() else "Restore it."
@@ -105,7 +105,7 @@ def read_design(folder: Path) -> tuple[Design, Document]:
     return design, document
 
 
-def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel:
+def _panel(document: YamlFile, study: _StudyFile, name: str, raw: Json) -> Panel:
     where: Where = ("panels", name)
     settings = {key: value for key, value in raw.items() if key in _PanelFile.model_fields}
     if isinstance(settings.get("environment"), list | dict):  # a factor of that name
@@ -162,7 +162,7 @@ def _panel(document: Document, study: _StudyFile, name: str, raw: Json) -> Panel
     fork = None
     if own.fork:
         path = beside(document, own.fork, (*where, "fork"))
-        saved = Document(path, parse_json(read_text(path), path), {})
+        saved = YamlFile(path, parse_json(read_text(path), path), {})
         fork = saved.parse(Fork, saved.data)
         if fork.stage in asked or not (fork.stage or steps):
             remedy = f'ask a stage other than "{fork.stage}"' if steps else "say what follows it"
@@ -212,7 +212,7 @@ def _unit_columns(factors: dict[str, tuple[Level, ...]]) -> set[str]:
     return {"trial", "panel", "model", "repeat", *factors, *variables}
 
 
-def _check_names(document: Document, panel: Panel, where: Where) -> None:
+def _check_names(document: YamlFile, panel: Panel, where: Where) -> None:
     owners: dict[str, str] = {}
     for factor, levels in panel.factors.items():
         at = (*where, "factors", factor)
@@ -229,7 +229,7 @@ def _check_names(document: Document, panel: Panel, where: Where) -> None:
                 )
 
 
-def _check_references(document: Document, design: Design) -> None:
+def _check_references(document: YamlFile, design: Design) -> None:
     def require(kind: str, names: tuple[str, ...], known: Any, where: Where) -> None:
         for name in names:
             if name not in known:

@@ -153,7 +153,7 @@ class Tool:
         try:
             checked = self._model.model_validate(arguments)
         except pydantic.ValidationError as error:
-            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise Malformed(f"wrong arguments for {self.name}. {listed(faults)}.") from None
         bound = {name: value for name, (_, value) in zip(self._parameters, checked, strict=True)}
         return bound | dict.fromkeys(self._contexts, context)
@@ -161,5 +161,5 @@ class Tool:
 
 def _description(hint: Any) -> dict[str, Any]:
     """`Annotated[str, "a file's path"]` describes a parameter."""
-    texts = [each for each in getattr(hint, "__metadata__", ()) if isinstance(each, str)]
+    texts = [extra for extra in getattr(hint, "__metadata__", ()) if isinstance(extra, str)]
     return {"description": texts[0]} if texts else {}

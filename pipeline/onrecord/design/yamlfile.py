@@ -20,14 +20,14 @@ _MAX_NODES = 2_000_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
-class Numeral(str):
+class SpeltNumber(str):
     """An unquoted number in an unusual spelling, like 0.70: text in a prompt, a number in a setting."""
 
     __slots__ = ()
 
 
 @dataclass(frozen=True)
-class Document:
+class YamlFile:
     path: Path
     data: Any
     lines: dict[Where, int]
@@ -78,7 +78,7 @@ def _keys(model: type[BaseModel], where: Where) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def read_yaml(path: Path) -> Document:
+def read_yaml(path: Path) -> YamlFile:
     text = read_text(path).rstrip("\x1a")
     try:
         root = yaml.compose(text, yaml.SafeLoader)
@@ -103,7 +103,7 @@ def read_yaml(path: Path) -> Document:
         raise too_deep(path) from None
     lines: dict[Where, int] = {}
     data = None if root is None else _build(root, (), lines, path)
-    return Document(path, data, lines, {path: path.read_bytes()})
+    return YamlFile(path, data, lines, {path: path.read_bytes()})
 
 
 def _build(node: yaml.Node, where: Where, lines: dict[Where, int], path: Path) -> Any:
@@ -145,13 +145,16 @@ def _scalar(node: yaml.ScalarNode) -> Any:
         return _WORDS[text]
     value = typed(text)
     spelt = isinstance(value, str) and NUMBER.fullmatch(text.replace(".", "", 1))  # YAML also allows "1."
-    return Numeral(text) if spelt else value
+    return SpeltNumber(text) if spelt else value
 
 
 def as_settings(value: Any) -> Any:
     """Reads unusually spelt numbers as numbers, for values that go to an endpoint."""
-    if isinstance(value, Numeral):
+    if isinstance(value, SpeltNumber):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
     if isinstance(value, dict):
         return {key: as_settings(item) for key, item in value.items()}
     return [as_settings(item) for item in value] if isinstance(value, list) else value
+
+
+Document = YamlFile

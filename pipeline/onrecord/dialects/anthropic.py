@@ -13,6 +13,7 @@ from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
     Said,
+    Tools,
     acceptable_arguments,
     arguments_of,
     call_of,
@@ -25,7 +26,7 @@ from onrecord.dialects.protocol import (
     uses_tools,
 )
 from onrecord.dialects.settings import translated
-from onrecord.store.messages import Message, Origin, ProviderTurn, ToolSpec
+from onrecord.store.messages import Message, Origin, ProviderTurn
 
 _VERSION = "2023-06-01"
 _DEFAULT_CAP = 4096  # beside the thinking budget. The API takes no request without a cap
@@ -43,13 +44,7 @@ class Messages:
         return {"x-api-key": key, "anthropic-version": _VERSION}
 
     def request(
-        self,
-        model: Model,
-        server: Server,
-        messages: Sequence[Message],
-        settings: Json,
-        prefix: Json | None = None,
-        tools: Sequence[ToolSpec] = (),
+        self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
     ) -> Json:
         body: Json = {"model": model.name} | _own_settings(translated(model, settings))
         # A system message that comes later stays where it is, for the server to take or reject.
@@ -58,7 +53,7 @@ class Messages:
             body["system"] = "\n\n".join(message.content for message in messages[:count])
         if not tools and (tools := next((m.offered for m in reversed(messages) if m.offered), ())):
             body["tool_choice"] = {"type": "none"}  # earlier thinking is bound to the list, so that stays
-        body["messages"] = _conversation(messages[count:], tuple(tools))
+        body["messages"] = _conversation(messages[count:], tools)
         if tools:
             body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
@@ -136,7 +131,7 @@ def _own_settings(settings: Json) -> Json:
     return settings
 
 
-def _conversation(messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> list[Json]:
+def _conversation(messages: Sequence[Message], tools: Tools) -> list[Json]:
     with_tools, bound = uses_tools(messages, tools), _first_under(messages, tools)
     sent: list[Json] = []
     results: list[Json] = []  # those that answer one turn's calls must all stand in one message
@@ -153,10 +148,10 @@ def _conversation(messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> l
     return sent
 
 
-def _first_under(messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> int:
+def _first_under(messages: Sequence[Message], tools: Tools) -> int:
     """The place from which the model was sent this list of tools. The API rejects thinking from before it."""
     first = 0
-    listed: tuple[ToolSpec, ...] = ()
+    listed: Tools = ()
     for place, message in enumerate(messages):
         listed = message.offered or listed
         if message.origin is Origin.GENERATED and listed != tools:

@@ -6,11 +6,11 @@ from typing import Any
 
 from onrecord.base.jsonio import Json
 from onrecord.dialects.anthropic import Messages, is_message
-from onrecord.dialects.chat import Chat
+from onrecord.dialects.chat import ChatCompletions
 from onrecord.dialects.protocol import Dialect
 from onrecord.dialects.responses import Responses
 
-DIALECTS: dict[str, Dialect] = {"chat": Chat(), "responses": Responses(), "messages": Messages()}
+DIALECTS: dict[str, Dialect] = {"chat": ChatCompletions(), "responses": Responses(), "messages": Messages()}
 _TOKEN_BY_TOKEN = (
     *("logprobs", "prompt_logprobs", "completion_probabilities"),
     *("token_ids", "prompt_token_ids", "tokens"),

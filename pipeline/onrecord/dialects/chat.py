@@ -17,6 +17,7 @@ from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
     Said,
+    Tools,
     acceptable_arguments,
     arguments_of,
     bearer,
@@ -30,9 +31,9 @@ from onrecord.dialects.protocol import (
     unknown_finish,
     uses_tools,
 )
-from onrecord.dialects.servers import root_of
+from onrecord.dialects.servers import root_of, server_of
 from onrecord.dialects.settings import translated
-from onrecord.store.messages import Message, ProviderTurn, ToolCall, ToolSpec
+from onrecord.store.messages import Message, ProviderTurn, ToolCall
 
 _SERVER_GAVE_UP = ("error", "abort", "insufficient_system_resource")
 _WHOLE = re.compile(
@@ -50,7 +51,7 @@ _FOREIGN_SIGNATURE = "skip_thought_signature_validator"  # what Gemini asks for 
 _PART_TYPES = (None, "text", "output_text", "thinking", "reference")
 
 
-class Chat:
+class ChatCompletions:
     def url(self, server: Server, base_url: str, continuing: bool) -> str:
         if continuing and server is Server.DEEPSEEK:
             base_url = base_url.removesuffix("/v1").removesuffix("/beta") + "/beta"
@@ -60,15 +61,9 @@ class Chat:
         return bearer(server, key)
 
     def request(
-        self,
-        model: Model,
-        server: Server,
-        messages: Sequence[Message],
-        settings: Json,
-        prefix: Json | None = None,
-        tools: Sequence[ToolSpec] = (),
+        self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
     ) -> Json:
-        with_tools = uses_tools(messages, tools)
+        server, with_tools = server_of(model), uses_tools(messages, tools)
         sent = []
         for message in messages:
             # Mistral takes reasoning back only as it gave it: as a part of the content.

@@ -12,6 +12,7 @@ from onrecord.design.schema import Model, Server
 from onrecord.dialects.errors import Failure, parsed_body
 from onrecord.store.messages import Message, ProviderTurn, ToolCall, ToolSpec
 
+Tools = tuple[ToolSpec, ...]
 CUT_OFF = frozenset(
     {
         *("length", "max_tokens", "max_output_tokens", "model_length", "repetition"),
@@ -75,13 +76,7 @@ class Dialect(Protocol):
         """The headers that carry the key, and any other that the API asks for."""
 
     def request(
-        self,
-        model: Model,
-        server: Server,
-        messages: Sequence[Message],
-        settings: Json,
-        prefix: Json | None = None,
-        tools: Sequence[ToolSpec] = (),
+        self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
     ) -> Json:
         """The body to send. `prefix` is the start of the model's turn, if it is to be continued."""
 
@@ -124,7 +119,7 @@ def acceptable_arguments(text: str) -> Json:
     return {"malformed_arguments": text} if parsed is None else parsed
 
 
-def uses_tools(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> bool:
+def uses_tools(messages: Sequence[Message], tools: Tools) -> bool:
     """In such a conversation servers want each of the model's turns back whole, reasoning included."""
     return bool(tools) or any(message.calls for message in messages)
 

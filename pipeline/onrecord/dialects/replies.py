@@ -82,7 +82,7 @@ def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEv
         "length" if request and _is_cut_in_a_call(said, request) else said.finish,
         said.model,
         *said.tokens,
-        hides_reasoning=said.thought and not said.reasoning,
+        hides_reasoning=said.thought and not reasoning,
         calls=said.calls,
         turn=said.turn,
         commentary=said.commentary,

@@ -8,12 +8,13 @@ from dataclasses import asdict
 
 from onrecord.base.jsonio import Json
 from onrecord.design.schema import Model, Server
-from onrecord.dialects.chat import Chat
+from onrecord.dialects.chat import ChatCompletions
 from onrecord.dialects.errors import Failure, from_error_object, gave_up
 from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
     Said,
+    Tools,
     bearer,
     call_of,
     counts_reasoning,
@@ -26,7 +27,7 @@ from onrecord.dialects.protocol import (
 )
 from onrecord.dialects.servers import root_of
 from onrecord.dialects.settings import translated
-from onrecord.store.messages import Message, ProviderTurn, ToolSpec
+from onrecord.store.messages import Message, ProviderTurn
 
 _UNFINISHED = ("failed", "cancelled", "in_progress", "queued")
 # Beside its own three, the items of tools that the server runs by itself.
@@ -51,13 +52,7 @@ class Responses:
         return bearer(server, key)
 
     def request(
-        self,
-        model: Model,
-        server: Server,
-        messages: Sequence[Message],
-        settings: Json,
-        prefix: Json | None = None,
-        tools: Sequence[ToolSpec] = (),
+        self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
     ) -> Json:
         body: Json = {"store": False, "model": model.name} | translated(model, settings)
         if model.stream:
@@ -183,7 +178,7 @@ class _ResponsesJoiner:
 
     def __init__(self) -> None:
         self._response: Json | None = None
-        self._pieces = Chat().joiner()
+        self._pieces = ChatCompletions().joiner()
 
     @property
     def finished(self) -> bool:

@@ -12,7 +12,7 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from onrecord.base.jsonio import Json, dumps
 from onrecord.base.values import Scalar, text_of
@@ -145,7 +145,7 @@ class StudyView:
         if found.kind != "measure":
             return found.stage
         code = getattr(self._study.code.measures[found.name], "__code__", None)
-        named = [each.partition(".")[0] for each in code.co_consts if isinstance(each, str)] if code else []
+        named = [text.partition(".")[0] for text in code.co_consts if isinstance(text, str)] if code else []
         return next((name for name in named if name in self._study.stage_rules), None)
 
     @functools.cached_property
@@ -222,10 +222,34 @@ class StudyView:
         return redacted_files(self._study, self.matched, lambda trial, stage: self.by_id[trial].stages[stage])
 
 
+class _Masked(Generic[T]):
+    """An attribute of a TrialView that is its trial's attribute of the same name, under the study's rules."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, view: TrialView, owner: type) -> T:
+        value: T = view.study.masked(getattr(view._trial, self._name))
+        return value
+
+
 class TrialView:
-    """Has the attributes of a Trial."""
+    """A trial as readers see it. It has the attributes of a Trial."""
 
     __slots__ = ("_stages", "_trial", "id", "study")
+    panel = _Masked[str]()
+    model = _Masked[str]()
+    factors = _Masked[dict[str, Scalar]]()
+    hidden = _Masked[Json]()
+    notes = _Masked[Json]()
+    state = _Masked[Json]()
+    source = _Masked[Json | None]()
+    error = _Masked[str | None]()
+    started = _Masked[bool]()
+    finished = _Masked[bool]()
+    is_left_out = _Masked[bool]()
+    is_unplayed = _Masked[bool]()
+    resumed_afresh = _Masked[bool]()
 
     def __init__(self, study: StudyView, trial: Trial) -> None:
         self.study, self._trial, self.id = study, trial, trial.id
@@ -238,16 +262,8 @@ class TrialView:
         return self.study.text(self.study._study.columns[column].why_missing(self._trial))
 
     @property
-    def panel(self) -> str:
-        return self.study.masked(self._trial.panel)
-
-    @property
     def design(self) -> Panel:
         return self.study.design.panels.get(self.panel) or self.study.masked(self._trial.design)
-
-    @property
-    def model(self) -> str:
-        return self.study.masked(self._trial.model)
 
     @property
     def repeat(self) -> int:
@@ -259,53 +275,9 @@ class TrialView:
         return id(self._trial.planned.condition)
 
     @property
-    def factors(self) -> dict[str, Scalar]:
-        return self.study.masked(self._trial.factors)
-
-    @property
-    def hidden(self) -> Json:
-        return self.study.masked(self._trial.hidden)
-
-    @property
-    def notes(self) -> Json:
-        return self.study.masked(self._trial.notes)
-
-    @property
-    def source(self) -> Json | None:
-        return self.study.masked(self._trial.source)
-
-    @property
-    def error(self) -> str | None:
-        return self.study.masked(self._trial.error)
-
-    @property
-    def state(self) -> Json:
-        return self.study.masked(self._trial.state)
-
-    @property
-    def resumed_afresh(self) -> bool:
-        return self._trial.resumed_afresh
-
-    @property
     def standing(self) -> Standing | None:
         standing = self._trial.standing
         return standing and Standing(standing.kind, self.study.masked(standing.reason))
-
-    @property
-    def is_left_out(self) -> bool:
-        return self._trial.is_left_out
-
-    @property
-    def is_unplayed(self) -> bool:
-        return self._trial.is_unplayed
-
-    @property
-    def started(self) -> bool:
-        return self._trial.started
-
-    @property
-    def finished(self) -> bool:
-        return self._trial.finished
 
     @property
     def stages(self) -> Mapping[str, Stage]:

@@ -89,7 +89,7 @@ class Columns(dict[str, Column]):
     def __missing__(self, name: str) -> Column:
         if column := self.find(name):
             return column
-        labels = [each for each in self if self[each].audit and each.partition(".")[2] == name]
+        labels = [other for other in self if self[other].audit and other.partition(".")[2] == name]
         hint = f"A label is named with its audit: {', '.join(labels)}." if labels else suggest(name, self)
         raise UserError(f'study {self._study} has no column "{name}". {hint}')
 
@@ -108,7 +108,7 @@ def own_columns(
     # A name that a try used may since have been dropped, or given to something else.
     tried = {name for trial in trials if trial.design.only for name in trial.stages}
     gone = {name for name in tried if not any(name in trial.stages for trial in kept)}
-    rules = {name: each for name, each in stage_rules.items() if name not in gone}
+    rules = {name: own for name, own in stage_rules.items() if name not in gone}
     own = list(_columns(study, kept, code, rules))
     names = {column.name for column in own}
     tried_too = {(column.name, column.kind): column for column in columns}
@@ -142,7 +142,7 @@ def _columns(
         kind: Kind = "value" if all(rule.parse for rule in rules) and not keys else "text"
         for key in (None, *keys):
             known = [parser.options(key) for parser in parsers]
-            options = None if None in known else unique(value for each in known for value in each or ())
+            options = None if None in known else unique(value for values in known for value in values or ())
             name = f"{stage}.{key}" if key else stage
             if key in ("status", "answer", "reasoning") or (key == "calls" and stage in calling):
                 name = f"{stage}.value.{key}"
@@ -231,7 +231,7 @@ def _declared_values(function: Callable[..., Any]) -> tuple[Any, ...] | None:
         elif isinstance(hint, enum.EnumMeta):
             values += [member.value for member in hint]  # type: ignore[var-annotated]
         elif type(None) in typing.get_args(hint):
-            pending += [each for each in typing.get_args(hint) if each is not type(None)]
+            pending += [member for member in typing.get_args(hint) if member is not type(None)]
         else:
             return None
     return unique(values)

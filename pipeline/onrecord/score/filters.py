@@ -79,7 +79,7 @@ class Field:
         known = [column.options for column in self.columns.values()]
         if None in known:
             return None
-        return unique(self._spellings.usual(value) for each in known for value in each or ())
+        return unique(self._spellings.usual(value) for options in known for value in options or ())
 
     def require_coverage(self, trials: Sequence[Trial]) -> None:
         for study, column in self.columns.items():
@@ -124,13 +124,13 @@ class Field:
         if options is None:
             found: dict[str, Any] = {}
             for trial in (trial for study in self.studies for trial in study.trials):
-                each = self.get(trial)
-                if each is not None and (key := text_of(each)) == text:
+                seen = self.get(trial)
+                if seen is not None and (key := text_of(seen)) == text:
                     return text
                 # The few trials of a try say nothing of which values cannot occur.
-                if each is not None and len(found) < 1000 and not trial.design.only:
-                    found[key[:80]] = each
-            kinds = {_kind(each) for each in found.values()}
+                if seen is not None and len(found) < 1000 and not trial.design.only:
+                    found[key[:80]] = seen
+            kinds = {_kind(seen) for seen in found.values()}
             kind = _kind(typed(text) if isinstance(value, str) else value)
             if not found or (kinds == {kind} and kind is not str):
                 return text  # any number is a possible number, and a study not yet run has no values

@@ -51,7 +51,7 @@ def _encoded(manifest: Manifest) -> dict[str, bytes]:
 def _before_an_addition(sources: Mapping[str, bytes]) -> Iterator[dict[str, bytes]]:
     """What the files were if one of them, or one run of statements, has been added since."""
     for name, text in sources.items():
-        yield {other: each for other, each in sources.items() if other != name}
+        yield {other: kept for other, kept in sources.items() if other != name}
         breaks = list(_STATEMENT.finditer(text))[-_MOST_PLACES:]
         for first, last in itertools.combinations(breaks, 2):
             yield {**sources, name: text[: first.start()] + text[last.start() :]}
@@ -75,7 +75,7 @@ class FrozenStudy(Study):
         self.code: Code = load_code(study.folder, sources)
         levels = {name: _levels(panel) for name, panel in frozen.panels.items()}
         conditions = {id(trial.planned.condition): trial.planned.condition for trial in study.trials}
-        old = {key: _as_frozen(each, frozen, levels.get(each.panel)) for key, each in conditions.items()}
+        old = {key: _as_frozen(now, frozen, levels.get(now.panel)) for key, now in conditions.items()}
         self.trials = [
             Trial(self, trial.planned._replace(condition=old[id(trial.planned.condition)]), trial.entries)
             for trial in study.trials
@@ -95,7 +95,9 @@ def _from(study: Study, column: Column) -> Callable[[Trial], Any]:
 
 
 def _levels(panel: Panel) -> dict[tuple[str, str], Level]:
-    return {(factor, text_of(level.name)): level for factor, each in panel.factors.items() for level in each}
+    return {
+        (factor, text_of(level.name)): level for factor, levels in panel.factors.items() for level in levels
+    }
 
 
 def _as_frozen(condition: Condition, frozen: Design, known: dict[tuple[str, str], Level] | None) -> Condition:

@@ -13,7 +13,7 @@ from onrecord.design.locks import Answered, Locks
 from onrecord.design.manifest import Changes, Manifest, sends_the_same
 from onrecord.design.plan import MOST_TRIALS, Condition, Planned, Plans, condition_of, expand, size_of
 from onrecord.design.schema import Design, Level
-from onrecord.design.yamlfile import Document
+from onrecord.design.yamlfile import YamlFile
 from onrecord.store.events import TrialEvent
 from onrecord.store.reader import Journal
 
@@ -34,7 +34,7 @@ class Roster:
     conflicts: list[UserError] = field(default_factory=list)
 
 
-def roster_of(name: str, design: Design, document: Document, lineage: Lineage, journal: Journal) -> Roster:
+def roster_of(name: str, design: Design, document: YamlFile, lineage: Lineage, journal: Journal) -> Roster:
     """`name` is the one under which the study was frozen."""
     _check_size(design, document)
     if not lineage.manifests:
@@ -50,7 +50,7 @@ def roster_of(name: str, design: Design, document: Document, lineage: Lineage, j
     return roster
 
 
-def _check_size(design: Design, document: Document) -> None:
+def _check_size(design: Design, document: YamlFile) -> None:
     sizes = {name: size_of(panel) for name, panel in design.panels.items()}
     if sum(sizes.values()) <= MOST_TRIALS:
         return
@@ -65,7 +65,7 @@ def _check_size(design: Design, document: Document) -> None:
     )
 
 
-def _reconciled(name: str, design: Design, document: Document, lineage: Lineage, journal: Journal) -> Roster:
+def _reconciled(name: str, design: Design, document: YamlFile, lineage: Lineage, journal: Journal) -> Roster:
     """The study file's plan, unless it would change recorded trials: then a manifest's that would not."""
     plans = Plans(name)
     locks = Locks(lineage, journal, plans)
@@ -94,7 +94,7 @@ def _with_pilots(design: Design, replies: dict[Manifest, Answered]) -> Design:
             if name in design.panels and design.panels[name].is_closed:
                 continue
             if panel.pilot and any((name, model) in answered for model in panel.models):
-                asked = {*panel.models, *(model for each, model in answered if each == name)}
+                asked = {*panel.models, *(model for own, model in answered if own == name)}
                 models = {alias: model for alias, model in frozen.models.items() if alias in asked}
                 models |= design.models
                 design = design.model_copy(update={"panels": design.panels | {name: panel}, "models": models})
@@ -117,7 +117,7 @@ def _with_closed_panels(design: Design, manifests: list[Manifest]) -> Design:
     return design
 
 
-def _conflict(document: Document, where: tuple[str | int, ...], text: str) -> UserError:
+def _conflict(document: YamlFile, where: tuple[str | int, ...], text: str) -> UserError:
     lines = document.lines
     inherited = len(where) > 2 and where[0] == "panels" and where[:3] not in lines and where[2:3] in lines
     return document.error(where[2:] if inherited else where, f"{text}\n{_WAY_FORWARD}")

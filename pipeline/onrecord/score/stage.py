@@ -148,7 +148,7 @@ class Stage:
     @property
     def calls(self) -> tuple[Call, ...]:
         """Every call of a tool, in order. Each has a `name`, `arguments` and a `result`."""
-        return tuple(call for each in self.rounds for call in each.calls)
+        return tuple(call for turn in self.rounds for call in turn.calls)
 
     def settle(self) -> None:
         """Decides whether the last answered round ended the stage, or a further one is due."""
@@ -174,7 +174,9 @@ class Stage:
     def _judge(self) -> Verdict:
         if reply := self.reply:
             trial = self._trial
-            code = trial.code() if trial.code and isinstance(self.rule.parser, ownparsers.Call) else None
+            code = (
+                trial.code() if trial.code and isinstance(self.rule.parser, ownparsers.CallParser) else None
+            )
             # An imported log does not say which tools a stage had, and may end on a call.
             judging = judge if trial.imported else judge_last_round
             verdict = judging(reply, self.rule, code)
@@ -277,7 +279,7 @@ class Stage:
     def _calls_text(self) -> str | None:
         if len(self.answered) < 2 and not any(self.reply_to(attempt).calls for attempt in self.answered):
             return None
-        return BETWEEN.join(text for each in self.rounds for text in each.call_texts()) or None
+        return BETWEEN.join(text for turn in self.rounds for text in turn.call_texts()) or None
 
     def conversation(self) -> list[Json]:
         """All the messages of its first request, as they were sent."""

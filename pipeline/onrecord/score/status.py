@@ -9,7 +9,7 @@ from typing import Any
 from onrecord.base.values import text_of
 from onrecord.design.code import Code
 from onrecord.design.lenient import Span
-from onrecord.design.parsers import Choice
+from onrecord.design.parsers import ChoiceParser
 from onrecord.design.readings import Invalid
 from onrecord.design.schema import Rule
 from onrecord.dialects.protocol import CUT_OFF
@@ -65,7 +65,7 @@ def judge(reply: Reply, rule: Rule, code: Code | None = None) -> Verdict:
         reading, span = "lenient", span or (len(answer) - len(answer.lstrip()), len(answer.rstrip()))
     span = _in_generated(span, len(answer) - len(reply.answer))
     values = value.values() if isinstance(value, dict) else [value]
-    if any(each in rule.refuse for each in values):
+    if any(given in rule.refuse for given in values):
         why = "the study counts this answer as a refusal"
         return Verdict(Status.REFUSED, None, why, reading, span, "study")
     return Verdict(Status.VALID, value, "", reading if rule.parse else None, span)
@@ -73,7 +73,7 @@ def judge(reply: Reply, rule: Rule, code: Code | None = None) -> Verdict:
 
 def _is_capped_choice(reply: Reply, rule: Rule) -> bool:
     """Whether a tiny cap left a bare choice, which cannot be the start of another."""
-    if not (rule.lenient and isinstance(rule.parser, Choice)):
+    if not (rule.lenient and isinstance(rule.parser, ChoiceParser)):
         return False
     if reply.reasoning or reply.tokens_out > _TINY_CAP or reply.whole_answer is not None:
         return False

@@ -15,7 +15,7 @@ from onrecord.design.lineage import Lineage
 from onrecord.design.manifest import omission_changes
 from onrecord.design.schema import Design, Panel, Rule
 from onrecord.design.studyfile import read_design
-from onrecord.design.yamlfile import Document
+from onrecord.design.yamlfile import YamlFile
 from onrecord.score.columns import Column, Columns, own_columns
 from onrecord.score.reader import EventReader
 from onrecord.score.roster import roster_of
@@ -35,7 +35,7 @@ class Study:
     def __init__(
         self,
         folder: Path,
-        source: tuple[Design, Document] | None = None,
+        source: tuple[Design, YamlFile] | None = None,
         name: str | None = None,
         journal: Journal | None = None,
     ) -> None:
@@ -60,7 +60,7 @@ class Study:
         self.reader = EventReader()
         self.verdicts: Verdicts | None = None  # set where a project is checked
         self._listed_panel = Panel(stages=written.stages)
-        self.trials = [Trial(self, each, self.journal.by_trial.get(each.id, [])) for each in roster.planned]
+        self.trials = [Trial(self, plan, self.journal.by_trial.get(plan.id, [])) for plan in roster.planned]
         self.exclusions = self._find_exclusions()
         self._check_closed_panels()
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from onrecord.base.cache import Cache
 from onrecord.base.jsonio import dumps, loads, sha256
 from onrecord.base.project import Project
-from onrecord.design.ownparsers import Call
+from onrecord.design.ownparsers import CallParser
 from onrecord.design.schema import Rule
 from onrecord.score.status import Status, Verdict
 from onrecord.store.reader import Entry, JournalFile
@@ -31,7 +31,7 @@ class Verdicts:
         return Cache(self._project, f"verdicts-{self._study}")
 
     def of(self, reply: Entry, rule: Rule, judge: Callable[[], Verdict]) -> Verdict:
-        if not reply.file.sealed or isinstance(rule.parser, Call):
+        if not reply.file.sealed or isinstance(rule.parser, CallParser):
             return judge()
         table, line = self._table(reply.file, rule), str(reply.line)
         if line in table:

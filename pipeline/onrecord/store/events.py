@@ -35,7 +35,7 @@ class Event:
     @functools.cache
     def _fields(cls) -> dict[str, bool]:
         """Each field's name, and whether it is optional."""
-        return {each.name: "optional" in each.metadata for each in fields(cls)}
+        return {member.name: "optional" in member.metadata for member in fields(cls)}
 
 
 @dataclass(slots=True, kw_only=True)
