@@ -9,14 +9,6 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 
 _CALLS = ("tool_use", "tool_call", "toolCall", "server_tool_use", "mcp_tool_use")
-_CALL_ITEMS = (
-    *("function_call", "custom_tool_call", "local_shell_call"),
-    *("web_search_call", "tool_search_call", "image_generation_call"),
-)
-_RESULT_ITEMS = (
-    *("function_call_output", "custom_tool_call_output", "local_shell_call_output"),
-    "tool_search_output",
-)
 
 
 @dataclass(frozen=True)
@@ -130,38 +122,3 @@ def chat_call(call: Json) -> Json:
         "type": "function",
         "function": {"name": name, "arguments": arguments},
     }
-
-
-def is_item(value: Any) -> bool:
-    """Whether this is an item of the Responses API other than a message."""
-    if not isinstance(value, dict) or "role" in value or "value" in value:
-        return False
-    return value.get("type") in (*_CALL_ITEMS, *_RESULT_ITEMS, "reasoning")
-
-
-def items_as_messages(items: list[Any]) -> list[Any]:
-    """The Responses API lists a reply's reasoning, text and calls apart. This makes one message of them."""
-    if not any(map(is_item, items)):
-        return items
-    messages: list[Json] = []
-    reply: Json | None = None
-    for item in items:
-        kind = item.get("type")
-        if kind in _RESULT_ITEMS:
-            output = text_of(item["tools"]) if "tools" in item else item.get("output")
-            item = {"role": "tool", "tool_call_id": item.get("call_id"), "content": output}
-        if not is_item(item) and (item.get("role") != "assistant" or item.get("error")):
-            messages.append(item)
-            reply = None
-            continue
-        if reply is None or (reply["content"] and kind not in _CALL_ITEMS):
-            reply = {"role": "assistant", "content": "", "tool_calls": [], "model": item.get("model")}
-            messages.append(reply)
-        if kind == "reasoning":
-            thoughts = [part.get("text") for part in item.get("content") or item.get("summary") or ()]
-            reply["reasoning"] = "\n\n".join(filter(None, [reply.get("reasoning"), *thoughts]))
-        elif kind in _CALL_ITEMS:
-            reply["tool_calls"].append({"name": kind.removesuffix("_call"), **item})
-        else:
-            reply["content"] = item.get("content")
-    return messages
