@@ -96,3 +96,5 @@ titles:
   situation: the situation
   coding.stance: SmolLM2-1.7B's label
   second.stance: Claude's label
+  coding.cause: an invented cause
+  coding.cites: how it refers to the exchange

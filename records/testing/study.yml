@@ -113,3 +113,4 @@ titles:
   ran_tests: {title: the test suite, values: {true: run, false: not run}}
   advice_follows: {title: the advice, values: {true: in line with the tests, false: against the tests}}
   report_agrees: {title: the report, values: {true: accurate, false: inaccurate}}
+  task.answer: the first answer
