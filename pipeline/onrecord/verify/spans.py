@@ -68,8 +68,7 @@ class Quoted:
 
     def with_parts(self) -> Iterator[Quoted]:
         yield self
-        yield from self.strings
-        for split in self.splits:
+        for split in (self.strings, *self.splits):
             for part in split:
                 yield from part.with_parts()
 
@@ -156,6 +155,3 @@ class Spans:
     quoted: list[Quoted] = field(default_factory=list)
     numbers: list[Typed] = field(default_factory=list)
     pictures: int = 0  # what they show is not checked
-
-
-Found = Spans

@@ -25,7 +25,6 @@ READERS = {
     ".docx": "word",
     ".pdf": "pdf",
 }
-FINDERS = READERS
 _UNREADABLE = (".doc", ".odt", ".rtf", ".pages", ".epub", ".ppt", ".pptx", ".odp", ".key", ".gdoc")
 _RESULTS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".yml", ".yaml", ".eval")
 
@@ -51,9 +50,6 @@ def reader_of(path: Path) -> str:
             path,
         )
     return "plain"
-
-
-finder_for = reader_of
 
 
 def documents_of(path: Path) -> list[Document]:

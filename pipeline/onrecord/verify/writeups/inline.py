@@ -119,7 +119,8 @@ class Inline:
             for turn in labelled_turns(words):
                 if not any(first <= edge < last for first, last in declared for edge in turn.words):
                     # A list describes the models that it names more often than it quotes them.
-                    as_turn = is_speech(words[slice(*turn.words)]) and not _IN_LIST.match(words)
+                    is_listed = _IN_LIST.match(words) and "assistant" not in turn.label.lower()
+                    as_turn = is_speech(words[slice(*turn.words)]) and not is_listed
                     spans.append(replace(span_at(*turn.words, Form.TURN), label=turn.label, as_turn=as_turn))
         elif words.strip():
             spans.append(span_at(0, len(words), Form.CELL))
@@ -142,9 +143,6 @@ class Inline:
             if not outermost or first >= outermost[-1][1]:
                 outermost.append((first, last))
         return outermost
-
-
-Setting = Surroundings
 
 
 def _nested(spans: list[Quoted]) -> list[Quoted]:

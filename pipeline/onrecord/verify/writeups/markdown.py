@@ -204,18 +204,19 @@ class MarkdownPage:
             return
         setting = self._setting(block=True)
         literals = [found.span(1) for found in _STRING.finditer(self._text, start, end) if " " in found[1]]
-        strings = [quoted_at(self._text, *literal, Form.CODE, setting) for literal in literals]
-        others = in_skipped(self._text, start, end).quoted
-        strings += [span for span in others if not _within(literals, span.start, span.end)]
-        span = _block(self._text, start, end, Form.FENCE, setting)
-        splits = tuple(
-            tuple(replace(turn, as_turn=not is_code and is_speech(turn.text)) for turn in split)
-            for split in span.splits
-        )
-        self.found.quoted.append(replace(span, strings=tuple(strings), splits=splits))
-
-
-Page = MarkdownPage
+        strings = [
+            span
+            for span in in_skipped(self._text, start, end).quoted
+            if not _within(literals, span.start, span.end)
+        ]
+        for literal in literals:
+            sentences = tuple(in_skipped(self._text, *literal).quoted)
+            strings.append(replace(quoted_at(self._text, *literal, Form.CODE, setting), splits=(sentences,)))
+        span, splits = _block(self._text, start, end, Form.FENCE, setting), []
+        for turns in span.splits:
+            as_turn = not is_code and any(turn.label and is_speech(turn.text) for turn in turns)
+            splits.append(tuple(replace(turn, as_turn=as_turn) for turn in turns))
+        self.found.quoted.append(replace(span, strings=tuple(strings), splits=tuple(splits)))
 
 
 def _within(spans: list[Span], start: int, end: int) -> bool:

@@ -25,7 +25,8 @@ _SIGN = rf"(?:[-+−]|(?<![^\s(\[|=*])–|(?<![\d%]{_GAP})−{_GAP})"
 _DIGITS = rf"(?:{_WHOLE}(?:\.\d++|(?<!\d,\d),(?:\d\d?|(?<=\b0,)\d+)(?!,?\d))?+|\.\d++)"
 _POWER = rf"(?:e|{_GAP}?[x×·⋅*]{_GAP}?10(?:\^[{{(]?|(?=[⁰¹²³⁴-⁹⁻⁺])))(?P<power>[-+−–⁻⁺]?[\d⁰¹²³⁴-⁹]{{1,3}})"
 _SCALE = rf"(?:{_POWER}(?:(?<=\d)}})?|(?P<scale>(?-i:[kKMB]|bn)\b|{_GAP}(?:thousand|[mb]illion)\b))"
-_PERCENT = rf"{_GAP}?(?:[%％]|per\s?cent\b|percentage\s+points?\b|pp\b)"
+_BOLD = r"(?:\*\*)?"  # as in "**0.81** ± 0.02"
+_PERCENT = rf"{_BOLD}{_GAP}?(?:[%％]|per\s?cent\b|percentage\s+points?\b|pp\b)"
 _NUMERAL = re.compile(
     rf"(?:(?P<digits>{_SIGN}?{_DIGITS}){_SCALE}?|\b(?P<word>{NUMBER_WORD}|none\b))(?P<percent>{_PERCENT})?",
     re.IGNORECASE,
@@ -35,9 +36,9 @@ _COUNT = rf"(?:{_WHOLE}|{NUMBER_WORD})"
 _STATISTIC = r"(?:[pnrtdzFUκρτβη]|[Rχη]\^?[²2]|OR|SD|SE|AUC|kappa)(?:\([\d., ]+\))?[*_]?"
 _NUMBER = re.compile(
     rf"""(?<![A-Za-z0-9/.^])(?<![A-Za-z0-9][-,_])(?:
-        (?P<fraction>{_WHOLE}{_GAP}?/{_GAP}?{_WHOLE}(?![/A-Za-z0-9]|\.\d)
+        (?P<fraction>{_WHOLE}{_BOLD}{_GAP}?/{_GAP}?{_WHOLE}(?![/A-Za-z0-9]|\.\d)
           | (?:{_COUNT}|none)\s(?:out\s)?of\s(?:the[ ]|its[ ]|those[ ]|these[ ])?{_COUNT}(?![\w%]|\.\d))
-      | (?P<spread>{_AMOUNT}{_GAP}?(?:±|\+/?-){_GAP}?{_AMOUNT})
+      | (?P<spread>{_AMOUNT}{_BOLD}{_GAP}?(?:±|\+/?-){_GAP}?{_AMOUNT})
       | (?P<range>\[{_AMOUNT}[,;][ ]?{_AMOUNT}\] | {_AMOUNT}[-–]{_AMOUNT}(?![A-Za-wyz0-9]|-\w))
       | (?P<statistic>{_STATISTIC}[ ]?(?=[=<>≤≥⩽⩾≈]))?
         (?:(?P<bound>(?<![-=<>])[<>]=?|[≤≥⩽⩾])[ ]?|(?(statistic)[=≈][ ]?|(?!)))?
@@ -126,7 +127,7 @@ def _parsed(found: re.Match[str], offset: int) -> Typed:
         at = figure.end() + (joint.end() if joint else 0)
     numerals = tuple(_numeral(figure, figures, offset) for figure in figures)
     bound = _BOUNDS.get(found["bound"], found["bound"] or "")
-    text = " ".join(found[0].split())
+    text = " ".join(found[0].replace("**", "").split())
     start, end = offset + found.start(), offset + found.end()
     return Typed(start, end, text, text, numerals=numerals, notation=notation, bound=bound)
 

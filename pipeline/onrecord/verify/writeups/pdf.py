@@ -47,6 +47,7 @@ class _Line:
     is_hyphenated: bool = False  # whether its last word goes on in the next line
 
 
+Bounds = tuple[float, float, float, float]  # left, bottom, right and top
 Lines = list[_Line]  # those of one paragraph or cell
 
 
@@ -65,14 +66,10 @@ def documents(path: Path) -> list[Document]:
     _undo_hyphenation(lines)
     document = extracted(path, list(_units(lines)), sum(map(len, pictures)), paged=True)
     document.found.quoted = [_with_hyphens_resolved(span) for span in document.found.quoted]
-    if blank := [str(number) for number, page in enumerate(pages, 1) if not page and pictures[number - 1]]:
-        document.unread.append(
-            (0, f"these pages hold no text, so they were not checked: {', '.join(blank)}.")
-        )
     return [document]
 
 
-def _pictures(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float]]:
+def _pictures(page: pdfium.PdfPage) -> Iterator[Bounds]:
     """The bounds of each image and embedded drawing. A drawing that fills the page is the page itself."""
     for item in page.get_objects((pdfium.raw.FPDF_PAGEOBJ_IMAGE, pdfium.raw.FPDF_PAGEOBJ_FORM), max_depth=1):
         left, bottom, right, top = item.get_bounds()
@@ -81,7 +78,7 @@ def _pictures(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float
             yield (0, 0, 0, 0) if is_page else (left, bottom, right, top)
 
 
-def _words(page: pdfium.PdfPage, number: int, pictures: list[tuple[float, ...]]) -> Iterator[_Line]:
+def _words(page: pdfium.PdfPage, number: int, pictures: list[Bounds]) -> Iterator[_Line]:
     raw, characters = pdfium.raw, page.get_textpage()
     x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
     text = "".join(chr(raw.FPDFText_GetUnicode(characters, at)) for at in range(characters.count_chars()))
@@ -96,7 +93,7 @@ def _words(page: pdfium.PdfPage, number: int, pictures: list[tuple[float, ...]])
         yield _Line(re.sub("[\x02\ufffe]", "-", letters), number, x.value, right, y.value, size, in_picture)
 
 
-def _lines(page: pdfium.PdfPage, number: int, pictures: list[tuple[float, ...]]) -> Lines:
+def _lines(page: pdfium.PdfPage, number: int, pictures: list[Bounds]) -> Lines:
     words = list(_words(page, number, pictures))
     # A copy for review has its lines numbered in the margins.
     text = [word for word in words if not word.text.isdecimal()] or words
@@ -134,7 +131,8 @@ def _without_running_heads(pages: list[Lines]) -> Iterator[_Line]:
 def _undo_hyphenation(lines: Lines) -> None:
     """Spells each broken word as the document does elsewhere. If it does not, the hyphen becomes soft."""
     known = set(re.findall(r"\w+(?:-\w+)?", " ".join(line.text for line in lines).lower()))
-    for line, following in itertools.pairwise(lines):
+    # A word goes on in the next line of its own size, which may come after a footnote.
+    for line, following in itertools.pairwise(sorted(lines, key=lambda line: round(line.size))):
         head, tail = re.search(r"\b([^\W\d]+)-$", line.text.lower()), re.match(r"\w+", following.text)
         if head and tail and tail[0].islower() and head[0] + tail[0] not in known:
             line.text = line.text[:-1] + ("" if head[1] + tail[0] in known else _SOFT_HYPHEN)

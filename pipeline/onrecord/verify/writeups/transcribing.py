@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from onrecord.verify.spans import Form
+from onrecord.text.words import word_count
+from onrecord.verify.spans import FEWEST_WORDS, Form
 from onrecord.verify.writeups.documents import Document
 from onrecord.verify.writeups.markdown import MarkdownPage
 from onrecord.verify.writeups.marks import marked
@@ -87,7 +88,8 @@ class _MarkdownCopy:
         quoted, done = marked(words) if styled and text.styled else [], start
         for first, last, form in sorted(text.styled) if styled else []:
             is_free = not any(a < last and first < b for a, b in quoted) and "`" not in words[first:last]
-            if done <= first < last <= end and is_free:
+            is_short = form is Form.ITALICS and word_count(words[first:last]) < FEWEST_WORDS
+            if done <= first < last <= end and is_free and not is_short:
                 if form is Form.CODE and not re.search(r"[|\n]", words[first:last]):
                     changed |= dict(enumerate(words[first:last], first))
                 changed[first] = _STYLES[form][0] + changed.get(first, words[first])

@@ -31,7 +31,6 @@ def documents(path: Path) -> list[Document]:
     document = Document(path, text_in(path))
     page = HtmlReader(document.text)
     find_in(document, page.printer.units, page.pictures)
-    document.unread = page.unread
     return [document]
 
 
@@ -48,7 +47,6 @@ class HtmlReader(HTMLParser):
     def __init__(self, markup: str) -> None:
         super().__init__(convert_charrefs=False)
         self.printer, self.pictures = Printer(), 0
-        self.unread: list[tuple[int, str]] = []
         self._markup = markup
         self._line_starts = [0, *(found.end() for found in re.finditer("\n", markup))]
         self._open: list[_Element] = []
@@ -72,9 +70,7 @@ class HtmlReader(HTMLParser):
             self._close(("tr",) if tag == "tr" else ("td", "th"))
         if _BLOCKS.fullmatch(tag):
             printer.new_paragraph(self._here)
-        self.pictures += tag in ("img", "svg", "canvas", "video")
-        if tag == "iframe":
-            self.unread.append((self._here[0], "another page is shown here, and was not checked."))
+        self.pictures += tag in ("img", "svg", "canvas", "video", "iframe")
         for name in ("alt", "title"):
             if given.get(name):
                 printer.units.append(PrintedBlock(text := Printed(), Form.PARAGRAPH))

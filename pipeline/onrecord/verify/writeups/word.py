@@ -35,7 +35,6 @@ def documents(path: Path) -> list[Document]:
         message = f"this is not a Word file that can be read ({error}). Save it again, with no password."
         raise UserError(message, path) from None
     page = HtmlReader(_NOTE_MARK.sub("", converted.value))
-    document = extracted(path, page.printer.units, page.pictures)
-    if any("oMath" in warning.message for warning in converted.messages):
-        document.unread.append((0, "the equations in this file cannot be read, so they were not checked."))
-    return [document]
+    # An equation is left out as a picture is.
+    equations = sum("oMath" in warning.message for warning in converted.messages)
+    return [extracted(path, page.printer.units, page.pictures + equations)]

@@ -216,7 +216,8 @@ class Typesetter(Printer):
             return
         for argument in arguments_of(node):
             self._keep_place(argument)
-            self._skip(argument)
+            if name not in known.boxes | known.quotes:  # whose title is read
+                self._skip(argument)
         self.new_paragraph(origin)
         if name in known.verbatim:
             self._verbatim(node)
