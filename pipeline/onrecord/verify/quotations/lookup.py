@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Places = dict[str, list[RecordPassage]]  # by quotation
 Texts = list[tuple[Keys, str]]
 
-_PACKED_LOGS = (".eval", ".zip", ".gz", ".zst", ".db", ".sqlite")
+_PACKED_LOGS = (".eval", ".zip")
 _MODEL_KEY = re.compile(r"(.*)model(?:name|id)?")
 _LONGEST_NAME = 100
 _ALIKE_KEPT = 3  # records of one file and model that hold the same quotations

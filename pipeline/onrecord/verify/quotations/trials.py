@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from onrecord.base.errors import UserError
 from onrecord.dialects.replies import read_reply
 from onrecord.evidence.cited import RecordPassage
 from onrecord.importers.conversation import Conversation, Turn
@@ -20,21 +19,21 @@ _NO_MODEL = "not recorded"
 
 
 class TrialReader:
-    """Notes the format of each file that it read as trials, and why it could not read the others."""
+    """Notes the format of each file that it read as trials, and the seats at which models spoke."""
 
     def __init__(self, options: Options | None) -> None:
         self._options = options or Options()
         self.formats: dict[ResultFile, str] = {}
-        self.refusals: dict[ResultFile, UserError] = {}
         self.seats: set[str] = set()
 
     def passages(self, rows: Mapping[ResultFile, Collection[int] | None]) -> Iterator[RecordPassage]:
         """Yields the passages of these files: of all their rows, or at least of those that are given."""
-        for file, read in zip(rows, read_trials([file.path for file in rows], self._options), strict=True):
+        only = {file.path: some for file, some in rows.items() if some is not None}
+        for file, read in zip(
+            rows, read_trials([file.path for file in rows], self._options, only), strict=True
+        ):
             if read.conversations:
                 self.formats[file] = read.format
-            elif read.refusal:
-                self.refusals[file] = read.refusal
             for conversation in read.conversations:
                 self.seats.update(turn.seat for turn in conversation.turns if turn.seat)
                 yield from _passages(file, conversation)
