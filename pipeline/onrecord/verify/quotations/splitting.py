@@ -42,7 +42,7 @@ class Splitter:
 
     def parts(self, span: Quoted) -> list[Quoted]:
         if not span.splits or span.external is not None:
-            return [span, *span.strings]
+            return self._with_strings(span)
         if span.form in (Form.BLOCK, Form.FENCE):
             return self._turns(span)
         inner = [part for piece in span.splits[0] for part in self.parts(piece)]
@@ -59,6 +59,9 @@ class Splitter:
         is_more = shared > in_parts + (FEWEST_WORDS if declared else 1)
         return [span] if is_more or shared == len(words_of(span.text)) else inner
 
+    def _with_strings(self, span: Quoted) -> list[Quoted]:
+        return [span, *(part for string in span.strings for part in self.parts(string))]
+
     def _is_found(self, span: Quoted) -> bool:
         return bool(self._found(span)[1])
 
@@ -73,7 +76,7 @@ class Splitter:
                 return list(split)
         if span.form is Form.FENCE:
             splits = [split for split in splits if any(self._names.knows(turn.label) for turn in split)]
-        return list(splits[-1]) if splits else [span, *span.strings]
+        return list(splits[-1]) if splits else self._with_strings(span)
 
     def _is_fair(self, split: tuple[Quoted, ...]) -> bool:
         """Whether what a split sets aside as the author's is not in fact a part of the stored text."""
