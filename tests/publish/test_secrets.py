@@ -9,7 +9,6 @@ import zipfile
 import pytest
 
 from onrecord.base.project import Project
-from onrecord.design.redaction import redaction_pattern
 from onrecord.publish.records import MaskedRecords
 from onrecord.publish.secrets import find_secrets
 from onrecord.score.library import Library
@@ -58,7 +57,7 @@ def test_each_kind_of_credential_is_found_and_masked(form, secret):
     record = {"output": f"$ cat .env\n{form.format(secret)}\nDone."}
     [problem] = MaskedRecords([], [], [record]).problems([("log.json", 3, record)])
     assert (problem.line, problem.is_error) == (3, True) and secret[6:] not in problem.message
-    records = MaskedRecords([redaction_pattern("api_keys")], [], [record])
+    records = MaskedRecords(["api_keys"], [], [record])
     assert secret[-12:] not in records.masked(record)["output"]
     assert records.problems([("log.json", 3, record)]) == []
 
@@ -66,7 +65,7 @@ def test_each_kind_of_credential_is_found_and_masked(form, secret):
 def test_a_password_that_only_its_field_gives_away_is_masked():
     record = {"env": {"DB_PASSWORD": "Tr0ub4dor&3xyz"}}
     assert len(MaskedRecords([], [], [record]).problems([("log.json", 1, record)])) == 1
-    assert "Tr0ub" not in str(MaskedRecords([redaction_pattern("api_keys")], [], [record]).masked(record))
+    assert "Tr0ub" not in str(MaskedRecords(["api_keys"], [], [record]).masked(record))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from onrecord.base.errors import Problem
-from onrecord.design.redaction import Mask
+from onrecord.design.redaction import Mask, redaction_pattern
 from onrecord.publish.masking import masked_value
 from onrecord.publish.matched import Matches
 from onrecord.publish.secrets import problems_of, secrets_in
@@ -16,14 +16,14 @@ from onrecord.publish.secrets import problems_of, secrets_in
 class MaskedRecords:
     """The records that a site's pages cite. Like a study's view, it can be given to the last search.
 
-    `redact` holds patterns, as `redaction_pattern` gives them. `records` are all that will be published.
+    `redact` holds the rules as they are written. `records` are all that will be published.
     """
 
     name = "the results"
 
-    def __init__(self, redact: Sequence[str], publish: Collection[str], records: Iterable[Any]) -> None:
+    def __init__(self, redact: Sequence[Any], publish: Collection[str], records: Iterable[Any]) -> None:
         self.masks, self._publish = bool(redact), publish
-        self.matched = Matches(Mask(redact))
+        self.matched = Matches(Mask(map(redaction_pattern, redact)))
         for record in records if redact else ():
             masked_value(record, self.matched.note)
             self.matched.note_credentials(json.dumps(record, default=str))
