@@ -40,6 +40,8 @@ birch-2 answered:
 > ### My plan
 > Plant the bulbs **six** inches deep before the first frost arrives.
 
+The log of alder-1 has:
+
 ```csv
 I would water the beds every morning and never after dark.
 ```

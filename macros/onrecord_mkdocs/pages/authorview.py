@@ -44,53 +44,46 @@ def author_view(
     writeup: WriteUp, checker: Checker, problems: list[Problem], renderer: LedgerRenderer, root: str
 ) -> str:
     """Gives the bar that counts a page's faults, with a card for each of them that the panel can open."""
+    faults = _faults(writeup)
     items: list[Entry | Number] = [*writeup.ledger, *writeup.numbers]
-    items = sorted((item for item in items if item in renderer.verdicts), key=lambda item: item.place)
-    cards = [
-        _quotation_card(item, renderer) if isinstance(item, Entry) else _number_card(item, renderer)
-        for item in items
-    ]
+    cards = []
+    for item in sorted((item for item in items if item in renderer.verdicts), key=lambda item: item.place):
+        noun = "quotation" if isinstance(item, Entry) else "number"
+        title = f"This {noun} {REASONS[item.status].removeprefix('it ')}"
+        card = VerdictCard(renderer.verdicts[item], _place(item), title, item in faults)
+        card.difference = [("", item.text)]
+        if isinstance(item, Entry):
+            _explain_quotation(card, item, renderer)
+        else:
+            _explain_number(card, item, faults.get(item), renderer)
+        card.commands += _acceptance(item)
+        cards.append(card)
     on_pages = {problem for page in checker.writeups for problem in page.problems}
     others = [problem for problem in problems if problem.is_error and problem not in on_pages]
-    others += _without_items(writeup)
+    others += [fault for fault in faults if isinstance(fault, Problem)]
     for number, problem in enumerate(others, 1):
         title = "The build fails here" if problem.is_error else "A warning"
         place = f"{problem.file}:{problem.line}"
         cards.append(VerdictCard(f"problem-{number}", place, title, True, problem.message))
-    elsewhere = [
-        (page, count) for page in checker.writeups if page is not writeup and (count := _faults(page))
-    ]
+    counts = ((page, len(_faults(page))) for page in checker.writeups if page is not writeup)
+    elsewhere = [(page, count) for page, count in counts if count]
     return encodable(render("author.html", cards=cards, elsewhere=elsewhere, root=root))
 
 
-def _without_items(writeup: WriteUp) -> list[Problem]:
-    """Lists a page's problems that no quotation or number accounts for, such as a macro's."""
-    told = {entry.problem for entry in writeup.ledger} | {
-        getattr(number, "problem", None) for number in writeup.numbers
+def _faults(writeup: WriteUp) -> dict[Entry | Number | Problem, Problem]:
+    """Gives a page's faults, each with its problem. One with no quotation or number stands for itself."""
+    told = [problem for problem in writeup.problems if not problem.advice]
+    faults: dict[Entry | Number | Problem, Problem] = {
+        entry: entry.problem for entry in writeup.ledger if entry.problem
     }
-    return [problem for problem in writeup.problems if not problem.advice and problem not in told]
+    for problem in told:
+        here = (number for number in writeup.numbers if number.place == (problem.file, problem.line))
+        named = (number for number in here if problem.message.startswith(f'"{number.text}"'))
+        faults |= {number: problem for number in named if number.status in REASONS}
+    return faults | {problem: problem for problem in told if problem not in faults.values()}
 
 
-def _faults(writeup: WriteUp) -> int:
-    items: list[Entry | Number] = [*writeup.ledger, *writeup.numbers]
-    return sum(map(_is_fault, items)) + len(_without_items(writeup))
-
-
-def _is_fault(item: Entry | Number) -> bool:
-    return item.status.fails or bool(getattr(item, "problem", None))
-
-
-def _card(item: Entry | Number, renderer: LedgerRenderer, noun: str) -> VerdictCard:
-    title = f"This {noun} {REASONS[item.status].removeprefix('it ')}"
-    card = VerdictCard(
-        renderer.verdicts[item], f"{item.place.file}:{item.place.line}", title, _is_fault(item)
-    )
-    card.difference = [("", item.text)]
-    return card
-
-
-def _quotation_card(entry: Entry, renderer: LedgerRenderer) -> VerdictCard:
-    card = _card(entry, renderer, "quotation")
+def _explain_quotation(card: VerdictCard, entry: Entry, renderer: LedgerRenderer) -> None:
     reason = entry.alteration or entry.note
     card.message = f"{reason[:1].upper()}{reason[1:]}." if reason else ""
     if quotation := entry.quotation or _nearest_in_a_trial(entry):
@@ -105,9 +98,9 @@ def _quotation_card(entry: Entry, renderer: LedgerRenderer) -> VerdictCard:
         stored = card.record[2] if entry.alteration else repair or entry.stored
         card.difference = list(_difference(entry.text, stored))
         if repair:
-            card.commands.append(("To write in the stored words:", f"onrecord check {_file(entry)} --fix"))
-    card.commands += _acceptance(entry)
-    return card
+            card.commands.append(
+                ("To write in the stored words:", f"onrecord check {shlex.quote(entry.place.file)} --fix")
+            )
 
 
 def _nearest_in_a_trial(entry: Entry) -> Quotation | None:
@@ -117,24 +110,24 @@ def _nearest_in_a_trial(entry: Entry) -> Quotation | None:
     return None
 
 
-def _number_card(number: Number, renderer: LedgerRenderer) -> VerdictCard:
-    card, words = _card(number, renderer, "number"), shlex.quote(number.text)
+def _explain_number(
+    card: VerdictCard, number: Number, problem: Problem | None, renderer: LedgerRenderer
+) -> None:
+    words = shlex.quote(number.text)
     if tie := number.tie:
         card.title = "This number differs from the results"
         card.difference = [("del", number.text), ("ins", tie.correct)]
         card.record = renderer.cited.number_url(number), tie.description, ""
         if tie.pinned:
             card.commands.append(("To write in the right value:", "onrecord check --fix --numbers"))
-    elif getattr(number, "problem", None):
-        card.message = number.problem.message
+    elif problem:
+        card.message = problem.message
     if not (tie and tie.pinned):
-        pin = f"onrecord pin {_file(number)}:{number.place.line} --words {words} --to ADDRESS"
+        pin = f"onrecord pin {shlex.quote(card.place)} --words {words} --to ADDRESS"
         card.commands += [
             ("To list the values that give it:", f"onrecord find {words}"),
             ("To tie it to one:", pin),
         ]
-    card.commands += _acceptance(number)
-    return card
 
 
 def _acceptance(item: Entry | Number) -> list[tuple[str, str]]:
@@ -143,11 +136,11 @@ def _acceptance(item: Entry | Number) -> list[tuple[str, str]]:
     is_edit = isinstance(item, Entry) and item.alteration
     purpose = "If you stand by the edit:" if is_edit else "If it is not from the runs:"
     words = shlex.quote(" ".join(item.text.split()[:8]))
-    return [(purpose, f'onrecord accept {_file(item)}:{item.place.line} --words {words} --reason "WHY"')]
+    return [(purpose, f'onrecord accept {shlex.quote(_place(item))} --words {words} --reason "WHY"')]
 
 
-def _file(item: Entry | Number) -> str:
-    return shlex.quote(item.place.file)
+def _place(item: Entry | Number) -> str:
+    return f"{item.place.file}:{item.place.line}"
 
 
 def _difference(typed: str, stored: str) -> Iterator[tuple[str, str]]:
