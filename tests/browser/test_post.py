@@ -98,7 +98,7 @@ def test_each_quotation_of_the_shipped_site_is_visible_and_unchanged(tmp_path, o
 def test_it_looks_as_it_did_on_github(home):
     expect(home.locator("details table tbody tr")).to_have_count(3)
     expect(home.locator("article li li")).to_have_text("Water")
-    expect(home.locator("article input[type=checkbox]")).to_be_checked()
+    expect(home.get_by_role("checkbox", name="Done")).to_be_checked()
     expect(home.locator("math msup")).to_be_visible()
     expect(home.locator("article")).to_contain_text("A template is written {{ name }}")
     assert home.locator("article img").evaluate_all("(all) => all.map((it) => it.naturalWidth)") == [40, 40]

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, digest, dumps
 from onrecord.base.values import text_of
-from onrecord.design.redaction import redaction_pattern
 from onrecord.evidence.cited import RecordPassage, RecordQuotation
 from onrecord.evidence.kinds import TrialSet
 from onrecord.evidence.masking import masked_evidence
@@ -58,8 +57,9 @@ class CitedResults:
             if isinstance(source, SourceRows)
         ]
         published += [(file, 1, self._shortened(file)) for file in sorted({file for file, _, _ in published})]
-        rules = [redaction_pattern(rule) for rule in checker.settings.redact]
-        self.masking = MaskedRecords(rules, checker.settings.publish, [data for _, _, data in published])
+        self.masking = MaskedRecords(
+            checker.settings.redact, checker.settings.publish, [data for _, _, data in published]
+        )
         self.problems: list[Problem] = self.masking.problems(published)
         for quotation in quotations:
             quotation.stored = self.masking.masked(quotation.stored)
