@@ -8,7 +8,8 @@ import re
 from dataclasses import dataclass, replace
 
 from onrecord.text.match import Span
-from onrecord.verify.spans import CellPosition, Form, Quoted, Spans
+from onrecord.text.words import word_count
+from onrecord.verify.spans import FEWEST_WORDS, CellPosition, Form, Quoted, Spans
 from onrecord.verify.writeups.marks import marked, unpaired
 from onrecord.verify.writeups.numerals import numbers_in
 from onrecord.verify.writeups.outline import FILLER, INLINE_CODE, blanked, html_text
@@ -35,6 +36,7 @@ _HTML_ITALICS = re.compile(r"<(em|i|b|strong|code)>(.*?)</\1>", re.DOTALL)
 _LINK = re.compile(r"(?:\[|\A)([^\[\]]+)\](?:\([^()\s]*\)|\{[.#][^{}\n]*\})")
 _IN_LIST = re.compile(r"[ \t>]*(?:[-*+•]|\d+[.)])[ \t]")
 _THIN_SPACE = "\u202f"  # typesetters add it, as in "50 %"
+_MOST_CONTEXT = 1000  # characters of its sentence on either side of a span
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _MISDECODED = re.compile("(?:[Â-ß][^\x00-\x7f]|[à-ï][^\x00-\x7f]{2})+")
 
@@ -99,10 +101,21 @@ class Inline:
         outside = blanked(words, ((first - 1, last + 1) for first, last in declared), FILLER)
         own_words = blanked(outside, code, FILLER)
         sentences = Sentences(outside)
+        header = setting.cell.table.columns[setting.cell.column] if setting.cell else None
+        for number in numbers_in(own_words, header, at):
+            opening, closing = (0, len(words)) if setting.cell else sentences.bounds(number.start - at)
+            sentence = words[opening:closing].replace(FILLER, " ")
+            within = number.start - at - opening
+            found.numbers.append(
+                replace(number, sentence=sentence, at=within, heading=setting.heading, cell=setting.cell)
+            )
+        if not declared and word_count(words) < FEWEST_WORDS:
+            return
 
         def span_at(first: int, last: int, form: Form = Form.PARAGRAPH) -> Quoted:
             opening, closing = sentences.bounds(first)[0], sentences.bounds(max(first, last - 1))[1]
-            before, after = outside[opening:first], outside[last:closing]
+            before = outside[max(opening, first - _MOST_CONTEXT) : first]
+            after = outside[last : min(closing, last + _MOST_CONTEXT)]
             sentence = " ".join(f"{before} {after}".replace(FILLER, "").split())
             own = replace(setting, around=(sentence, *setting.around), paragraph=outside)
             span = quoted_at(self._text, start + first, start + last, form, own, self._offset)
@@ -126,12 +139,6 @@ class Inline:
             spans.append(span_at(0, len(words), Form.CELL))
         nested = _nested([span for span in spans if span.text])
         found.quoted += Unmarked(words, span_at, at).around(nested, 0, len(words))
-        header = setting.cell.table.columns[setting.cell.column] if setting.cell else None
-        for number in numbers_in(own_words, header, at):
-            opening, closing = (0, len(words)) if setting.cell else sentences.bounds(number.start - at)
-            sentence = words[opening:closing].replace(FILLER, " ")
-            number = replace(number, sentence=sentence, at=number.start - at - opening)
-            found.numbers.append(replace(number, heading=setting.heading, cell=setting.cell))
 
     def _declared(self, words: str, prose: str, tagged: str, code: list[Span]) -> list[Span]:
         """The stretches within marks. Marks inside a code span pair only with each other."""

@@ -5,6 +5,8 @@ This one rule catches words that were pasted with no mark, and those in any cont
 
 from __future__ import annotations
 
+import bisect
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +32,7 @@ _WORDS = re.compile(r"(?:`[^\w\s]*|[*_]*)[^\W_](?:.*[^\W_])?(?:[^\w\s]*`|[%)])?[
 _LIST_MARK = re.compile(r"\W*\d+[.)]\s")
 # In code, a string ends at its mark, and a template's placeholder stands for other words.
 _BETWEEN_SIGNS = re.compile(r"(?:\\.|(?<=\w)'(?=\w)|[^\"'{}\n]|\n(?![ \t]*\n))+")
+_word_count = functools.lru_cache(8)(word_count)  # a piece is often the same at each level
 
 
 class Unmarked:
@@ -63,32 +66,30 @@ class Unmarked:
         return not _WORDS.search(self._text[start:first] + self._text[last:end])
 
     def _divided(self, start: int, end: int, spans: list[Quoted], level: int) -> list[Quoted]:
-        """The stretch as a possible quotation, which splits into its finer pieces and these spans."""
-        if (
-            level == len(_DIVIDERS)
-            or end - start < 2 * FEWEST_UNMARKED_WORDS
-            or word_count(self._text[start:end]) < FEWEST_UNMARKED_WORDS
-        ):
+        """Each piece of a stretch as a possible quotation, which splits into finer pieces and these spans."""
+        if level == len(_DIVIDERS):
             return spans
-        result = []
+        result, starts = [], [self._bounds(span)[0] for span in spans]
         for first, last in self._pieces(start, end, spans, level):
-            within = [span for span in spans if first <= span.start - self._offset < last]
-            parts = self._divided(first, last, within, level + 1)
+            within = spans[bisect.bisect_left(starts, first) : bisect.bisect_left(starts, last)]
             mark = _LIST_MARK.match(self._text, first, last)
             words = _WORDS.search(self._text, mark.end() if mark else first, last)
-            is_short = not words or word_count(words[0]) < FEWEST_UNMARKED_WORDS
-            if not words or is_short or (len(parts) == 1 and self._is_all(parts[0], *words.span())):
+            if not words or _word_count(words[0]) < FEWEST_UNMARKED_WORDS:
+                result += within
+                continue
+            parts = self._divided(first, last, within, level + 1)
+            if len(parts) == 1 and self._is_all(parts[0], *words.span()):
                 result += parts
             else:
                 result.append(replace(self._span_at(*words.span()), splits=(tuple(parts),) if parts else ()))
         return result
 
     def _pieces(self, start: int, end: int, spans: list[Quoted], level: int) -> Iterator[Span]:
-        text = self._text[start:end]
+        text = list(self._text[start:end])
         for first, last in map(self._bounds, spans):  # no span is divided
             first, last = max(first - start, 0), min(last - start, len(text))
-            text = text[:first] + "X" * (last - first) + text[last:]
-        cuts = _DIVIDERS[level].finditer(text)
+            text[first:last] = "X" * (last - first)
+        cuts = _DIVIDERS[level].finditer("".join(text))
         return itertools.pairwise([start, *(start + cut.end() for cut in cuts), end])
 
 

@@ -18,9 +18,9 @@ _BLOCKS = re.compile(
     r"h[1-6r]|[oud]l|li|d[td]|p|pre|div|blockquote|section|article|aside|header|footer|main|nav|body|title"
     r"|figure|(?:fig)?caption|details|summary|table|t[rdh]|textarea"
 )
-_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr")
 # Elements whose text is a unit of its own, and the form of that unit if it is a block.
 _APART = re.compile(r"h[1-6]|t[dh]|caption|blockquote|pre|script|style|svg|annotation")
+_MATTERS = re.compile(rf"{_APART.pattern}|table|thead|tr|q")
 _FORMS = {"blockquote": Form.BLOCK, "pre": Form.FENCE, "script": Form.PARAGRAPH, "svg": Form.PARAGRAPH}
 _STYLES = dict.fromkeys(("em", "i", "b", "strong", "mark", "span"), Form.ITALICS) | {"code": Form.CODE}
 _PIECE = re.compile(r"(?P<entity>&#?\w+;?)|[^&]+|&")
@@ -66,7 +66,7 @@ class HtmlReader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         printer, given = self.printer, {name: value or "" for name, value in attrs}
-        if tag in ("tr", "td", "th"):  # the end tags of a cell and a row may be left out
+        if tag in ("tr", "td", "th"):  # their end tags may be left out
             self._close(("tr",) if tag == "tr" else ("td", "th"))
         if _BLOCKS.fullmatch(tag):
             printer.new_paragraph(self._here)
@@ -84,7 +84,7 @@ class HtmlReader(HTMLParser):
             self._tables[-1].rows.append([])
             if self._is_within("thead"):
                 self._tables[-1].header_rows = len(self._tables[-1].rows)
-        if not _VOID.fullmatch(tag):
+        if _MATTERS.fullmatch(tag) or tag in _STYLES:
             span = given.get("colspan", "")
             columns = min(int(span[:3]), _MOST_COLUMNS) if span.isdecimal() else 1
             self._open.append(_Element(tag, printer.out, len(printer.out), columns))
