@@ -8,6 +8,7 @@ from collect.kit import by_turn, calling, snapshot
 from onrecord.store.lines import FORMAT
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format1"
+FORMAT_2 = FIXTURE.with_name("format2")
 
 
 @pytest.fixture
@@ -26,14 +27,15 @@ def test_the_fixture_holds_every_type_of_event():
     }
 
 
-@pytest.mark.parametrize("study", ["s", "imported"])
-def test_records_of_format_1_open_whole(old, study):
-    """A later release may add columns and counts, but those of the first must stay as they are."""
-    result = old.ok("status", study, "--json")
-    counts = json.loads((FIXTURE / f"{study}.status.json").read_bytes())
+@pytest.mark.parametrize(("fixture", "study"), [(FIXTURE, "s"), (FIXTURE, "imported"), (FORMAT_2, "s")])
+def test_records_of_earlier_formats_open_whole(workspace, fixture, study):
+    """A later release may add columns and counts, but the earlier ones must stay as they are."""
+    shutil.copytree(fixture / "records", workspace.root / "records")
+    result = workspace.ok("status", study, "--json")
+    counts = json.loads((fixture / f"{study}.status.json").read_bytes())
     assert ({key: result.json[key] for key in counts}, result.err) == (counts, "")
-    table = [json.loads(line) for line in (FIXTURE / f"{study}.rows.jsonl").read_bytes().splitlines()]
-    now = map(json.loads, old.ok("export", study, "--format", "jsonl").out.splitlines())
+    table = [json.loads(line) for line in (fixture / f"{study}.rows.jsonl").read_bytes().splitlines()]
+    now = map(json.loads, workspace.ok("export", study, "--format", "jsonl").out.splitlines())
     assert [{key: row[key] for key in then} for then, row in zip(table, now, strict=True)] == table
 
 
@@ -76,3 +78,12 @@ def test_a_study_of_format_1_is_extended_with_tools(old, server):
     assert [{key: now[row["trial"]][key] for key in row} for row in table] == table
     assert all(path.read_bytes() == data for path, data in before.items() if path.stem != "study")
     assert {file.format for file in trials[0].study.journal.files} == {1, FORMAT}
+
+
+def test_a_trial_of_format_2_resumes_with_its_tools_state(workspace, server):
+    shutil.copytree(FORMAT_2 / "records", workspace.root / "records")
+    server.script = by_turn(None, calling(("tick", '{"note": "new"}')), "Done.")
+    workspace.ok("run", "s", "--base-url", server.url)
+    states = {trial["task"]: trial.state.get("notes") for trial in workspace.load("s").where(panel="agent")}
+    assert states == {"plain": ["n0", "n1"], "cut": ["n1"], "down": ["n0", "new"], "blocked": None}
+    assert len(server.requests) == 2
