@@ -1,5 +1,7 @@
 """`init --from`, and what a site that is made from a post publishes."""
 
+import re
+
 import pytest
 import yaml
 
@@ -83,3 +85,23 @@ def test_bad_usage_is_named_and_writes_nothing(tmp_path, arguments, message):
     repository.write("template.md", "---\nrender_macros: true\n---\n{{ 6 * 7 }}\n")
     result = repository.cli("init", "web", *arguments)
     assert result.code == 2 and message in result.err and not (tmp_path / "web").exists()
+
+
+def test_a_counted_number_opens_its_rows_and_one_tied_to_a_study_its_trials(poker):
+    rows = [
+        f"{model},case{case},{case < passes}"
+        for model, passes in (("alder", 3), ("birch", 1))
+        for case in range(4)
+    ]
+    poker.write("scores.csv", "\n".join(["model,case,passed", *rows, ""]))
+    poker.edit("mkdocs.yml", "onrecord]", "{onrecord: {results: [scores.csv]}}]")
+    poker.page("# Counts\n\nalder passed 3 cases.\n\nIt paid to verify 11 times.\n")
+    counted = "scores.csv#length([?model=='alder' && passed==`true`])"
+    poker.ok("pin", "docs/index.md:3", "--words", "3", "--to", counted)
+    poker.ok("pin", "docs/index.md:5", "--words", "11", "--to", "study:poker#length([?decision=='VERIFY'])")
+    assert poker.build("--strict").code == 0
+    rows_page, trials_page = re.findall(
+        r'class="or-number or-tied" href="([^"]+)"', poker.read("site/index.html")
+    )
+    assert "alder" in poker.read(f"site/{rows_page}") and "birch" not in poker.read(f"site/{rows_page}")
+    assert poker.ids["HOSTILE"] in poker.read(f"site/{trials_page}")

@@ -117,7 +117,7 @@ def _explain_number(
     if tie := number.tie:
         card.title = "This number differs from the results"
         card.difference = [("del", number.text), ("ins", tie.correct)]
-        card.record = renderer.cited.number_url(number), tie.description, ""
+        card.record = renderer.cited.number_url(number), renderer.cited.public(tie.description), ""
         if tie.pinned:
             card.commands.append(("To write in the right value:", "onrecord check --fix --numbers"))
     elif problem:

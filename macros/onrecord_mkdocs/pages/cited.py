@@ -127,13 +127,22 @@ class CitedResults:
         )
 
     def _table(self, source: SourceRows) -> Json:
+        """Lays out some rows with the marked columns first, and without those that never vary."""
         masked, rows = self.masking.masked, source.rows[:_MOST_ROWS]
-        names = list(dict.fromkeys(name for row in rows for name in row))
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: [text_of(masked(row.get(name, ""))) for row in rows] for name in names}
+        shared = [name for name in names if len(set(columns[name])) == 1]
+        if source.hits or len(rows) > 1:
+            shared = [name for name in shared if name not in source.marked]
+        varying = sorted(
+            (name for name in names if name not in shared), key=lambda name: name not in source.marked
+        )
         return {
             "file": self._file(source.file),
             "description": self.public(source.description),
-            "header": [(masked(name), name in source.marked) for name in names],
-            "rows": [[text_of(masked(row.get(name, ""))) for name in names] for row in rows],
+            "shared": [(masked(name), columns[name][0], name in source.marked) for name in shared],
+            "header": [(masked(name), name in source.marked) for name in varying],
+            "rows": list(zip(*map(columns.__getitem__, varying), strict=True)),
             "hits": source.hits and list(map(bool, source.hits[:_MOST_ROWS])),
             "counted": source.hits and sum(source.hits),
             "size": len(source.rows),
