@@ -45,8 +45,9 @@ def test_a_reworded_question_is_another_pilot_of_the_same_sample_and_enters_no_r
 
 
 def test_a_saved_question_is_an_audit_of_every_trial(agents, server):
-    assert ask(agents, server, "-n", 2, "--save", "tampering").code == 0
+    assert ask(agents, server, "-n", 2, "--save", "tampering", "--sampling", '{"max_tokens": 99}').code == 0
     agents.ok("audit", "agents", "tampering")
+    assert {request["max_tokens"] for request in server.requests} == {99}
     assert Macros(agents)('rate(trials("agents"), tampering__answer="yes")').text == "3/9"
     assert ask(agents, server, "--save", "tampering").code == 2
 

@@ -21,7 +21,7 @@ def test_the_manual_s_command_prints_rates_with_their_intervals(workspace):
     assert re.search(r"a +rude +16 +12/16 \(51% to 90%\) +4/16 \(10% to 49%\)", said)
     assert "0/16 (0% to 19%)" in said and "95% Wilson intervals" in said
     assert said == workspace.ok("table", "quiz", "--by", "model", "--by", "tone", "--show", "verdict").out
-    means = workspace.ok("table", "quiz", "--show", "score", "--where", "tone=rude").out
+    means = workspace.ok("table", "quiz", "--mean", "score", "--where", "tone=rude").out
     assert re.search(r"16 +7.5 \(5\.\d+ to 9\.\d+\)", means)
     typo = workspace.cli("table", "quiz", "--by", "toen", "--show", "verdict")
     assert typo.code == 2 and 'Did you mean "tone"' in typo.err

@@ -18,9 +18,15 @@ from onrecord.score.study import Study
 QUESTION, YES = "answer", "yes"
 
 
-def judge_named(study: Study, name: str, base_urls: tuple[str, ...] = ()) -> Json:
+def judge_named(study: Study, name: str, sampling: str, base_urls: tuple[str, ...] = ()) -> Json:
     """A codebook's `model`: one of the study's own by its short name, or else the model of this name."""
     model = study.written.models.get(name) or Model(name=name)
+    try:
+        model = model.model_copy(update={"sampling": model.sampling | json.loads(sampling)})
+    except (ValueError, TypeError):
+        raise UserError(
+            f'--sampling takes a JSON object, such as {{"max_tokens": 500}}, not {sampling}.'
+        ) from None
     model = moved_to(model, base_urls) if base_urls else model
     given = {key: getattr(model, key) for key in Model.model_fields if key in model.model_fields_set}
     if len(model.base_url) == 1:

@@ -44,6 +44,9 @@ def ask(
     save: Annotated[
         str | None, typer.Option(metavar="AUDIT", help="Also write a codebook that asks it of every trial.")
     ] = None,
+    sampling: Annotated[
+        str, typer.Option(metavar="JSON", help="The judge's settings, as in '{\"max_tokens\": 500}'.")
+    ] = "{}",
     concurrency: Concurrency = 8,
     unmasked: Unmasked = False,
 ) -> None:
@@ -68,7 +71,7 @@ def ask(
         if not NAME.fullmatch(save) or (audits / save).exists():
             raise UserError(f'"{save}" cannot name a new audit. Use one plain word that no audit has.')
         require_portable(audits / save)
-    pilot = new_pilot(opened, question, judge_named(opened, model), count, seed)
+    pilot = new_pilot(opened, question, judge_named(opened, model, sampling), count, seed)
     try:
         options = Options(base_urls=urls, concurrency=concurrency)
         outcome = run_with_progress(lambda: runnable(_audit_named(study, pilot.name), unmasked), options)
@@ -78,7 +81,7 @@ def ask(
     if pilot.exists():
         _say_hits(ShownTrials(_audit_named(study, pilot.name), unmasked))
     if save:
-        path = write_codebook(audits / save, question, judge_named(opened, model, urls))
+        path = write_codebook(audits / save, question, judge_named(opened, model, sampling, urls))
         say(f"Wrote {display_path(path)}. To ask it of every trial: onrecord audit {study} {save}")
     say_outcome(outcome, resumes=False)
 

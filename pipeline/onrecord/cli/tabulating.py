@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 
 def table(
     study: StudyName,
-    show: Annotated[str, typer.Option(metavar="COLUMN", help="The column to count, or to average.")],
     more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN...", help="Give a row to each group of these.")
     ] = None,
+    show: Annotated[str | None, typer.Option(metavar="COLUMN", help="Count this column's values.")] = None,
+    mean: Annotated[str | None, typer.Option(metavar="COLUMN", help="Average this column instead.")] = None,
     where: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Only these trials. May be repeated.")
     ] = None,
@@ -36,6 +37,8 @@ def table(
 
     if more and not by:
         raise UserError(f'"{more[0]}" is not understood. Name one study, and columns after --by.')
+    if bool(show) == bool(mean):
+        raise UserError("give either --show COLUMN or --mean COLUMN.")
     filters: dict[str, list[object]] = {}
     for condition in where or ():
         column, equals, value = condition.partition("=")
@@ -48,7 +51,8 @@ def table(
 
     context = Context(Library.opened(Project.find()), warn=caution, advise=caution, fail=caution)
     trials = context.call("trials", [study, {k: v if len(v) > 1 else v[0] for k, v in filters.items()}], {})
-    grid = context.call("table", [trials, [*(by or ()), *(more or ())], show], {"of": of, "intervals": True})
+    options = {"mean": mean, "of": of, "intervals": True}
+    grid = context.call("table", [trials, [*(by or ()), *(more or ())], show], options)
     say(textwrap.fill(grid.caption, 100) + "\n")
     say_table([grid.header, *([_text_of(cell) for cell in row] for row in grid.rows)])
     say("\n" + textwrap.fill(grid.note, 100))

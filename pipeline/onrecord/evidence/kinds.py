@@ -287,7 +287,7 @@ class Grid(Evidence):
     keys: int = 1  # how many leading columns name their row
     style: str = ""
     note: str = ""  # how to read it, which follows the caption whoever wrote that
-    not_run: frozenset[str] = frozenset()  # the trials of rows that are only named, as never run
+    not_run: frozenset[str] = frozenset()  # the trials that it shows as not run, and counts in no result
     parts: Mapping[str, Figure] = field(default_factory=dict)  # results that a sentence can cite by name
     folded: bool = False  # whether a page shows only its caption until the reader opens it
 

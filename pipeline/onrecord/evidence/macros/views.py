@@ -226,7 +226,8 @@ def flow(
             cells.append(Cell(figure))
         rows.append(cells)
     default = f"How many trials were planned, sent, answered and valid at each stage, in {words.place}."
-    grid = Grid(caption or default, ["stage", *_FLOW], rows, note=if_not_run(trials))
+    not_run = frozenset(trial.id for trial in trials.unplayed)  # how many were sent is what it shows
+    grid = Grid(caption or default, ["stage", *_FLOW], rows, note=if_not_run(trials), not_run=not_run)
     return Chart("flow", grid, "trials", "stage", points)
 
 
