@@ -20,7 +20,7 @@ from onrecord.base.tables import column_key, guard_formula, read_table
 from onrecord.base.values import text_of, typed
 from onrecord.design.codebook import Question, Source
 from onrecord.design.levels import read_rows
-from onrecord.design.parsers import Number, parser_for
+from onrecord.design.parsers import NumberParser, parser_for
 from onrecord.design.readings import Invalid
 from onrecord.score.audits import Audit
 from onrecord.score.judges import coding_names
@@ -282,5 +282,5 @@ def typed_value(question: Question, cell: str) -> Any:
         parser = parser_for(question.parse)
         if question.is_score:
             cell = _DECIMAL_COMMA.sub(".", cell)
-        return (parser if question.keys or isinstance(parser, Number) else Number()).parse(cell)
+        return (parser if question.keys or isinstance(parser, NumberParser) else NumberParser()).parse(cell)
     return typed(cell)

@@ -59,7 +59,7 @@ def ask(
     from onrecord.audit.shown import ShownTrials
     from onrecord.base.names import require_portable
     from onrecord.cli.progress import run_with_progress, say_outcome
-    from onrecord.collect.run import Options
+    from onrecord.collect.run import RunOptions
     from onrecord.design.schema import NAME
     from onrecord.score.opening import open_study
 
@@ -73,7 +73,7 @@ def ask(
         require_portable(audits / save)
     pilot = new_pilot(opened, question, judge_named(opened, model, sampling), count, seed)
     try:
-        options = Options(base_urls=urls, concurrency=concurrency)
+        options = RunOptions(base_urls=urls, concurrency=concurrency)
         outcome = run_with_progress(lambda: runnable(_audit_named(study, pilot.name), unmasked), options)
     finally:
         if not (pilot / "journal").exists():  # nothing was asked
@@ -125,13 +125,13 @@ def audit(
     from onrecord.audit.coder import runnable
     from onrecord.audit.packets import Coder, read_labels
     from onrecord.cli.progress import run_and_report
-    from onrecord.collect.run import Options
+    from onrecord.collect.run import RunOptions
     from onrecord.design.levels import beside
     from onrecord.score.audits import statement
 
     opened, shortfall = _audit_named(study, name), None
     if opened.book.judges:
-        options = Options(base_urls=tuple(base_urls or ()), concurrency=concurrency, limit=limit)
+        options = RunOptions(base_urls=tuple(base_urls or ()), concurrency=concurrency, limit=limit)
         try:
             run_and_report(lambda: runnable(_audit_named(study, name), unmasked), options)
         except typer.Exit as exit_:  # what was labelled, and what failed, is still to be told

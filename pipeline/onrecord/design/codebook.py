@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.design.parsers import JsonObject, Number, parser_for
+from onrecord.design.parsers import JsonObject, NumberParser, parser_for
 from onrecord.design.schema import (
     NAME,
     RESERVED,
@@ -26,7 +26,7 @@ from onrecord.design.schema import (
     Strict,
     Text,
 )
-from onrecord.design.yamlfile import Document, read_yaml
+from onrecord.design.yamlfile import YamlFile, read_yaml
 
 CODEBOOK_FILE = "codebook.yml"
 Source = Literal["code", "model", "person"]
@@ -91,13 +91,13 @@ class Question(Strict):
         parser = parser_for(self.parse)
         if isinstance(parser, JsonObject):
             return list(parser.fields.values()) in (["number"], ["integer"])
-        return isinstance(parser, Number)
+        return isinstance(parser, NumberParser)
 
     @property
     def answer_form(self) -> str:
         """What a reviewer may type."""
         parser = parser_for(self.parse)
-        if isinstance(parser, Number) and math.isfinite(parser.high - parser.low):
+        if isinstance(parser, NumberParser) and math.isfinite(parser.high - parser.low):
             return f"a number from {parser.low:g} to {parser.high:g}"
         if self.keys:
             return f"JSON with the keys {', '.join(self.keys)}"
@@ -209,7 +209,7 @@ class Codebook(Strict):
         return Design(title=self.title, models=self.judges, panels={"audit": panel}, retries=self.retries)
 
 
-def read_codebook(folder: Path) -> tuple[Codebook, Document]:
+def read_codebook(folder: Path) -> tuple[Codebook, YamlFile]:
     document = read_yaml(folder / CODEBOOK_FILE)
     data = document.data
     if isinstance(data, dict) and "like" in data:
@@ -251,7 +251,7 @@ def read_codebook(folder: Path) -> tuple[Codebook, Document]:
     return book, document
 
 
-def _require_askable(document: Document, name: str, question: Question, book: Codebook) -> None:
+def _require_askable(document: YamlFile, name: str, question: Question, book: Codebook) -> None:
     taken = (*RESERVED, "target", *(reasoning_stage(n) for n, q in book.questions.items() if q.reason))
     answerable = question.labels or question.parse is not None
     if not NAME.fullmatch(name) or name in taken or not question.ask or not answerable:
@@ -262,7 +262,7 @@ def _require_askable(document: Document, name: str, question: Question, book: Co
 
 
 def _require_labels(
-    document: Document, where: tuple[str, ...], labels: tuple[str, ...], question: Question
+    document: YamlFile, where: tuple[str, ...], labels: tuple[str, ...], question: Question
 ) -> None:
     for label in labels:
         if question.options and label not in question.options:

@@ -253,7 +253,7 @@ class External(Evidence):
 
 
 @dataclass(eq=False)
-class Conversation(Evidence):
+class WholeTrial(Evidence):
     """A whole trial, shown in a page."""
 
     kind = "conversation"
@@ -263,6 +263,9 @@ class Conversation(Evidence):
     @property
     def plain(self) -> str:
         return f"trial {self.trial.id}"
+
+
+Conversation = WholeTrial
 
 
 @dataclass(frozen=True)

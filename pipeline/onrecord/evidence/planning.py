@@ -9,7 +9,7 @@ from typing import Any
 from onrecord.base.errors import UserError, plural
 from onrecord.base.values import text_of
 from onrecord.design.manifest import Manifest
-from onrecord.design.ownparsers import Call
+from onrecord.design.ownparsers import CallParser
 from onrecord.design.schema import Analysis, Design
 from onrecord.evidence.wording import Words, joined, quoted, words_of
 from onrecord.score.filters import describe
@@ -150,7 +150,7 @@ def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
     design, sources = study.lineage.manifest_of(freeze).design, frozen_sources(study, freeze)
     if sources is None:
         rules = (rule for column in columns for rule in study.stage_rules.get(column.stage or "", ()))
-        if any(c.kind == "measure" for c in columns) or any(isinstance(r.parser, Call) for r in rules):
+        if any(c.kind == "measure" for c in columns) or any(isinstance(r.parser, CallParser) for r in rules):
             why = "The code that scores the replies has changed since, and its earlier version was not kept"
             return PlanVerdict(UNCONFIRMED, f"{opening}. {why}, so the two cannot be compared.")
         sources = study.code.sources()

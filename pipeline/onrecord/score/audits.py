@@ -82,9 +82,6 @@ class Audit:
             return [trial.stages[name]] if name in trial.stages else []
         return [stage for stage in trial.stages.values() if stage.counted][-1:]
 
-    def stage_of(self, trial: Trial, name: str | None = None) -> Stage | None:
-        return next(iter(self.stages_of(trial, name)), None)
-
     def stage_name(self, trial: Trial) -> str | None:
         """The name of the one stage that is labelled. None for a transcript."""
         stages = [] if self.book.reads_transcripts else self.stages_of(trial)
@@ -170,8 +167,7 @@ class Audit:
         stages = self.stages_of(trial, label.stage)
         cited = [span if span.found else find_span(span.quote, stages, self.part) for span in cited]
         state = ACCEPTED if cited and all(span.found for span in cited) else REJECTED
-        first = cited[0] if cited else CitedSpan("")
-        return replace(label, citations=tuple(cited), state=state, quote=first.quote, match=first.match)
+        return replace(label, citations=tuple(cited), state=state)
 
     def _from_rule(self) -> Iterator[tuple[str, str, Label]]:
         """The labels that the codebook's rule gives. It is applied anew each time."""

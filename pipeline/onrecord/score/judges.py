@@ -13,7 +13,7 @@ from onrecord.base.values import text_of
 from onrecord.design.codebook import ONLY_JUDGE, Codebook, Question, reasoning_stage
 from onrecord.design.manifest import Manifest
 from onrecord.design.templates import names_in
-from onrecord.design.yamlfile import Document
+from onrecord.design.yamlfile import YamlFile
 from onrecord.dialects.errors import Kind
 from onrecord.score.labels import ACCEPTED, OWN, Label, combined
 from onrecord.score.spans import CitedSpan
@@ -38,7 +38,7 @@ def has_templates(book: Codebook, manifests: list[Manifest]) -> bool:
     return "templates" in frozen or prompts != book.prompts
 
 
-def columns_seen(book: Codebook, document: Document, study: Study) -> list[str]:
+def columns_seen(book: Codebook, document: YamlFile, study: Study) -> list[str]:
     """The columns of a trial that the judge's prompts use, such as a reference answer."""
     places = [("instructions",), *(("questions", name, "ask") for name in book.questions)]
     seen: list[str] = []

@@ -11,7 +11,6 @@ from typing import Any
 from onrecord.base.values import text_of
 from onrecord.design.codebook import Question, Source
 from onrecord.score.spans import CitedSpan
-from onrecord.text.match import Match
 
 OWN = ""  # the coding that the codebook describes; a review's is named after its reviewer
 ACCEPTED, REJECTED, TIED, NOT_ASKED = "accepted", "rejected", "tied", "not asked"
@@ -29,8 +28,6 @@ class Label:
     blind: bool | None
     stage: str | None  # that was labelled, or None for a whole transcript
     text_sha256: str | None
-    quote: str = ""
-    match: Match | None = None
     comment: str = ""
     citations: tuple[CitedSpan, ...] = ()
 
@@ -49,7 +46,7 @@ def combined(labels: Sequence[Label], question: Question) -> Label:
     answers = "; ".join(text_of(label.value) for label in usable)
     comment = f"Combined from {len(usable)} usable answers of {len(labels)}: {answers}."
     agreeing = next((label for label in usable if label.value == value), None)
-    label = agreeing or replace(usable[0], quote="", match=None, citations=())
+    label = agreeing or replace(usable[0], citations=())
     return replace(label, value=value, state=TIED if value is None else ACCEPTED, by=by, comment=comment)
 
 

@@ -74,7 +74,7 @@ def as_points(gap: Number, digits: int | None = None) -> str:
 
 
 @dataclass(frozen=True)
-class Typed:
+class ExpectedNumber:
     """A decimal as an author typed it, such as "4.47", "75%", "<0.05" or "0.31 ± 0.01"."""
 
     number: Fraction
@@ -84,7 +84,7 @@ class Typed:
     tolerance: Fraction = Fraction(0)
 
     @classmethod
-    def read(cls, text: str) -> Typed | None:
+    def read(cls, text: str) -> ExpectedNumber | None:
         found = _TYPED.fullmatch(_plain(text))
         if not found or (found["bound"] and found["tolerance"]):
             return None
@@ -128,7 +128,7 @@ def check_expected(
     if counts := ratio_in(text):
         _check_counts(value, counts, ratio, text)
         return None
-    typed = Typed.read(text)
+    typed = ExpectedNumber.read(text)
     if typed is None:
         raise UserError(
             f'expect="{text}" is not understood. '
@@ -161,7 +161,7 @@ def check_expected_range(low: Number, high: Number, expect: Any, unit: str = "")
     if expect is None:
         return None
     ends = _ends(expect)
-    typed = [end for end in map(Typed.read, ends) if end]
+    typed = [end for end in map(ExpectedNumber.read, ends) if end]
     # A rate's ends may be typed as shares, like [0.51, 0.9], or as percentages, like [51, 90].
     percent = unit == "points" or any(end.percent or (unit == "%" and end.number > 1) for end in typed)
     places = [
