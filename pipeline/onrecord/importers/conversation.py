@@ -13,7 +13,7 @@ from onrecord.base.values import text_of
 from onrecord.dialects.logged import BODY_KEYS, call_as_message, error_text, from_message, keyed
 from onrecord.dialects.parts import Parts, Result, first_of, read_parts
 from onrecord.dialects.replies import read_reply
-from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.endings import ReplyEnding, ending_of
 from onrecord.importers.items import items_as_messages
 from onrecord.importers.messages import Cast, as_messages
 from onrecord.importers.options import Credit
@@ -186,7 +186,7 @@ class Conversation:
         if isinstance(ending, ReplyEnding):
             turn.end(ending)
         elif "choices" in raw and (finish := raw["choices"][0].get("finish_reason")):
-            turn.end(ReplyEnding.of(finish))
+            turn.end(ending_of(finish))
         if parts:
             self.left_out += parts.left_out
             for result in parts.results:
@@ -218,9 +218,7 @@ class Conversation:
             closing = [
                 message for message in turns.pop().messages if message.origin is not Origin.ENVIRONMENT
             ]
-            turns[-1].deliveries += [
-                Delivered(message.content, {"role": message.role}) for message in closing
-            ]
+            turns[-1].deliveries += [Delivered(said.content, {"role": said.role}) for said in closing]
 
     def _parts(self, content: Any) -> Parts:
         parts = read_parts(content)

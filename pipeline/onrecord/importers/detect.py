@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from onrecord.base.errors import UserError, suggest
@@ -16,15 +16,12 @@ from onrecord.importers.outside import added_formats, own_reader
 NAMED_FORMATS = frozenset(known.name for known in NAMED)
 
 
-def formats_for(options: Options) -> list[Format]:
+def _formats_for(options: Options) -> list[Format]:
     """Lists the formats that may read a file under these options, in the order in which they are asked."""
     if options.reader:
         return [Format("reader", lambda _: True, own_reader(options.reader))]
-    every = [
-        *(Format(added.name, added.recognises, added.read) for added in added_formats()),
-        *NAMED,
-        *GENERAL,
-    ]
+    added = [Format(outside.name, outside.recognises, outside.read) for outside in added_formats()]
+    every = [*added, *NAMED, *GENERAL]
     if options.format:
         by_name = {known.name.lower(): known for known in every}
         if options.format not in by_name:
@@ -35,7 +32,7 @@ def formats_for(options: Options) -> list[Format]:
     return [known for known in GENERAL if known.name != "transcript"] if options.records else every
 
 
-def format_of(log: LogFile, formats: Sequence[Format]) -> Format:
+def _format_of(log: LogFile, formats: Sequence[Format]) -> Format:
     found = next((known for known in formats if known.recognises(log)), None)
     if found is None:
         raise log.error(
@@ -44,11 +41,30 @@ def format_of(log: LogFile, formats: Sequence[Format]) -> Format:
         )
     if log.options.mapped.keys() - {Role.FAILED} and found.name not in (known.name for known in GENERAL):
         reason = f"--map does not apply to {found.name} files, whose fields are fixed."
-        raise AmbiguityError(
-            log, reason, [log.options.having("mapped", {}), log.options.having("format", "chat")]
-        )
+        choices = [log.options.having("mapped", {}), log.options.having("format", "chat")]
+        raise AmbiguityError(log, reason, choices)
     log.format = found.name
     return found
+
+
+def grouped_by_reader(
+    logs: Iterable[LogFile], options: Options, refused: Callable[[LogFile, UserError], None] | None = None
+) -> Iterator[tuple[Format, list[LogFile]]]:
+    """Yields each file with its format, and last those that are read together. `refused` takes any error."""
+    formats, together = _formats_for(options), dict[object, tuple[Format, list[LogFile]]]()
+    for log in logs:
+        try:
+            found = _format_of(log, formats)
+        except UserError as error:
+            if refused is None:
+                raise
+            refused(log, error)
+            continue
+        if found.read_together:
+            together.setdefault(found.read_together, (found, []))[1].append(log)
+        else:
+            yield found, [log]
+    yield from together.values()
 
 
 def read_as(found: Format, logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
@@ -56,20 +72,12 @@ def read_as(found: Format, logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, C
     with logs[0].record(None, "the file"):
         pairs = ((logs[0], conversation) for conversation in found.read(logs[0])) if found.read else None
         for log, conversation in found.read_together(logs) if found.read_together else pairs or ():
-            if found.name in NAMED_FORMATS and any(
-                turn.raw and not turn.ending for turn in conversation.turns
-            ):
-                raise NotImplementedError(f"the reader of {found.name} gives a reply no ReplyEnding")
+            endings = (turn.ending for turn in conversation.turns if turn.raw)
+            if found.name in NAMED_FORMATS and not all(endings):
+                raise NotImplementedError(f"the reader of {found.name} gives a reply no ending")
             yield log, conversation
 
 
 def read_all(logs: Sequence[LogFile], options: Options) -> Iterator[tuple[LogFile, Conversation]]:
-    formats, together = formats_for(options), dict[object, tuple[Format, list[LogFile]]]()
-    for log in logs:
-        found = format_of(log, formats)
-        if found.read_together:
-            together.setdefault(found.read_together, (found, []))[1].append(log)
-        else:
-            yield from read_as(found, [log])
-    for found, group in together.values():
+    for found, group in grouped_by_reader(logs, options):
         yield from read_as(found, group)

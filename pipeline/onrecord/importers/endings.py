@@ -20,23 +20,23 @@ class ReplyEnding:
     finish: str | None = None
     error: str | None = None
 
-    @classmethod
-    def of(cls, reason: Any) -> ReplyEnding:
-        """Reads any tool's word for it, such as `max_tokens`, `content-filter` or `end_turn`."""
-        key = column_key(text_of(reason))
-        if key in _BROKEN:
-            return cls.failure(f"the reply broke off ({reason})")
-        return NOT_STATED if key in _SILENT else cls(finish_reason(text_of(reason).replace("-", "_")))
-
-    @classmethod
-    def failure(cls, error: Any) -> ReplyEnding:
-        return cls(error=error_text(error) or "the request failed")
-
 
 WHOLE = ReplyEnding("stop")
 CUT_OFF = ReplyEnding("length")
 FILTERED = ReplyEnding("content_filter")
 NOT_STATED = ReplyEnding()
+
+
+def ending_of(reason: Any) -> ReplyEnding:
+    """Reads any tool's word for an ending, such as `max_tokens`, `content-filter` or `end_turn`."""
+    key = column_key(text_of(reason))
+    if key in _BROKEN:
+        return failure(f"the reply broke off ({reason})")
+    return NOT_STATED if key in _SILENT else ReplyEnding(finish_reason(text_of(reason).replace("-", "_")))
+
+
+def failure(error: Any) -> ReplyEnding:
+    return ReplyEnding(error=error_text(error) or "the request failed")
 
 
 def ended(ending: ReplyEnding, message: dict[str, Any] | None = None) -> dict[str, Any]:

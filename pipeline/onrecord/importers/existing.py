@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,20 +18,23 @@ from onrecord.importers.factors import NOT_RECORDED, PANEL
 from onrecord.store.events import FailureEvent, ReplyEvent, TrialEvent
 from onrecord.store.reader import Entry, read_journal
 
+RUN = "run"  # the factor by which a user tells apart two runs whose files are the same
+Replies = tuple[int, ...]
 
-def reply_hashes(texts: Iterable[str]) -> tuple[int, ...]:
+
+def reply_hashes(texts: Iterable[str]) -> Replies:
     """Hashes the words of each reply that has any. The hashes hold only within one run of the program."""
     return tuple(hash(words) for text in texts if (words := "".join(text.split())))
 
 
 @dataclass(frozen=True, slots=True)
-class ExistingTrial:
-    id: str
-    identity: str
-    failures: int
-    attempt: str | None  # at its sample, where a tool retries
-    replies: tuple[int, ...]
+class KnownTrial:
+    replies: Replies
     values: Json  # its factors, model and panel
+    id: str = ""
+    identity: str = ""
+    failures: int = 0
+    attempt: str | None = None  # at its sample, where a tool retries
 
 
 @dataclass
@@ -39,20 +43,42 @@ class EarlierFile:
 
     name: str
     sha256: str
-    trials: dict[tuple[int, ...], list[ExistingTrial]] = field(default_factory=dict)
+    trials: dict[Replies, list[KnownTrial]] = field(default_factory=dict)
 
-    def overlaps(self, firsts: Counter[tuple[int, ...]]) -> bool:
+    def is_same(self, file: Json) -> bool:
+        return (self.name, self.sha256) == (file["name"], file["sha256"])
+
+    def overlaps(self, file: Json, firsts: Counter[Replies]) -> bool:
         """Whether a file with these first replies holds all of this one's, or this one all of that one's."""
         is_grown = all(firsts[first] >= len(trials) for first, trials in self.trials.items())
-        return is_grown or all(len(self.trials.get(first, ())) >= count for first, count in firsts.items())
+        is_cut = all(len(self.trials.get(first, ())) >= count for first, count in firsts.items())
+        return is_grown or is_cut or self.sha256 == file["sha256"]
+
+    def has_twin(self, file: Json, new: KnownTrial, told: Collection[str], met: Container[str]) -> bool:
+        """Whether it gave a conversation of `file` already, with other fields or fewer turns.
+
+        `told` names the values that `--set` gives, and `met` has the identities that the import matches.
+        """
+        is_namesake, is_same_file = self.name == file["name"], self.is_same(file)
+        for old in self.trials.get(new.replies[:1], ()):
+            if old.identity in met or not all(map(operator.eq, old.replies, new.replies)):
+                continue
+            shared = new.values.keys() & old.values.keys()
+            differing = {name for name in shared if _are_at_odds(new.values[name], old.values[name])}
+            added = {name for name in told if name not in shared and (name == RUN or not is_namesake)}
+            marks = differing & {RUN} if is_same_file else added | differing & {"model", "panel", *told}
+            is_rescored = is_same_file or (is_namesake and len(self.trials) > 1)
+            if not marks and (is_rescored or not differing):
+                return True
+        return False
 
 
 class ExistingTrials:
     """A trial is known by its identity, which is a hash of what was read."""
 
     def __init__(self, folder: Path) -> None:
-        self.by_identity: dict[str, ExistingTrial] = {}
-        self.by_sample: dict[str, ExistingTrial] = {}
+        self.by_identity: dict[str, KnownTrial] = {}
+        self.by_sample: dict[str, KnownTrial] = {}
         self.setups: Counter[str] = Counter()  # the last repeat of each
         self.factors: Json = {}  # a value of each
         self.files: dict[tuple[str, str], EarlierFile] = {}
@@ -69,7 +95,7 @@ class ExistingTrials:
         asked, attempt = source.get("sample") or (None, None)
         failures, replies = sum(entry.type == "failure" for entry in entries), reply_hashes(_texts(entries))
         values = {**event.factors, "model": event.model, "panel": event.panel}
-        trial = ExistingTrial(event.trial, source["identity"], failures, attempt, replies, values)
+        trial = KnownTrial(replies, values, event.trial, source["identity"], failures, attempt)
         self.by_identity[trial.identity] = trial
         if asked:
             self.by_sample[asked] = trial
@@ -79,40 +105,9 @@ class ExistingTrials:
         self.files.setdefault(key, EarlierFile(*key)).trials.setdefault(replies[:1], []).append(trial)
 
 
-def holds_twin(
-    earlier: EarlierFile,
-    file: Json,
-    replies: tuple[int, ...],
-    values: Json,
-    told: Iterable[str],
-    met: Container[str],
-) -> bool:
-    """Whether an earlier file gave this conversation already, with other fields or fewer turns.
-
-    `told` names the values that `--set` gives, and `met` has the identities that the import matches exactly.
-    """
-    is_namesake = earlier.name == file["name"]
-    for trial in earlier.trials.get(replies[:1], ()):
-        if trial.identity in met or any(old != new for old, new in zip(trial.replies, replies, strict=False)):
-            continue
-        shared = (name for name in values.keys() & trial.values.keys())
-        differing = {name for name in shared if _are_at_odds(values[name], trial.values[name])}
-        is_same_file = is_namesake and earlier.sha256 == file["sha256"]
-        if differing & {"model", "panel", *told} or (not is_same_file and set(told) - trial.values.keys()):
-            continue
-        if (
-            not differing or is_same_file or (is_namesake and len(earlier.trials) > 1)
-        ):  # or it was scored again
-            return True
-    return False
-
-
 def _are_at_odds(one: object, other: object) -> bool:
-    unknown = (NOT_RECORDED, PANEL)
-    first, second = (
-        text_of(value) if meaning_of(value) is None else meaning_of(value) for value in (one, other)
-    )
-    return first != second and one not in unknown and other not in unknown
+    is_same = text_of(one) == text_of(other) or meaning_of(one) == meaning_of(other) is not None
+    return not is_same and {one, other}.isdisjoint((NOT_RECORDED, PANEL))
 
 
 def _texts(entries: list[Entry]) -> Iterator[str]:

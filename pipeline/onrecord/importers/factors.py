@@ -93,23 +93,20 @@ def with_nested(fields: dict[Place, Any]) -> dict[Place, Any]:
     """Adds the plain values inside small objects, such as `score.passed` beside a list `score.checks`."""
     found = dict(fields)
     for place, value in fields.items():
-        if (
-            isinstance(value, dict)
-            and place[0] != GIVEN
-            and len(place) < _DEEPEST
-            and len(value) <= _MOST_KEYS
-        ):
+        is_small = isinstance(value, dict) and len(value) <= _MOST_KEYS
+        if is_small and place[0] != GIVEN and len(place) < _DEEPEST:
             inner = with_nested({(*place, key): item for key, item in value.items() if _holds(item)})
-            found |= {
-                at: item
-                for at, item in inner.items()
-                if not isinstance(item, dict | list) and not _is_long(item)
-            }
+            found |= {at: item for at, item in inner.items() if not _is_bulky(item)}
     return found
 
 
-def _is_long(value: Any) -> bool:
-    return isinstance(value, str) and (len(value) > LONGEST or "\n" in value.strip())
+def _is_bulky(value: Any) -> bool:
+    is_long = isinstance(value, str) and (len(value) > LONGEST or "\n" in value.strip())
+    return is_long or isinstance(value, dict | list)
+
+
+def _is_truth(value: Any) -> bool:
+    return isinstance(value, str | bool) and meaning_of(value) in ("true", "false")
 
 
 def _holds(value: Any) -> bool:
@@ -145,20 +142,16 @@ class FactorNames:
         for place in sorted(fields, key=lambda place: (place[0] != GIVEN, len(place))):
             value = fields[place]
             name = self._wanted.get(place) or self._wanted.setdefault(place, _wanted(place))
-            if place not in self._not_truths and (
-                place[0] == GIVEN or meaning_of(value) not in ("true", "false")
-            ):
+            if place not in self._not_truths and (place[0] == GIVEN or not _is_truth(value)):
                 self._not_truths.add(place)
-            if place[0] != GIVEN and (isinstance(value, dict | list) or _is_long(value)):
+            if place[0] != GIVEN and _is_bulky(value):
                 self._bulky.add(place)
             if text_of(taken.setdefault(name, value)) != text_of(value):
                 self._rivals.add(place)
 
     def settle(self, existing: Json) -> None:
         """Names the factors. One that the study has already stays one, and text stays text in it."""
-        self._not_truths |= {
-            place for place, name in self._wanted.items() if isinstance(existing.get(name), str)
-        }
+        self._not_truths |= {at for at, name in self._wanted.items() if isinstance(existing.get(name), str)}
         self._bulky = {place for place in self._bulky if self._wanted[place] not in existing}
         used = set(self._wanted.values())
         for place, name in self._wanted.items():
@@ -173,11 +166,7 @@ class FactorNames:
 
     def split(self, fields: dict[Place, Any]) -> tuple[dict[str, Scalar], Json]:
         """Parts a trial's fields into its factors and the rest."""
-        factors = {
-            self.names[place]: self._level(place, value)
-            for place, value in fields.items()
-            if place in self.names
-        }
+        factors = {self.names[at]: self._level(at, value) for at, value in fields.items() if at in self.names}
         return factors, {dotted(place): value for place, value in fields.items() if place not in self.names}
 
     def _level(self, place: Place, value: Any) -> Scalar:

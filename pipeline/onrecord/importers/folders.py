@@ -26,9 +26,7 @@ def find_logs(paths: Sequence[Path], options: Options) -> list[LogFile]:
         if not logs:
             raise UserError("this folder holds no files. Name the files to import.", path)
         if path.is_dir() and (unread := set(nested) - {log.path for log in logs}):
-            logs[0].left_out[f"files in the folders inside {path}. To read them, name those folders"] = len(
-                unread
-            )
+            logs[0].left_out[f"files in subfolders of {path}, which were not named"] = len(unread)
         for log in logs:
             found.setdefault(log.path.resolve(), log)
     return list(found.values())
@@ -44,7 +42,6 @@ def _files_in(folder: Path, options: Options) -> list[Path]:
 
 def _is_session(log: LogFile) -> bool:
     with suppress(UserError):
-        return log.path.suffix in JSON_SUFFIXES and any(
-            known.recognises(log) for known in NAMED if known.has_subfolders
-        )
+        is_json = log.path.suffix in JSON_SUFFIXES
+        return is_json and any(known.recognises(log) for known in NAMED if known.has_subfolders)
     return False

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onrecord.base.errors import UserError
-from onrecord.base.jsonio import canonical
+from onrecord.base.jsonio import sha256
 from onrecord.base.jsonstream import Record
 from onrecord.base.project import Project
 from onrecord.base.values import Scalar, text_of
-from onrecord.importers.advice.commands import frame_arguments
-from onrecord.importers.advice.refusal import advised
+from onrecord.importers.advice.refusal import advised, frame_arguments
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.general import read_source
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import LabelTable, Options, mapped_roles
-from onrecord.importers.rows.joins import is_missing
 from onrecord.importers.rows.sources import RowSource, as_json
 from onrecord.importers.run import import_conversations
 from onrecord.importers.summary import Summary
@@ -69,20 +66,16 @@ def import_frame(
     if twice := next((column for column in names if names.count(column) > 1), None):
         raise UserError(f'the column "{twice}" stands twice. Rename one.', name)
 
-    def each_row() -> Iterator[Record]:
+    def rows() -> Iterator[Record]:
         for number, row in enumerate(frame.itertuples(index=False, name=None), 1):
             yield number, dict(zip(names, map(_plain, row), strict=True))
 
-    hashed = hashlib.sha256()
-    for _, record in each_row():
-        hashed.update(canonical(_without_nan(record)).encode("ascii"))
-
     def read(log: LogFile) -> Iterator[Conversation]:
-        return read_source(RowSource(lambda _: each_row()), log)
+        return read_source(RowSource(lambda _: rows()), log)
 
     log = LogFile(Path(name), options, "DataFrame")
     conversations = ((log, conversation) for conversation in read(log))
-    source = {"name": Path(name).name, "sha256": hashed.hexdigest()}
+    source = {"name": Path(name).name, "sha256": sha256(frame.to_csv(index=False))}
     try:
         return import_conversations(Project.find(project), study, options, [log], conversations, source)
     except AmbiguityError as doubt:
@@ -97,11 +90,3 @@ def _plain(value: Any) -> Any:
     import pandas as pd
 
     return math.nan if value is pd.NA or value is pd.NaT else as_json(value)
-
-
-def _without_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_nan(item) for item in value]
-    return None if is_missing(value) else value

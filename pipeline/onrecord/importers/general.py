@@ -35,9 +35,8 @@ def read_source(source: RowSource, log: LogFile) -> Iterator[Conversation]:
         mapping = finder.mapping()
         Guards(finder, mapping).check()
     rows = rows_of(source, log) if held is None or (places and mapping.is_grouped) else held
-    yield from read_rows(
-        ((line, sample.respelled(row)) for line, row in rows), mapping, log, source.has_cells
-    )
+    respelled = ((line, sample.respelled(row)) for line, row in rows)
+    yield from read_rows(respelled, mapping, log, source.has_cells)
 
 
 def _read_json(log: LogFile) -> Iterator[Conversation]:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from onrecord.base.errors import UserError
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.detect import format_of, formats_for, read_as
+from onrecord.importers.detect import grouped_by_reader, read_as
 from onrecord.importers.factors import complete
-from onrecord.importers.formats.registry import Format
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Options
 
@@ -36,30 +35,20 @@ def read_trials(
     """
     results = {path: FileTrials(path) for path in paths}
     plain = Options(values=options.values, damaged=options.damaged, errors_as_failed=options.errors_as_failed)
+
+    def refused(log: LogFile, error: UserError) -> None:
+        results[log.path] = FileTrials(log.path, refusal=results[log.path].refusal or error)
+
     for tried in [options] if options == plain else [options, plain]:
-        formats, together = formats_for(tried), dict[object, tuple[Format, list[LogFile]]]()
-        for path in [path for path, result in results.items() if not result.conversations]:
-            log = LogFile(path, tried, only=(only or {}).get(path))
+        unread = [path for path, result in results.items() if not result.conversations]
+        logs = (LogFile(path, tried, only=(only or {}).get(path)) for path in unread)
+        for found, group in grouped_by_reader(logs, tried, refused):
             try:
-                found = format_of(log, formats)
+                for log, conversation in read_as(found, group):
+                    result = results[log.path]
+                    result.format, result.refusal = log.format, None
+                    result.conversations.append(complete(conversation, log))
             except UserError as error:
-                results[path].refusal = results[path].refusal or error
-                continue
-            if found.read_together:
-                together.setdefault(found.read_together, (found, []))[1].append(log)
-            else:
-                _read(found, [log], results)
-        for found, logs in together.values():
-            _read(found, logs, results)
+                for log in group:
+                    refused(log, error)
     return list(results.values())
-
-
-def _read(found: Format, logs: list[LogFile], results: dict[Path, FileTrials]) -> None:
-    try:
-        for log, conversation in read_as(found, logs):
-            result = results[log.path]
-            result.format, result.refusal = log.format, None
-            result.conversations.append(complete(conversation, log))
-    except UserError as error:
-        for result in (results[log.path] for log in logs):
-            result.conversations, result.refusal = [], result.refusal or error

@@ -60,9 +60,8 @@ def items_as_messages(items: list[Any]) -> list[Any]:
             reply["tool_calls"].append({"name": kind.removesuffix("_call"), **item})
         else:
             reply["content"] += _parts(item)
-            has_answer = (
-                kind != "reasoning" and item.get("phase") != "commentary" and bool(item.get("content"))
-            )
+            is_aside = kind == "reasoning" or item.get("phase") == "commentary"
+            has_answer = not is_aside and bool(item.get("content"))
         if reply["ending"] not in (WHOLE, NOT_STATED):
             reply = None
     return messages

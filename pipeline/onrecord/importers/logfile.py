@@ -86,12 +86,8 @@ class LogFile:
     @functools.cached_property
     def values(self) -> dict[str, str]:
         """The values that `--set` gives this file."""
-        return {
-            name: pattern.replace("{folder}", self.path.absolute().parent.name).replace(
-                "{file}", self.path.stem
-            )
-            for name, pattern in self.options.values.items()
-        }
+        folder, file, given = self.path.absolute().parent.name, self.path.stem, self.options.values
+        return {name: given[name].replace("{folder}", folder).replace("{file}", file) for name in given}
 
     def records(self, where: tuple[str, ...] = (), places: Container[int] | None = None) -> Iterator[Record]:
         """Yields the records of the list that `where` leads to, or else those at the top of the file.

@@ -79,13 +79,9 @@ class _Alike:
         left_out = _total(file.log.left_out for file in self.files)
         holders: dict[str, list[FileSummary]] = {}
         for file in self.files:
-            counted = (
-                f"{what} ({left_out[what]:,})" if left_out[what] > 1 else what for what in file.log.left_out
-            )
-            for remark in (
-                *(f"left out: {what}" for what in counted),
-                *(f"note: {n}" for n in file.log.notes),
-            ):
+            counted = (what + f" ({left_out[what]:,})" * (left_out[what] > 1) for what in file.log.left_out)
+            notes = (f"note: {note}" for note in file.log.notes)
+            for remark in (*(f"left out: {what}" for what in counted), *notes):
                 holders.setdefault(remark, []).append(file)
         for remark, files in sorted(holders.items(), key=lambda pair: len(pair[1]) == 1):
             yield remark + self._naming(files[0]) if len(files) == 1 else remark

@@ -18,7 +18,7 @@ from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging
 from onrecord.importers.detect import NAMED_FORMATS
 from onrecord.importers.events import trial_events
-from onrecord.importers.existing import EarlierFile, ExistingTrials, holds_twin, reply_hashes
+from onrecord.importers.existing import EarlierFile, ExistingTrials, KnownTrial, Replies, reply_hashes
 from onrecord.importers.factors import FactorNames, Place, complete, dotted, places, with_nested
 from onrecord.importers.label_audits import LabelWriter
 from onrecord.importers.label_tables import LabelJoin, table_for
@@ -36,7 +36,7 @@ class PreparedTrial:
     identity: str  # of its content, and never of the file that held it
     setup: str  # of all that its repeats share
     joined: list[Score]
-    replies: tuple[int, ...]  # hashes, by which a log is known when it comes again with other fields
+    replies: Replies  # hashes, by which a log is known when it comes again with other fields
 
 
 class TrialWriter:
@@ -50,7 +50,7 @@ class TrialWriter:
         self._seen: Counter[tuple[int | None, str]] = Counter()
         self._first_files: dict[str, int] = {}  # by content
         self._identities: set[str] = set()
-        self._first_replies: list[Counter[tuple[int, ...]]] = [Counter() for _ in logs]
+        self._first_replies: list[Counter[Replies]] = [Counter() for _ in logs]
         self._overlapping: dict[int, list[EarlierFile]] = {}
         self._joins: dict[Path, LabelJoin] = {}
         self._join_of: dict[int, LabelJoin] = {}
@@ -75,11 +75,8 @@ class TrialWriter:
         replies = [read_reply(turn.raw) if turn.raw else None for turn in conversation.turns]
         said = list(map(_content, conversation.turns, replies))
         content = digest([condition, conversation.key, conversation.repeat, conversation.settings, said])
-        texts = [
-            reply.content if reply else turn.body
-            for turn, reply in zip(conversation.turns, replies, strict=True)
-        ]
-        hashes = reply_hashes(texts)
+        spoken = zip(conversation.turns, replies, strict=True)
+        hashes = reply_hashes(reply.content if reply else turn.body for turn, reply in spoken)
         self._first_replies[place][hashes[:1]] += 1
         # Alike conversations are repeats, in one file or in several, unless an id shows them to be copies.
         counted = (place if _has_id(conversation) else None), content
@@ -92,9 +89,8 @@ class TrialWriter:
         identity = sha256(f"{content}:{self._seen[counted]}")[:32]
         self._identities.add(identity)
         conversation.fields, conversation.factors = {}, {}
-        return PreparedTrial(
-            place, conversation, fields, identity, digest([condition, opening])[:16], joined, hashes
-        )
+        setup = digest([condition, opening])[:16]
+        return PreparedTrial(place, conversation, fields, identity, setup, joined, hashes)
 
     def finish_reading(self) -> None:
         for file in self._files:
@@ -170,23 +166,14 @@ class TrialWriter:
         conversation, place = prepared.conversation, prepared.file
         log, file = self._files[place].log, self._source_of(place)
         if place not in self._overlapping:
-            self._overlapping[place] = [
-                earlier
-                for earlier in existing.files.values()
-                if earlier.sha256 == file["sha256"] or earlier.overlaps(self._first_replies[place])
-            ]
+            firsts, files = self._first_replies[place], existing.files.values()
+            self._overlapping[place] = [earlier for earlier in files if earlier.overlaps(file, firsts)]
         for earlier in self._overlapping[place]:
-            values = self._factors.split(prepared.fields)[0] | {
-                "model": conversation.model,
-                "panel": conversation.panel,
-            }
+            values = {"model": conversation.model, "panel": conversation.panel}
+            new = KnownTrial(prepared.replies, values | self._factors.split(prepared.fields)[0])
             # A named format has one reading, so the very same file cannot hold anything new.
-            is_same = log.format in NAMED_FORMATS and (earlier.name, earlier.sha256) == (
-                file["name"],
-                file["sha256"],
-            )
-            is_reread = is_same and not log.values
-            if is_reread or holds_twin(earlier, file, prepared.replies, values, log.values, self._identities):
+            is_reread = log.format in NAMED_FORMATS and earlier.is_same(file)
+            if (is_reread and not log.values) or earlier.has_twin(file, new, log.values, self._identities):
                 raise log.error(
                     f"the study holds this conversation already, from {earlier.name}, with other fields or "
                     "turns, so it would count twice. Import into a new study, or delete "
@@ -229,19 +216,14 @@ class TrialWriter:
 
 
 def _has_id(conversation: Conversation) -> bool:
-    is_identified = (
-        conversation.key or conversation.fields.get("session") or conversation.extra.get("started")
-    )
-    return bool(is_identified or any(turn.raw and turn.raw.get("id") for turn in conversation.turns))
+    marks = conversation.key, conversation.fields.get("session"), conversation.extra.get("started")
+    return any(marks) or any(turn.raw and turn.raw.get("id") for turn in conversation.turns)
 
 
 def _content(turn: Turn, reply: Reply | None) -> list[Any]:
     said: Any = turn.failure
     if turn.raw and reply:
         said = [reply.content, reply.reasoning, reply.tool_calls, turn.raw.get("id")]
-    content = [
-        [(message.role, message.content) for message in turn.messages],
-        said,
-        [delivery.text for delivery in turn.deliveries],
-    ]
+    sent = [(message.role, message.content) for message in turn.messages]
+    content = [sent, said, [delivery.text for delivery in turn.deliveries]]
     return [*content, turn.seat, turn.model] if turn.seat or turn.model else content

@@ -17,7 +17,7 @@ from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Options, Role, Roles, TextShape
 from onrecord.importers.rows.dialogues import dialogue
 from onrecord.importers.rows.mapping import KEY, name_words
-from onrecord.importers.rows.paths import ANY, EACH, Steps, branchings, expression
+from onrecord.importers.rows.paths import ANY, EACH, Steps, expression, innermost
 
 ORDER = "Usual names for a reply come first, and then the fields with most text."
 
@@ -82,9 +82,7 @@ class Candidates:
         if len(names) > 3 and any(columns[at : at + len(names)] == names for at in range(len(columns))):
             names = [f"{names[0]}{THROUGH}{names[-1]}"]
         roles = {role: names, Role.PROMPT: asked, Role.MODEL: models} | more
-        offer = self._options.mapping(
-            {role: roles[role] for role in roles if role not in self._options.mapped}
-        )
+        offer = self._options.mapping(roles | self._options.mapped)
         is_rare = 0 < sum(replies[0].steps[0] in row for row in self._rows) < len(self._rows)
         if not (records or offer.records) and is_rare:
             return offer.having("records", f"[?{expression(replies[0].steps[:1])}]")  # of a log's events
@@ -111,9 +109,7 @@ class Candidates:
         if any(field.holder != holder for field in siblings):
             yield self._offer(Role.REPLY, siblings, (), {})
         elif holder[-1:] == (EACH,):
-            yield self._offer(
-                Role.REPLY, siblings, max(branchings(holder[:-1]), default=()), {Role.SEAT: [KEY]}
-            )
+            yield self._offer(Role.REPLY, siblings, innermost(holder[:-1]), {Role.SEAT: [KEY]})
         else:
             yield self._offer(Role.RIVAL, siblings, holder, {})
             yield self._offer(Role.REPLY, siblings, holder, {})
@@ -121,13 +117,12 @@ class Candidates:
     def _alone(self, reply: OutlineField) -> Iterator[Options]:
         """Reads the innermost list as turns and then as trials, and keys as trials and then as speakers."""
         role, holder = Role.MESSAGES if reply.is_chat else Role.REPLY, reply.holder
-        outer = max(branchings(holder[:-1]), default=())
+        outer = innermost(holder[:-1])
         if speaker := self._speaker(reply):
             first = self._fields[0]
             is_id = not holder and first is not speaker and first.values[:1] == first.values[1:2]
-            yield self._offer(
-                role, [reply], (), {Role.SEAT: [speaker.path], Role.CONVERSATION: [first.path] * is_id}
-            )
+            seats = {Role.SEAT: [speaker.path], Role.CONVERSATION: [first.path] if is_id else []}
+            yield self._offer(role, [reply], (), seats)
         if holder[-1:] == (EACH,) and not reply.is_chat:
             yield self._offer(role, [reply], outer, {})
         if holder and (holder == reply.steps or reply.steps[-1].startswith("[") or self._options.records):
@@ -144,12 +139,8 @@ class Candidates:
             names, count = field.values, len(set(map(text_of, field.values)))
             is_name = field.steps[:-1] == reply.steps[:-1] and isinstance(names[0], str) and not field.is_text
             is_own = _role(field) is not Role.MODEL and len(names) == len(reply.values)
-            if (
-                is_name
-                and is_own
-                and names[:1] != names[1:2]
-                and 1 < count <= max(2 * bool(is_event), len(names) // 2)
-            ):
+            recurs = count <= max(2 if is_event else 0, len(names) // 2)
+            if is_name and is_own and recurs and len(set(map(text_of, names[:2]))) == 2:
                 return field
         return None
 

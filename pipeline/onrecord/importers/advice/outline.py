@@ -15,7 +15,7 @@ from onrecord.importers.infer.sample import is_prose
 from onrecord.importers.messages import as_messages
 from onrecord.importers.preview import one_line
 from onrecord.importers.printed import decoded, printed_reply
-from onrecord.importers.rows.paths import ANY, EACH, Steps, branchings, field_name
+from onrecord.importers.rows.paths import ANY, EACH, Steps, branchings, field_name, innermost
 from onrecord.importers.rows.picking import ITEMS, MOST_NAMES
 
 _ITEMS, _DEPTH, _LINES = 30, 10, 10
@@ -39,7 +39,7 @@ class OutlineField:
     @property
     def holder(self) -> Steps:
         """The path as far as the innermost list or keyed object in which it lies."""
-        return max(branchings(self.steps), default=())
+        return innermost(self.steps)
 
     def lies_in(self, holder: Steps) -> bool:
         return self.steps[: len(holder)] == holder
@@ -109,6 +109,11 @@ def _leaves(
         yield steps, keys, value
 
 
+def are_alike(one: set[str], other: set[str], share: float) -> bool:
+    """Whether two sets of names have this share of all their names in common."""
+    return len(one & other) >= share * len(one | other)
+
+
 def _is_keyed(value: Json) -> bool:
     """Whether an object's keys are data, such as ids or models, since its values are all alike."""
     items = list(value.values())[:_ITEMS]
@@ -119,8 +124,6 @@ def _is_keyed(value: Json) -> bool:
         if all(map(is_prose, items)):
             return True
     if all(isinstance(item, dict) and item for item in items):
-        return all(
-            len(item.keys() & items[0].keys()) * 2 >= len(item.keys() | items[0].keys()) for item in items
-        )
+        return all(are_alike(set(item), set(items[0]), 1 / 2) for item in items)
     is_numbered = len(value) > MOST_NAMES or all(key.isdecimal() or is_prose(key) for key in value)
     return is_numbered and all(isinstance(item, str) for item in items)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,8 +11,7 @@ from pathlib import Path
 from onrecord.base.errors import UserError, plural
 from onrecord.base.files import Mendable
 from onrecord.importers.advice.candidates import ORDER, Candidates
-from onrecord.importers.advice.commands import import_command
-from onrecord.importers.advice.outline import outline_lines, outline_of
+from onrecord.importers.advice.outline import are_alike, outline_lines, outline_of
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.detect import read_all
 from onrecord.importers.factors import complete
@@ -36,57 +36,49 @@ def advising(paths: Sequence[Path], study: str, options: Options) -> Iterator[No
     except AmbiguityError as doubt:
         logs = find_logs(paths, options)
         names = _top_names(doubt.log)
-        alike = [log.path for log in logs if _are_alike(_top_names(log), names) or log.path == doubt.log.path]
+        alike = [log.path for log in logs if are_alike(_top_names(log), names, 2 / 3)]
         others = len(logs) - len(alike)
-        closing = [f"These commands leave out {plural(others, 'file')} of another shape."] if others else []
-        raise advised(
-            doubt, _read_file, lambda offer: import_command(alike if others else paths, study, offer), closing
-        ) from None
+        refusal = advised(doubt, _read_file, lambda offer: _command(alike if others else paths, study, offer))
+        closing = f"\nThese commands leave out {plural(others, 'file')} of another shape." if others else ""
+        raise UserError(refusal.message + closing, doubt.file, doubt.line) from None
     except Mendable as fault:
         lines = [fault.message]
         for title, option, value in fault.ways[:_MOST_OFFERS]:
-            lines += [f"To go on with {title}:", import_command(paths, study, options.having(option, value))]
+            lines += [f"To go on with {title}:", _command(paths, study, options.having(option, value))]
         raise UserError("\n".join(lines), fault.file, fault.line) from None
 
 
-def advised(
-    doubt: AmbiguityError, read: Read, command: Callable[[Options], str], closing: Sequence[str] = ()
-) -> UserError:
+def advised(doubt: AmbiguityError, read: Read, command: Callable[[Options], str]) -> UserError:
     """Words a refusal. `read` tries options on the file, and `command` writes them down."""
-    lines = [f"{doubt.message} Nothing was imported."]
-    if fields := outline_of(doubt.log.first_rows):
-        lines += ["Its records hold:", *outline_lines(fields)]
-    offers: dict[object, tuple[Options, list[Conversation]]] = {}
+    lines, rows = [f"{doubt.message} Nothing was imported."], doubt.log.first_rows
+    if rows:
+        lines += ["Its records hold:", *outline_lines(outline_of(rows))]
+    offers: dict[str, tuple[Options, list[Conversation]]] = {}  # by what they give, so that none stands twice
     for options, trials in itertools.islice(_tried(doubt, read, 2), _MOST_TRIES):
         if any(map(says_something, trials)):
-            offers.setdefault(
-                (len(trials), *(tuple(preview(trial)) for trial in trials[:5])), (options, trials)
-            )
+            turns = [turn for trial in trials for turn in trial.turns]
+            said = [(turn.messages, turn.raw, turn.seat) for turn in turns]
+            offers.setdefault(str([[trial.model for trial in trials], said]), (options, trials))
         if len(offers) == _MOST_OFFERS:
             break
     if offers:
-        lines.append(
-            "Each reading below shows a trial, and then its command."
-            + (f" {ORDER}" if fields and not doubt.choices else "")
-        )
+        order = f" {ORDER}" if rows and not doubt.choices else ""
+        lines.append(f"Each reading below shows a trial, and then its command.{order}")
     for number, (options, trials) in enumerate(offers.values(), 1):
-        count = (
-            "At least "
-            if len(trials) >= _RECORDS_TRIED or len(doubt.log.first_rows) >= _RECORDS_TRIED
-            else ""
-        ) + plural(len(trials), "trial")
-        shown = next(filter(says_something, trials))
-        sample = [line for line in preview(shown) if not line.startswith(("model: ", "system: "))]
-        model = f", by {shown.model}" if preview(shown)[0].startswith("model: ") else ""
-        lines += ["", f"{number}. {count}. This one has {plural(len(shown.turns), 'stage')}{model}:"]
-        lines += [*(f"     {line}" for line in _around_first_reply(sample)), command(options)]
-    lines += ["", f"If none is right, {_OTHERWISE}" if offers else f"To go on, {_OTHERWISE}", *closing]
+        least = "At least " if _RECORDS_TRIED in (len(trials), min(len(rows), _RECORDS_TRIED)) else ""
+        title, *sample = _sample(next(filter(says_something, trials)))
+        lines += ["", f"{number}. {least}{plural(len(trials), 'trial')}. {title}", *sample, command(options)]
+    lines += ["", f"If none is right, {_OTHERWISE}" if offers else f"To go on, {_OTHERWISE}"]
     return UserError("\n".join(lines), doubt.file, doubt.line)
 
 
-def _around_first_reply(sample: list[str]) -> list[str]:
-    first = next((place for place, line in enumerate(sample) if line.startswith("turn1")), 0)
-    return sample[max(0, first - 1) :][:_SAMPLE_LINES]
+def _sample(trial: Conversation) -> list[str]:
+    """Shows a trial in a title and a few lines, from the message before its first reply."""
+    lines = preview(trial)
+    model = f", by {lines.pop(0).removeprefix('model: ')}" if lines[0].startswith("model: ") else ""
+    first = next((place for place, line in enumerate(lines) if line.startswith("turn1")), 0)
+    shown = lines[max(0, first - 1) :][:_SAMPLE_LINES]
+    return [f"This one has {plural(len(trial.turns), 'stage')}{model}:", *(f"     {line}" for line in shown)]
 
 
 def _tried(doubt: AmbiguityError, read: Read, depth: int) -> Iterator[tuple[Options, list[Conversation]]]:
@@ -112,12 +104,22 @@ def _read_file(log: LogFile) -> Iterator[Conversation]:
 def _top_names(log: LogFile) -> set[str]:
     """Gives the names at the top of a JSON file or a CSV, and else only the kind of file."""
     with suppress(UserError):
-        is_csv = log.path.suffix.lower() == ".csv"
-        return {*log.start.first, *(log.start.text.partition("\n")[0].split(",") if is_csv else ())} or {
-            log.path.suffix
-        }
+        header = log.start.text.partition("\n")[0].split(",") if log.path.suffix.lower() == ".csv" else ()
+        return {*log.start.first, *header} or {log.path.suffix}
     return set()
 
 
-def _are_alike(one: set[str], other: set[str]) -> bool:
-    return len(one & other) * 3 > len(one | other) * 2
+def _command(paths: Sequence[Path], study: str, options: Options) -> str:
+    files = (f"./{path}" if str(path).startswith("-") else str(path) for path in paths)
+    return " ".join(map(_quoted, ["onrecord", "import", *files, "--study", study, *options.arguments()]))
+
+
+def frame_arguments(options: Options) -> str:
+    columns = {role.value: names[0] if len(names) == 1 else names for role, names in options.mapped.items()}
+    given = {"columns": columns, "records": options.records, "values": options.values}
+    return ", ".join(f"{name}={value!r}" for name, value in given.items() if value)
+
+
+def _quoted(word: str) -> str:
+    """Quotes a word for a shell. One with single quotation marks reads better between double ones."""
+    return f'"{word}"' if "'" in word and not set(word) & set('"$`\\!') else shlex.quote(word)

@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from onrecord.base.files import open_text
 from onrecord.base.jsonio import Json
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, ReplyEnding, end_latest, ended
+from onrecord.importers.endings import (
+    CUT_OFF,
+    FILTERED,
+    NOT_STATED,
+    end_latest,
+    ended,
+    failure,
+)
 from onrecord.importers.logfile import LogFile
 
 _START = "# aider chat started at "
@@ -35,10 +42,8 @@ def read(log: LogFile) -> Iterator[Conversation]:
         texts = [text for _, _, text in lines]
         if writer == "start":
             yield from _if_asked(chat, messages, log)
-            chat, messages = (
-                Conversation(line=lines[0][1], extra={"started": texts[0].removeprefix(_START)}),
-                [],
-            )
+            chat = Conversation(line=lines[0][1], extra={"started": texts[0].removeprefix(_START)})
+            messages = []
         elif writer == "user":
             asked = "\n".join(text.removeprefix(_USER).removesuffix(_END) for text in texts)
             messages.append({"role": "user", "content": asked})
@@ -48,9 +53,7 @@ def read(log: LogFile) -> Iterator[Conversation]:
             _add_notice("\n".join(texts), messages)
         elif reply := "\n".join(texts).strip():
             thinking = _THINKING.match(reply)
-            answer, reasoning = (
-                (reply[thinking.end() :].strip(), thinking[2].strip()) if thinking else (reply, None)
-            )
+            answer, reasoning = _THINKING.sub("", reply, 1).strip(), thinking and thinking[2].strip()
             messages.append(ended(NOT_STATED, {"content": answer, "reasoning": reasoning, "model": model}))
     yield from _if_asked(chat, messages, log)
 
@@ -62,14 +65,12 @@ def _add_notice(notice: str, messages: list[Json]) -> None:
     if not messages or not (has_reply or messages[-1]["role"] == "user"):
         return
     if limit := _LIMIT.search(notice):
-        end_latest(messages, CUT_OFF if has_reply else ReplyEnding.failure(limit[0]))
+        end_latest(messages, CUT_OFF if has_reply else failure(limit[0]))
     elif error:
-        end_latest(
-            messages,
-            FILTERED if "ContentPolicyViolation" in error[0] else ReplyEnding.failure(error[0].strip()),
-        )
+        is_filtered = "ContentPolicyViolation" in error[0]
+        end_latest(messages, FILTERED if is_filtered else failure(error[0].strip()))
     elif has_reply and "^C" in notice and "Tokens: " not in notice.partition("^C")[0]:
-        end_latest(messages, ReplyEnding.failure("the user interrupted it"))
+        end_latest(messages, failure("the user interrupted it"))
 
 
 def _if_asked(chat: Conversation, messages: list[Json], log: LogFile) -> Iterator[Conversation]:

@@ -12,7 +12,7 @@ from onrecord.dialects.logged import is_response, replies_in
 from onrecord.dialects.parts import first_of
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, without
-from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.endings import ending_of
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.spool import Spool
 
@@ -127,5 +127,5 @@ def _answered(base: Conversation, record: Json, log: LogFile) -> Iterator[Conver
         base.system(body.get("instructions"))
     for repeat, (raw, parts) in enumerate(replies, 1):
         conversation = base.copy(repeat=repeat)
-        conversation.answer(raw, parts, ending=ReplyEnding.of(read_reply(raw).finish))
+        conversation.answer(raw, parts, ending=ending_of(read_reply(raw).finish))
         yield conversation

@@ -8,7 +8,7 @@ from onrecord.base.errors import plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import CUT_OFF, NOT_STATED, ReplyEnding
+from onrecord.importers.endings import CUT_OFF, NOT_STATED, ending_of
 from onrecord.importers.formats.branches import REPEATED, exported, first_exported, tree_paths
 from onrecord.importers.logfile import LogFile
 
@@ -79,12 +79,8 @@ def _messages(nodes: list[Json | None]) -> list[Json]:
 def _message(node: Json) -> Json | None:
     content, metadata, author = node.get("content") or {}, node.get("metadata") or {}, node["author"]
     kind = content.get("content_type")
-    message = {
-        "role": author["role"],
-        "name": author.get("name"),
-        "model": metadata.get("model_slug"),
-        "ending": NOT_STATED,
-    }
+    message = {"role": author["role"], "name": author.get("name"), "model": metadata.get("model_slug")}
+    message["ending"] = NOT_STATED
     if kind == "thoughts":
         thoughts = "\n\n".join(text_of(thought.get("content")) for thought in content.get("thoughts") or ())
         return message | {"reasoning": thoughts} if thoughts else None
@@ -98,4 +94,4 @@ def _message(node: Json) -> Json | None:
         return message | {"content": "", "tool_calls": [call]}
     finish = (metadata.get("finish_details") or {}).get("type")
     stopped = finish == "interrupted" or node.get("status") == "finished_partial_completion"
-    return message | {"content": parts, "ending": CUT_OFF if stopped else ReplyEnding.of(finish)}
+    return message | {"content": parts, "ending": CUT_OFF if stopped else ending_of(finish)}

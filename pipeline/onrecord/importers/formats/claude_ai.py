@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import NOT_STATED, ReplyEnding
+from onrecord.importers.endings import NOT_STATED, ending_of, failure
 from onrecord.importers.formats.branches import REPEATED, exported, first_exported, tree_paths
 from onrecord.importers.logfile import LogFile
 
@@ -58,9 +58,5 @@ def _messages(message: Json, log: LogFile) -> Iterator[Json]:
         parts = []
     if parts:
         reason = message.get("stop_reason")
-        ending = (
-            ReplyEnding.failure("the user stopped it")
-            if reason == "user_canceled"
-            else ReplyEnding.of(reason)
-        )
+        ending = failure("the user stopped it") if reason == "user_canceled" else ending_of(reason)
         yield {"role": message["sender"], "content": parts, "ending": ending}

@@ -8,7 +8,15 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, ReplyEnding, end_latest, ended
+from onrecord.importers.endings import (
+    CUT_OFF,
+    FILTERED,
+    NOT_STATED,
+    end_latest,
+    ended,
+    ending_of,
+    failure,
+)
 from onrecord.importers.formats.branches import BranchedHistory
 from onrecord.importers.logfile import LogFile
 
@@ -85,25 +93,20 @@ class _Thread:
         """Applies a stream's last line, which may be the only one that says how the last reply ended."""
         messages = self.history.messages
         if messages[-1].get("ending", NOT_STATED) == NOT_STATED:
-            has_failed = result.get("subtype") == "error_during_execution" or (
-                result.get("is_error") and result.get("result")
-            )
-            ending = ReplyEnding.of(result.get("stop_reason")) if "ending" in messages[-1] else NOT_STATED
-            is_told = ending in (CUT_OFF, FILTERED) or not has_failed
-            end_latest(
-                messages,
-                ending if is_told else ReplyEnding.failure(result.get("result") or result["subtype"]),
-            )
+            error = result.get("result") if result.get("is_error") else None
+            error = error or ("the run failed" if result.get("subtype") == "error_during_execution" else None)
+            ending = ending_of(result.get("stop_reason")) if "ending" in messages[-1] else NOT_STATED
+            end_latest(messages, failure(error) if error and ending not in (CUT_OFF, FILTERED) else ending)
 
     def _reply(self, entry: Json) -> None:
         """Adds a piece of a reply. Each block has a line of its own, and results may stand between them."""
         message = entry["message"]
         content = message.get("content") or []
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        ending, messages = ReplyEnding.of(message.get("stop_reason")), self.history.messages
+        ending, messages = ending_of(message.get("stop_reason")), self.history.messages
         if entry.get("isApiErrorMessage") or entry.get("is_api_error_message") or entry.get("error"):
             notice = {"max_output_tokens": CUT_OFF}.get(text_of(entry.get("error")), ending)
-            notice = notice if notice in (CUT_OFF, FILTERED) else ReplyEnding.failure(read_parts(blocks).text)
+            notice = notice if notice in (CUT_OFF, FILTERED) else failure(read_parts(blocks).text)
             if not messages or messages[-1].get("ending") != notice:  # the reply may have said so itself
                 end_latest(messages, notice)
         elif message.get("model") == "<synthetic>":  # Claude Code wrote it in the model's voice

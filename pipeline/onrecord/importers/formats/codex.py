@@ -10,7 +10,15 @@ from collections.abc import Iterator
 from onrecord.base.jsonio import Json
 from onrecord.dialects.logged import error_text
 from onrecord.importers.conversation import Conversation, present, without
-from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, WHOLE, ReplyEnding, end_latest, ended
+from onrecord.importers.endings import (
+    CUT_OFF,
+    FILTERED,
+    NOT_STATED,
+    WHOLE,
+    end_latest,
+    ended,
+    failure,
+)
 from onrecord.importers.formats.branches import BranchedHistory
 from onrecord.importers.items import is_generated, is_item
 from onrecord.importers.logfile import LogFile
@@ -46,9 +54,8 @@ def read(log: LogFile) -> Iterator[Conversation]:
                 if item["num_turns"] and asked:
                     history.rewind(asked[-item["num_turns"] :][0])
             elif entry.get("type") != "event_msg" and (kind == "message" or is_item(item)):
-                history.messages.append(
-                    item | {"model": model} | ({"ending": NOT_STATED} if is_generated(item) else {})
-                )
+                said = item | {"model": model}
+                history.messages.append(said | {"ending": NOT_STATED} if is_generated(item) else said)
             elif entry.get("type") == "compacted":
                 history.messages += _compacted(item)
             elif entry.get("type") == "response_item" and kind == "agent_message":  # from another agent
@@ -62,9 +69,7 @@ def read(log: LogFile) -> Iterator[Conversation]:
                 head = Conversation(line=line, fields={"session": item["thread_id"]})
             elif kind == "item.completed" and item["item"]["type"] != "error":
                 history.messages += _printed(item["item"])
-            elif (
-                kind in _ENDS and entry.get("type") != "error"
-            ):  # `codex exec` prints errors that it then retries
+            elif kind in _ENDS and entry.get("type") != "error":  # `exec` prints errors that it retries
                 _end(item, history.messages)
             else:
                 log.left_out["events, which repeat the messages or describe the session"] += 1
@@ -80,18 +85,17 @@ def _end(event: Json, messages: list[Json]) -> None:
     if reason:
         ending = FILTERED if reason.startswith("content_filter") else CUT_OFF
     elif event["type"] == "turn_aborted":  # Codex logs only whole items, so this ends the next request
-        messages.append(ended(ReplyEnding.failure(f"the turn was aborted ({event.get('reason')})")))
+        messages.append(ended(failure(f"the turn was aborted ({event.get('reason')})")))
         return
     else:
-        ending = ReplyEnding.failure(error) if error else WHOLE
+        ending = failure(error) if error else WHOLE
     end_latest(messages, ending)
 
 
 def _compacted(entry: Json) -> list[Json]:
     """Lists the messages that stand for the earlier ones from here on."""
-    kept = [
-        item | {"origin": "supplied"} for item in entry.get("replacement_history") or () if "role" in item
-    ]
+    items = entry.get("replacement_history") or ()
+    kept = [item | {"origin": "supplied"} for item in items if "role" in item]
     first, *others = kept or [{"role": "user", "content": entry.get("message")}]
     return [first | {"compacted": True}, *others]
 

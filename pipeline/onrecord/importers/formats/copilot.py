@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, WHOLE, ReplyEnding, end_latest, ended
+from onrecord.importers.endings import (
+    CUT_OFF,
+    FILTERED,
+    NOT_STATED,
+    WHOLE,
+    ReplyEnding,
+    end_latest,
+    ended,
+    failure,
+)
 from onrecord.importers.logfile import LogFile
 
 _RESULTS = "tools' results, which the export keeps only as the editor drew them"
@@ -36,12 +45,7 @@ def _replies(request: Json, log: LogFile) -> list[Json]:
     for step in (result.get("metadata") or {}).get("toolCallRounds") or ():
         thought, calls = (step.get("thinking") or {}).get("text"), step.get("toolCalls") or []
         reasoning = "".join(thought) if isinstance(thought, list) else thought
-        reply = {
-            "content": step.get("response") or "",
-            "reasoning": reasoning,
-            "tool_calls": calls,
-            "model": model,
-        }
+        reply = {"content": step.get("response"), "reasoning": reasoning, "tool_calls": calls, "model": model}
         replies.append(ended(WHOLE if calls else NOT_STATED, reply))
         if calls:
             log.left_out[_RESULTS] += len(calls)
@@ -53,10 +57,10 @@ def _replies(request: Json, log: LogFile) -> list[Json]:
 
 def _ending(request: Json, error: Json | None) -> ReplyEnding:
     if not error:
-        return ReplyEnding.failure("the request was cancelled") if request.get("isCanceled") else NOT_STATED
+        return failure("the request was cancelled") if request.get("isCanceled") else NOT_STATED
     if error.get("responseIsFiltered"):
         return FILTERED
-    return CUT_OFF if "hit the length limit" in text_of(error.get("message")) else ReplyEnding.failure(error)
+    return CUT_OFF if "hit the length limit" in text_of(error.get("message")) else failure(error)
 
 
 def _shown(part: Json) -> str:

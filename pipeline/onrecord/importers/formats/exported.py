@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.logfile import LogFile
 
 _PLACE = ("trial", "panel", "model", "repeat")
@@ -21,10 +21,8 @@ def read(log: LogFile) -> Iterator[Conversation]:
         with log.record(line):
             messages = row.pop("messages")
             key, panel, model, repeat = map(row.pop, _PLACE)
-            conversation = Conversation(
+            trial = Conversation(
                 line=line, key=key, model=model, panel=panel, repeat=int(repeat), factors=row
             )
-            conversation.add(
-                message | {"ending": ReplyEnding.of(message.get("finish_reason"))} for message in messages
-            )
-        yield conversation
+            trial.add(ended(ending_of(said.get("finish_reason")), said) for said in messages)
+        yield trial

@@ -12,7 +12,15 @@ from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import CUT_OFF, FILTERED, NOT_STATED, ReplyEnding, end_latest, ended
+from onrecord.importers.endings import (
+    CUT_OFF,
+    FILTERED,
+    NOT_STATED,
+    ReplyEnding,
+    end_latest,
+    ended,
+    failure,
+)
 from onrecord.importers.formats.branches import BranchedHistory
 from onrecord.importers.logfile import LogFile
 
@@ -22,9 +30,9 @@ _AFTER_COMPRESSION = (
 )
 _NOTICES = {
     "Response truncated": CUT_OFF,
-    "Response stopped due to malformed": ReplyEnding.failure("the model's call was malformed"),
+    "Response stopped due to malformed": failure("the model's call was malformed"),
     "Response stopped due to": FILTERED,
-    "Request cancelled": ReplyEnding.failure("the request was cancelled"),
+    "Request cancelled": failure("the request was cancelled"),
 }
 
 
@@ -54,7 +62,7 @@ def _printed(log: LogFile) -> Iterator[Conversation]:
             elif kind in ("message", "tool_use", "tool_result"):
                 _add_printed(event, runs[-1][1])
             elif kind == "result" and event.get("status") == "error":
-                end_latest(runs[-1][1], ReplyEnding.failure(event.get("error")))
+                end_latest(runs[-1][1], failure(event.get("error")))
             elif kind == "error" and (ending := _noticed(event.get("message") or "")):
                 end_latest(runs[-1][1], ending)
             else:
@@ -119,9 +127,7 @@ class _Session:
     def remove(self, ids: list[str]) -> None:
         """Takes entries out: after a failed request, as the user goes back, or else by compression."""
         kept = {key: entry for key, entry in self.entries.items() if key not in ids}
-        replies = [
-            key for key, entry in self.entries.items() if _is_reply(entry) and key not in self._carried
-        ]
+        replies = [key for key in self.entries if _is_reply(self.entries[key]) and key not in self._carried]
         if set(replies).isdisjoint(ids) and self._carried.isdisjoint(ids):
             self._log.left_out.update("requests that got no reply, and were taken back" for _ in ids[:1])
         elif list(self.entries)[: len(kept)] == list(kept):
@@ -149,9 +155,8 @@ class _Session:
                 noticed = None
             elif entry["type"] == "gemini":
                 is_own = _is_reply(entry) and entry["id"] not in self._carried
-                messages.append(
-                    ended(noticed or NOT_STATED, _reply(entry) | ({} if is_own else {"origin": "supplied"}))
-                )
+                origin = None if is_own else "supplied"
+                messages.append(ended(noticed or NOT_STATED, _reply(entry) | {"origin": origin}))
                 noticed = None
                 for call in entry.get("toolCalls") or ():
                     if call.get("result") and call.get("id") not in sent:
@@ -166,7 +171,7 @@ class _Session:
                 elif ending:  # the notice may be written before the reply that it is about
                     noticed = ending
                 elif entry["type"] == "error" and messages and not has_reply:
-                    messages.append(ended(ReplyEnding.failure(text)))
+                    messages.append(ended(failure(text)))
                 else:
                     self._log.left_out["notices to the user, which the model never saw"] += 1
         if self._earlier and messages:
@@ -176,9 +181,8 @@ class _Session:
 
 def _is_reply(entry: Json) -> bool:
     is_counted = entry.get("model") or entry.get("tokens")
-    return entry["type"] == "gemini" and bool(
-        is_counted or read_parts(entry.get("content")).text != _AFTER_COMPRESSION
-    )
+    is_fixed = not is_counted and read_parts(entry.get("content")).text == _AFTER_COMPRESSION
+    return entry["type"] == "gemini" and not is_fixed
 
 
 def _noticed(text: str) -> ReplyEnding | None:

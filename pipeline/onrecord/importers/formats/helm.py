@@ -9,7 +9,7 @@ from onrecord.base.jsonio import Json, canonical
 from onrecord.base.jsonstream import records
 from onrecord.dialects.logged import completion
 from onrecord.importers.conversation import Conversation, Score, present, without
-from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.endings import ending_of
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
 
@@ -22,11 +22,7 @@ def recognises(log: LogFile) -> bool:
 
 
 def read(log: LogFile) -> Iterator[Conversation]:
-    log.read_as |= {
-        "request": "prompt",
-        "completions": "reply",
-        "id, split and correct references": "factors",
-    }
+    log.read_as |= {"request": "prompt", "completions": "reply", "id, split and references": "factors"}
     stats = _stats(log)
     for line, state in log.records(("request_states",)):
         with log.record(line):
@@ -98,7 +94,7 @@ def _conversations(
             raw = completion(text, reasoning_content=thinking.get("text"))
             # HELM's statistics are those of the first completion.
             conversation = base.copy(repeat=repeat, scores=base.scores if repeat == 1 else [])
-            conversation.answer(raw, ending=ReplyEnding.of(finish.get("reason")))
+            conversation.answer(raw, ending=ending_of(finish.get("reason")))
             yield conversation
         return
     yield base

@@ -13,7 +13,7 @@ from onrecord.dialects.logged import error_text
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.archives import open_archive, read_member
 from onrecord.importers.conversation import Conversation, Score, present
-from onrecord.importers.endings import ReplyEnding, ended
+from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.formats import petri
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
@@ -253,7 +253,7 @@ def _add_reply(conversation: Conversation, message: Json, call: Json) -> None:
         elif output.get("error") or (is_notice and reason == "model_length"):
             conversation.fail(output.get("error") or text, text)
             return
-    conversation.add([ended(ReplyEnding.of(reason), message)])
+    conversation.add([ended(ending_of(reason), message)])
     conversation.turns[-1].model = call.get("model")
 
 

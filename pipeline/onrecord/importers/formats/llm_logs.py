@@ -8,10 +8,11 @@ from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Record
 from onrecord.dialects.parts import first_of
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import ReplyEnding
+from onrecord.importers.endings import ReplyEnding, ending_of, failure
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.spool import Spool
 
+_REASONS = ("finish_reason", "stop_reason", "finishReason", "done_reason", "reason", "status")
 _ALWAYS = frozenset({"id", "model", "prompt", "system", "response", "conversation_id"})
 
 
@@ -61,11 +62,9 @@ def _add(row: Json, conversation: Conversation, log: LogFile) -> None:
 def _ending(body: Json) -> ReplyEnding:
     """Finds the reason in what the model's plugin kept of the API's answer."""
     if error := body.get("error"):
-        return ReplyEnding.failure(error)
+        return failure(error)
     inner = (body.get("choices") or body.get("candidates") or [body.get("incomplete_details") or body])[0]
-    return ReplyEnding.of(
-        first_of(inner, "finish_reason", "stop_reason", "finishReason", "done_reason", "reason", "status")
-    )
+    return ending_of(first_of(inner, *_REASONS))
 
 
 def _with_fragments(row: Json, name: str, log: LogFile) -> str:

@@ -24,12 +24,7 @@ def recognises(log: LogFile) -> bool:
 
 
 def read(log: LogFile) -> Iterator[Conversation]:
-    log.read_as |= {
-        "arguments": "prompt",
-        "resps": "reply",
-        "doc and target": "factors",
-        "metrics": "labels",
-    }
+    log.read_as |= {"arguments": "prompt", "resps": "reply", "doc and target": "factors", "metrics": "labels"}
     with Spool[Record]() as spool:
         # A task with several filters writes each sample once for every filter.
         for line, sample in _samples(log):

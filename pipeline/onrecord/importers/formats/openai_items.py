@@ -19,7 +19,5 @@ def recognises(log: LogFile) -> bool:
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as["the items of each reply"] = "a stage"
     conversation = Conversation(line=1)
-    conversation.add(
-        item | {"ending": NOT_STATED} for _, item in log.records()
-    )  # an item's status overrides it
+    conversation.add(item | {"ending": NOT_STATED} for _, item in log.records())  # unless it has a status
     yield conversation

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed
 from onrecord.importers.conversation import Conversation, present
-from onrecord.importers.endings import CUT_OFF, FILTERED, ReplyEnding, ended
+from onrecord.importers.endings import CUT_OFF, FILTERED, ReplyEnding, ended, ending_of, failure
 from onrecord.importers.logfile import LogFile
 
 _BOOKKEEPING = ("step-start", "snapshot", "patch")
@@ -45,33 +45,23 @@ def _messages(message: Json, log: LogFile) -> Iterator[Json]:
             steps[-1].append(part)
     for parts in steps:
         reason = next((part.get("reason") for part in parts if part["type"] == "step-finish"), None)
-        ending = _ending(info, reason) if parts is steps[-1] else ReplyEnding.of(reason)
+        ending = _ending(info, reason) if parts is steps[-1] else ending_of(reason)
         tools = [part for part in parts if part["type"] == "tool"]
         content = [part for part in parts if part["type"] not in ("tool", "step-finish")]
-        calls = [
-            {"id": tool["callID"], "name": tool["tool"], "arguments": tool["state"].get("input")}
-            for tool in tools
-        ]
+        calls = [tool["state"] | {"id": tool["callID"], "name": tool["tool"]} for tool in tools]
         if content or tools or ending in (CUT_OFF, FILTERED) or ending.error:
-            yield ended(
-                ending,
-                {"role": info["role"], "model": info.get("modelID"), "content": content, "tool_calls": calls},
-            )
+            step = {"role": info["role"], "model": info.get("modelID"), "content": content}
+            yield ended(ending, step | {"tool_calls": calls})
         for tool in tools:
-            if result := present(
-                {"content": tool["state"].get("output"), "error": tool["state"].get("error")}
-            ):
+            state = tool["state"]
+            if result := present({"content": state.get("output"), "error": state.get("error")}):
                 yield {"role": "tool", "tool_call_id": tool["callID"], **result}
-    if info.get("summary") is True and not info.get(
-        "error"
-    ):  # it stands for all earlier messages from here on
+    if info.get("summary") is True and not info.get("error"):  # it stands for all earlier messages
         yield {"role": "assistant", "content": content, "origin": "supplied", "compacted": True}
 
 
 def _ending(info: Json, reason: str | None) -> ReplyEnding:
-    error, ending = info.get("error") or {}, ReplyEnding.of(reason or info.get("finish"))
+    error, ending = info.get("error") or {}, ending_of(reason or info.get("finish"))
     if not error or ending in (CUT_OFF, FILTERED):
         return ending
-    return _ERRORS.get(error["name"]) or ReplyEnding.failure(
-        (error.get("data") or {}).get("message") or error["name"]
-    )
+    return _ERRORS.get(error["name"]) or failure((error.get("data") or {}).get("message") or error["name"])

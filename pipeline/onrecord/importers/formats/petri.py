@@ -10,7 +10,7 @@ from onrecord.base.jsonio import Json, canonical
 from onrecord.base.values import text_of
 from onrecord.dialects.parts import read_parts
 from onrecord.importers.conversation import Conversation, Score, present, without
-from onrecord.importers.endings import ReplyEnding, ended
+from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.formats.branches import BranchedHistory
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
@@ -103,7 +103,7 @@ def target_history(calls: list[Json], pool: list[Json]) -> BranchedHistory:
             )
             continue
         choice = output["choices"][0]
-        reply = ended(ReplyEnding.of(choice.get("stop_reason")), choice["message"] | present(output, "usage"))
+        reply = ended(ending_of(choice.get("stop_reason")), choice["message"] | present(output, "usage"))
         history.messages.append(reply)
         generated[_gist(reply)] = reply
     return history
@@ -121,7 +121,5 @@ def _messages(messages: list[Json]) -> Iterator[Json]:
         role = text_of(message.get("role") or message.get("type"))
         is_prefill = (message.get("metadata") or {}).get("prefill") is True
         if role != "info":
-            yield ended(
-                ReplyEnding.of(message.get("stop_reason")),
-                message | {"role": role, "origin": "supplied" if is_prefill else None},
-            )
+            said = message | {"role": role, "origin": "supplied" if is_prefill else None}
+            yield ended(ending_of(message.get("stop_reason")), said)

@@ -11,7 +11,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed
 from onrecord.base.values import text_of
 from onrecord.importers.conversation import Conversation, Score, present
-from onrecord.importers.endings import ReplyEnding, ended
+from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
 
@@ -86,7 +86,7 @@ def _conversation(result: Json, line: int, log: LogFile) -> Conversation:
     # A failed assertion fills `error` too, so only the lack of an output shows that the call failed.
     if response.get("output") is not None and not response.get("error"):
         reply = _reply(response, conversation, log)
-        conversation.add([ended(ReplyEnding.of(reply["finish_reason"]), reply)])
+        conversation.add([ended(ending_of(reply["finish_reason"]), reply)])
         conversation.scores += _scores(result, log)
     else:
         error = response.get("error") or result.get("error") or "promptfoo recorded no output"
@@ -159,12 +159,9 @@ def _scores(result: Json, log: LogFile) -> Iterator[Score]:
         log.left_out["scores of a grader that failed, since its outage is not the model's failure"] += 1
         yield Score(credit, "grader_error", text_of(broken[0].get("reason")) or "the grader failed")
     else:
-        yield Score(
-            credit, "success", result["success"], text_of(grading.get("reason") or result.get("error"))
-        )
-    lost = {(check.get("assertion") or {}).get("metric") for check in broken} | (
-        {"score"} if broken else set()
-    )
+        reason = text_of(grading.get("reason") or result.get("error"))
+        yield Score(credit, "success", result["success"], reason)
+    lost = {name for check in broken for name in ("score", (check.get("assertion") or {}).get("metric"))}
     for name, value in ((result.get("namedScores") or {}) | present(result, "score")).items():
         if name not in lost:
             yield Score(credit, name, value)

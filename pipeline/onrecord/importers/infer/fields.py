@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from onrecord.base.errors import UserError, listed
+from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
 from onrecord.base.values import NUMBER, text_of
 from onrecord.importers.infer.names import SETTINGS, USUAL, WEAK, named, numbered, series, usual_role_of
@@ -15,6 +18,8 @@ from onrecord.importers.rows.mapping import KEY, OF_A_REPLY, Mapping
 from onrecord.importers.rows.paths import Steps, is_spread
 
 THROUGH = ".."  # in --map, it stands between the first and the last of a run of columns
+_SPEAKERS = (Role.SEAT, Role.SPEAKER)
+_GROUPING = (Role.CONVERSATION, Role.TURN, Role.SPEAKER, Role.CONTENT)
 _ALIASES = ("modelname", "modelid", "engine")  # beside `model`, they spell the same model in another way
 
 
@@ -27,11 +32,17 @@ class RoleFinder:
     @property
     def free(self) -> list[str]:
         """The fields that have no role yet."""
-        taken = {
-            name for role, names in self.roles.items() if role is not Role.CONVERSATION for name in names
-        }
+        taken = {name for role in self.roles.keys() - {Role.CONVERSATION} for name in self.roles[role]}
         taken.update(piece for name in self.roles.get(Role.PROMPT, ()) for piece in name.split(JOIN))
         return [name for name in self.sample.names if name not in taken]
+
+    @property
+    def _replies(self) -> list[str]:
+        return self.roles.get(Role.REPLY) or self.roles.get(Role.RIVAL, [])
+
+    @property
+    def _chats(self) -> list[list[Json]]:
+        return self.sample.chats(self.roles[Role.MESSAGES][0]) if Role.MESSAGES in self.roles else []
 
     def refusal(self, reason: str, *choices: Roles) -> AmbiguityError:
         return AmbiguityError(self.log, reason, map(self.options.mapping, choices))
@@ -39,9 +50,7 @@ class RoleFinder:
     def mapping(self) -> Mapping:
         roles, mapped = self.roles, self.options.mapped
         if Role.REPLY in roles and Role.RIVAL in roles:
-            raise UserError(
-                "replies are either turns or rivals. Give --map reply= or --map rival=, not both."
-            )
+            raise UserError("replies are either turns or rivals. Give --map reply= or rival=, not both.")
         self._find_messages()
         are_apart = self._find_replies()
         for role in (*OF_A_REPLY, Role.SYSTEM, Role.MODEL, Role.PANEL, Role.REPEAT):
@@ -50,9 +59,7 @@ class RoleFinder:
         self._settle_prompts()
         self._find_groups()
         users = tuple(mapped.get(Role.USER, ()))
-        inside = [
-            mapped[role][0] for role in (Role.SEAT, Role.SPEAKER) if role in mapped and role not in self.given
-        ]
+        inside = [mapped[role][0] for role in _SPEAKERS if role in mapped and role not in self.given]
         supplied = int(mapped[Role.SUPPLIED][0]) if Role.SUPPLIED in mapped else None
         ids = self.given.get(Role.CONVERSATION)
         return Mapping(
@@ -70,9 +77,7 @@ class RoleFinder:
         names, given = self.sample.names, {}
         for role, wanted in self.options.mapped.items():
             is_own = wanted[0] == KEY or is_spread(wanted[0]) or wanted[0] in names
-            is_inside = (
-                role in (Role.SEAT, Role.SPEAKER) and not is_own and any(map(self.sample.chats, names))
-            )
+            is_inside = role in _SPEAKERS and not is_own and any(map(self.sample.chats, names))
             if role not in NO_FIELDS and not is_inside:
                 given[role] = [name for text in wanted for name in _resolved(text, names)]
         return given
@@ -80,18 +85,13 @@ class RoleFinder:
     def _usual(self, role: Role) -> list[str]:
         """Finds the one free field with a usual name for the role, and refuses if two differ."""
         keys, sample = USUAL[role], self.sample
-        found = [name for name in sample.names if column_key(name) in keys]
-        found = [name for name in found if name in self.free and self._fits(role, name)]
+        found = [name for name in sample.usual[role] if name in self.free and self._fits(role, name)]
         found.sort(key=lambda name: (not sample.values(name), keys.index(column_key(name))))
         if len(found) < 2:
             return found
-        spelt = {column_key(name): name for name in found}
-        if (
-            role is Role.PROMPT
-            and column_key(found[0]) == "instruction"
-            and sample.values(spelt.get("input", ""))
-        ):
-            return [f"{found[0]}{JOIN}{spelt['input']}"]
+        inputs = [name for name in found if column_key(name) == "input" and sample.values(name)]
+        if inputs and column_key(found[0]) == "instruction":
+            return [f"{found[0]}{JOIN}{inputs[0]}"]
         yielding = {Role.REPLY: ["answer"], Role.PROMPT: WEAK, Role.MODEL: _ALIASES}.get(role, keys)
         for other in found[1:]:
             is_twin = column_key(other) == column_key(found[0])
@@ -115,14 +115,11 @@ class RoleFinder:
         """A list of messages shows by its form what it is, so a lone one may have any name."""
         if Role.MESSAGES in self.roles:
             return
-        chats = [
-            name
-            for name in self.free
-            if usual_role_of(name) in (None, Role.MESSAGES) and self.sample.chats(name)
-        ]
+        chats = [name for name in self.free if self.sample.chats(name)]
+        chats = [name for name in chats if usual_role_of(name) in (None, Role.MESSAGES)]
         usual = [name for name in chats if usual_role_of(name)]
-        has_reply = {Role.REPLY, Role.RIVAL} & set(self.roles) or self._usual(Role.REPLY)
-        if not usual and has_reply and Role.PROMPT in (*self.roles, *map(usual_role_of, self.free)):
+        has_prompt = Role.PROMPT in self.roles or self.sample.usual[Role.PROMPT]
+        if not usual and has_prompt and (self._replies or self.sample.usual[Role.REPLY]):
             return
         if len(found := usual or chats) > 1 and self.sample.differ(*found[:2]):
             choices = ({Role.MESSAGES: [name]} for name in found)
@@ -133,10 +130,9 @@ class RoleFinder:
     def _find_replies(self) -> bool:
         """Returns whether the replies are those of numbered players, as `answer2` is that of `player2`."""
         roles, free = self.roles, self.free
-        if Role.REPLY in roles or Role.RIVAL in roles or Role.CONTENT in roles:
+        if self._replies or Role.CONTENT in roles:
             return False
-        found = self._usual(Role.REPLY)
-        chats = self.sample.chats(roles[Role.MESSAGES][0]) if Role.MESSAGES in roles else []
+        found, chats = self._usual(Role.REPLY), self._chats
         is_weak = not found or column_key(found[0]) in WEAK
         if chats and is_weak and all(map(ends_in_reply, chats)):
             return False
@@ -147,9 +143,8 @@ class RoleFinder:
             turns = dict(enumerate(found))
         are_apart = len(turns) > 1 and series(free, ["player"]).keys() == turns.keys()
         names = list(turns.values())
-        if len(turns) > 1 and not (
-            are_apart or set(list(turns)[1:]) <= series(free, USUAL[Role.PROMPT]).keys()
-        ):
+        are_prompted = len(turns) < 2 or set(list(turns)[1:]) <= series(free, USUAL[Role.PROMPT]).keys()
+        if not (are_apart or are_prompted):
             raise self.refusal(f"{listed(names)} could be successive turns or rival replies.")
         if names:
             roles[Role.REPLY] = names
@@ -157,7 +152,7 @@ class RoleFinder:
 
     def _of_each_reply(self, role: Role) -> list[str]:
         """Finds the fields that are numbered as the replies are, as `generator_2` is for `output_2`."""
-        replies = self.roles.get(Role.REPLY) or self.roles.get(Role.RIVAL, [])
+        replies = self._replies
         if role not in (*OF_A_REPLY, Role.MODEL) or not any(map(numbered, replies)):
             return []
         fields = series(self.free, USUAL[role])
@@ -167,34 +162,25 @@ class RoleFinder:
         return names if any(names) and (all(names) or role is not Role.MODEL) else []
 
     def _settle_prompts(self) -> None:
-        roles = self.roles
-        prompts, replies = roles.get(Role.PROMPT, []), roles.get(Role.REPLY, [])
-        if Role.PROMPT in self.given:
-            if len(replies or roles.get(Role.RIVAL, [])) < 2 and not any(map(is_spread, prompts)):
-                roles[Role.PROMPT] = [JOIN.join(prompts)]
-            return
-        chats = self.sample.chats(roles[Role.MESSAGES][0]) if Role.MESSAGES in roles else []
-        # Beside several turns, a lone question is their topic, and may not have been said in these words.
-        is_topic = len(replies) > 1 and len(prompts) == 1 and column_key(prompts[0]) in WEAK - {"input"}
-        if is_topic or (
-            chats and "user" in map(usual_role, chats[0][:3]) and Role.SEAT not in self.options.mapped
-        ):
-            roles.pop(Role.PROMPT, None)
-        for role in OF_A_REPLY[1:]:  # one such field cannot be that of several replies
-            if (
-                role not in self.given
-                and len(roles.get(role, ())) == 1
-                and len(replies or roles.get(Role.RIVAL, ())) > 1
-            ):
+        """Joins the pieces of one prompt, and takes back the roles that a lone field cannot have."""
+        roles, are_several = self.roles, len(self._replies) > 1
+        prompts, chats = roles.get(Role.PROMPT, []), self._chats
+        for role in OF_A_REPLY[1:]:
+            if are_several and role not in self.given and len(roles.get(role, ())) == 1:
                 del roles[role]
+        # Beside several turns, a lone question is their topic, and may not have been said in these words.
+        is_lone = are_several and Role.REPLY in roles and len(prompts) == 1
+        is_topic = is_lone and column_key(prompts[0]) in WEAK - {"input"}
+        is_asked = chats and "user" in map(usual_role, chats[0][:3]) and Role.SEAT not in self.options.mapped
+        if Role.PROMPT not in self.given and (is_topic or is_asked):
+            roles.pop(Role.PROMPT, None)
+        elif prompts and not are_several and not any(map(is_spread, prompts)):
+            roles[Role.PROMPT] = [JOIN.join(prompts)]
 
     def _find_groups(self) -> None:
         """Finds the fields that join rows into conversations. They mean something only together."""
         roles, given = self.roles, self.given
-        found = {
-            role: given.get(role) or self._usual(role)
-            for role in (Role.CONVERSATION, Role.TURN, Role.SPEAKER, Role.CONTENT)
-        }
+        found = {role: given.get(role) or self._usual(role) for role in _GROUPING}
         has_reply = not {Role.REPLY, Role.RIVAL, Role.MESSAGES}.isdisjoint(roles)
         has_message = found[Role.CONTENT] and (found[Role.SPEAKER] or Role.SEAT in roles)
         if has_message and (not has_reply or Role.SPEAKER in given or Role.CONTENT in given):
@@ -202,13 +188,10 @@ class RoleFinder:
                 roles.pop(role, None)
             roles |= {role: names for role, names in found.items() if names}
             return
-        for role in (Role.SPEAKER, Role.CONTENT, Role.CONVERSATION, Role.TURN):
+        for role in _GROUPING:
             roles.pop(role, None)
-        is_asked = (
-            Role.CONVERSATION in given
-            or Role.TURN in given
-            or (Role.SEAT in roles and Mapping(roles).has_one_reply)
-        )
+        has_speaker = Role.SEAT in roles and Mapping(roles).has_one_reply
+        is_asked = has_speaker or Role.CONVERSATION in given or Role.TURN in given
         if Role.MESSAGES in roles or Role.RIVAL in roles:
             if Role.TURN in given:
                 raise UserError("turn= joins rows that each hold a turn, and these hold more. Leave it out.")
@@ -219,15 +202,12 @@ class RoleFinder:
         """Finds the model's name in an object of settings, as in `metadata.model`, if only one has it."""
         if Role.MODEL in self.roles or "model" in self.options.values:
             return ()
-        found = {
-            (name, key): value
-            for name in self.sample.names
-            if column_key(name) in SETTINGS and name in self.free
-            for settings in self.sample.values(name)[:1]
-            if isinstance(settings, dict)
-            for key, value in settings.items()
-            if usual_role_of(key) is Role.MODEL and isinstance(value, str)
-        }
+        found: dict[Steps, str] = {}
+        for name in (name for name in self.free if column_key(name) in SETTINGS):
+            settings: Any = next(iter(self.sample.values(name)), None)
+            for key in settings if isinstance(settings, dict) else ():
+                if usual_role_of(key) is Role.MODEL and isinstance(settings[key], str):
+                    found[name, key] = settings[key]
         return next(iter(found)) if len(set(found.values())) == 1 else ()
 
 

@@ -15,7 +15,7 @@ from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Options, Role, TextShape
 from onrecord.importers.rows.labelled import LONG_RULE, recurring_labels, trimmed
 from onrecord.importers.rows.paths import EACH, expression
-from onrecord.importers.rows.speakers import NAMES, SpeakerLabel, labels_in, own_speakers
+from onrecord.importers.rows.speakers import NAMES, SpeakerLabel, labels_in, own_labels, own_speakers
 from onrecord.importers.rows.transcripts import parting_rule
 
 _MARKDOWN = (".md", ".markdown")
@@ -35,17 +35,16 @@ def records_key(log: LogFile) -> str | None:
         return next(wanted, None) if log.path.stat().st_size > _LARGEST_HELD else None
     if len(keys) != 1 or any(as_messages([first]) for first in lists.values()):
         return None
-    starts = {
-        role: [column_key(re.split(r"[.\[]", name)[0]) for name in names]
-        for role, names in options.mapped.items()
-    }
+    starts = {role: list(map(_first_step, names)) for role, names in options.mapped.items()}
     given = [start for role in (Role.REPLY, Role.RIVAL, Role.MESSAGES) for start in starts.get(role, ())]
     beside = {column_key(key) for key in header if key != keys[0]}
     is_inside = any(column_key(keys[0]) in names for names in starts.values())
-    is_one_trial = beside & {*USUAL[Role.REPLY], *given} or (
-        column_key(keys[0]) in _OF_ONE_TRIAL and not given
-    )
-    return None if is_inside or is_one_trial else keys[0]
+    is_one_trial = column_key(keys[0]) in _OF_ONE_TRIAL and not given
+    return None if is_inside or is_one_trial or beside & {*USUAL[Role.REPLY], *given} else keys[0]
+
+
+def _first_step(path: str) -> str:
+    return column_key(re.split(r"[.\[]", path)[0])
 
 
 def require_table(log: LogFile) -> None:
@@ -97,35 +96,21 @@ def check_transcript(lines: list[str], labels: list[SpeakerLabel], log: LogFile)
     if options.mapped or options.format:
         return
     ends = [*(label.line for label in labels[1:]), len(lines)]
-    replies = [
-        lines[label.line + 1 : end]
-        for label, end in zip(labels, ends, strict=True)
-        if label.role == "assistant"
-    ]
+    spans = zip(labels, ends, strict=True)
+    replies = [lines[label.line + 1 : end] for label, end in spans if label.role == "assistant"]
     known = {label.name for label in labels}
-    others = [
-        name for name in dict.fromkeys([*recurring_labels(log), *own_speakers(lines)]) if name not in known
-    ]
-    others = [
-        name
-        for name in others
-        if sum(any(name in line[: len(name) + 20] for line in reply) for reply in replies) * 2 > len(replies)
-    ]
+    inside = Counter(name for reply in replies for name in own_labels(reply))
+    others = [name for name, count in inside.items() if count > 1 and count * 2 > len(replies)]
+    others = [name for name in others if name in (*recurring_labels(log), *own_speakers(lines))]
     ruled = sum(any(map(LONG_RULE.fullmatch, trimmed(reply).split("\n"))) for reply in replies)
     if others or (ruled > 1 and ruled * 2 > len(replies)):
         what = f"lines that start with {listed(others)}" if others else "a dividing line"
-        apart = options.mapping(
-            {Role.FIELD: others, Role.CONVERSATION: [parting_rule(lines, labels) or labels[0].name]}
-        )
+        mark = parting_rule(lines, labels) or labels[0].name
+        apart = options.mapping({Role.FIELD: others, Role.CONVERSATION: [mark]})
         records = [options.having("shape", TextShape.LABELLED), apart]
-        choices = (
-            [*records, options.having("format", "transcript")]
-            if heard["user"]
-            else [*_speaker_choices(log), *records]
-        )
-        raise AmbiguityError(
-            log, f"most replies run on past {what}, which the model may not have written.", choices
-        )
+        choices = [*([] if heard["user"] else _speaker_choices(log)), *records]
+        choices.append(options.having("format", "transcript"))
+        raise AmbiguityError(log, f"most replies run on past {what}, which may not be the model's.", choices)
     starts = {column_key(line.partition(":")[0][:40]) for line in lines if ":" in line}
     if strays := (starts & NAMES.keys()) - set(map(column_key, known)) - {"model"}:
         log.note(

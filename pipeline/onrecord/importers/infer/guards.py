@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from onrecord.base.errors import listed, plural
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
-from onrecord.base.values import meaning_of, text_of
+from onrecord.base.values import NUMBER, meaning_of, text_of
 from onrecord.dialects.logged import keyed, replies_in
 from onrecord.importers.infer.fields import RoleFinder
 from onrecord.importers.infer.names import WEAK, usual_role_of
@@ -45,9 +45,7 @@ class Guards:
         mapping, sample, log = self._mapping, self._sample, self._finder.log
         if not mapping.spoken:
             if any(text_of(value).startswith(("[PASS]", "[FAIL]")) for value in sample.rows[0].values()):
-                raise log.error(
-                    "promptfoo's table mixes verdicts into replies. Use its --output results.json."
-                )
+                raise log.error("promptfoo's CSV mixes verdicts into replies. Use --output results.json.")
             raise self._finder.refusal("no field holds a reply under a usual name.")
         guards = [self._speakers, self._chats, self._rows]
         if len(mapping.replies) == 1 and not mapping.are_rivals:
@@ -55,9 +53,7 @@ class Guards:
         for reason, choices in itertools.chain.from_iterable(guard() for guard in guards):
             raise self._finder.refusal(reason, *choices)
         if self._texts:
-            log.note(
-                f"no stage holds the text in {listed(self._texts)}. To have it read, name it with --map."
-            )
+            log.note(f"no stage holds the text in {listed(self._texts)}. To read it, name it with --map.")
         if local := [name for name in self._free if any(map(_is_local_number, sample.values(name)[:9]))]:
             log.note(f"numbers with commas or spaces in them stay text, as in {listed(local)}.")
 
@@ -94,17 +90,13 @@ class Guards:
         if model and others and Role.MODEL not in self._given and not usual_role_of(reply):
             reason = f"{model} could name the model that wrote {reply}, or the one that wrote {others[0]}."
             yield reason, [{Role.FIELD: [model]}, {Role.MODEL: [model]}]
-        if (
-            column_key(name) == "reasoning"
-            and Role.REASONING not in self._given
-            and self._sample.values(name)
-        ):
+        is_bare = column_key(name) == "reasoning" and Role.REASONING not in self._given
+        if is_bare and self._sample.values(name):
             start, end = sorted(map(names.index, (name, reply)))
             following = names[end + 1 : end + 2] if names[end] == name else []
             scores = [value for other in following for value in self._sample.values(other)[:1]]
-            if set(names[start:end]) & set(self._free) or any(
-                meaning_of(value) is not None for value in scores
-            ):
+            is_scored = any(meaning_of(value) is not None for value in scores)
+            if is_scored or set(names[start:end]) & set(self._free):
                 reason = f"{name} could be the model's, or a judge's, or a worked solution."
                 yield reason, [{Role.FIELD: [name]}, {Role.REASONING: [name]}]
 
@@ -113,12 +105,10 @@ class Guards:
         sample, name = self._sample, self._mapping.turns[0].get(Role.PROMPT, "")
         rows = [row for row in sample.rows if isinstance(row.get(name), str) and row[name].strip()]
         earlier = sample.names[: sample.names.index(self._mapping.replies[0])]
-        for other in (
-            filter(earlier.__contains__, self._texts) if rows and Role.PROMPT not in self._given else ()
-        ):
-            is_fuller = all(row[name] in text_of(row.get(other)) for row in rows) and sample.differ(
-                name, other
-            )
+        if not rows or Role.PROMPT in self._given:
+            return
+        for other in filter(earlier.__contains__, self._texts):
+            is_fuller = sample.differ(name, other) and all(row[name] in str(row.get(other)) for row in rows)
             if is_fuller or all(re.fullmatch(r"[\w.-]*\w", row[name], re.ASCII) for row in rows):
                 reason = f"both {name} and {other} could be the prompt that was sent."
                 yield reason, [{Role.PROMPT: [other]}, {Role.PROMPT: [name]}]
@@ -141,10 +131,8 @@ class Guards:
         choices = [seats, *(seats | {Role.USER: [user]} for user in (names[0], names[-1]))]
         if unknown:
             yield f'a message has the unknown role "{names[0]}", which could be a model or a person.', choices
-        yield (
-            f"the messages have both roles and names ({listed(names)}).",
-            [*choices, {Role.SPEAKER: ["role"]}],
-        )
+        choices.append({Role.SPEAKER: ["role"]})
+        yield f"the messages have both roles and names ({listed(names)}).", choices
 
     def _chats(self) -> Iterator[Doubt]:
         name, chats = self._chat, self._sample.chats(self._chat)
@@ -158,10 +146,8 @@ class Guards:
         for key in last if isinstance(last, dict) else ():
             if usual_role_of(key) is Role.REPLY and is_prose(last[key]):
                 inside = {Role.REPLY: [f"{name}[-1].content.{key}"], Role.PROMPT: [f"{name}[-2].content"]}
-                yield (
-                    f"the reply could be a whole object, or its {key}.",
-                    [inside | {Role.FIELD: [name]}, as_it_is],
-                )
+                inside[Role.FIELD] = [name]
+                yield f"the reply could be a whole object, or its {key}.", [inside, as_it_is]
         if self._mapping.cast.supplied is None and (count := _shared_opening(chats)):
             reason = f"every conversation opens with the same {plural(count, 'message')}, as if examples."
             yield reason, [{Role.SUPPLIED: [str(count)]}, {Role.SUPPLIED: ["0"]}]
@@ -174,17 +160,12 @@ class Guards:
         for name in self._free:
             role, levels = usual_role_of(name), set(map(text_of, sample.values(name)))
             if is_one_chat and Role.CONTENT not in self._given and len(levels) > 1:
-                pairs = {
-                    (text_of(row.get(name)), text_of(row.get(single[Role.SPEAKER]))) for row in sample.rows
-                }
+                pairs = {text_of([row.get(name), row.get(single[Role.SPEAKER])]) for row in sample.rows}
                 if len(pairs) >= 2 * len(levels):
                     reason = f"these messages could be one conversation, or one for each {name}."
                     yield reason, [{Role.CONVERSATION: [name]}, {Role.CONTENT: [single[Role.CONTENT]]}]
             if is_apart and role is Role.SPEAKER and "user" in map(SPEAKERS.get, map(column_key, levels)):
-                yield (
-                    f"by {name}, some rows hold the user's words.",
-                    [{Role.SEAT: [name]}, {Role.FIELD: [name]}],
-                )
+                yield f"by {name}, some rows are the user's.", [{Role.SEAT: [name]}, {Role.FIELD: [name]}]
             is_shared = role is Role.CONVERSATION and len(levels) < len(sample.values(name))
             if is_apart and role and len(levels) > 1 and (role is Role.TURN or is_shared):
                 reason = f"by {name}, rows could be the turns of conversations, or each a trial."
@@ -192,18 +173,12 @@ class Guards:
 
 
 def _is_local_number(value: object) -> bool:
-    return (
-        isinstance(value, str)
-        and not value.isdecimal()
-        and meaning_of(value) is None
-        and bool(_LOCAL_NUMBER.fullmatch(value))
-    )
+    return isinstance(value, str) and bool(_LOCAL_NUMBER.fullmatch(value)) and not NUMBER.fullmatch(value)
 
 
 def _shared_opening(chats: list[list[Json]]) -> int:
     """Counts the messages with which all conversations open, as far as the last reply among those."""
     alike = itertools.takewhile(lambda said: said.count(said[0]) == len(chats), zip(*chats, strict=False))
-    count = max(
-        (place for place, said in enumerate(alike, 1) if usual_role(said[0]) == "assistant"), default=0
-    )
+    replies = [place for place, said in enumerate(alike, 1) if usual_role(said[0]) == "assistant"]
+    count = max(replies, default=0)
     return count if len(chats) >= _FEWEST_ALIKE and all(len(chat) > count for chat in chats) else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -32,7 +33,7 @@ _USUAL = {
     Role.CONTENT: "content text message value",
 }
 USUAL = {role: [column_key(name) for name in names.split()] for role, names in _USUAL.items()}
-ROLE_OF = {key: role for role, keys in reversed(USUAL.items()) for key in keys}
+ROLES_OF = {key: [role for role in USUAL if key in USUAL[role]] for keys in USUAL.values() for key in keys}
 # These often hold something else, such as the right answer, the topic or a user's id.
 WEAK = frozenset({"answer", "output", "prediction", "input", "question", "query", "user", "human"})
 SETTINGS = frozenset(
@@ -41,19 +42,20 @@ SETTINGS = frozenset(
 
 
 def usual_role_of(name: str) -> Role | None:
-    return ROLE_OF.get(column_key(name))
+    return next(iter(ROLES_OF.get(column_key(name), ())), None)
 
 
 def named(wanted: str, names: Sequence[str]) -> str:
     """Finds the field that an option names."""
-    found = (
-        [wanted] if wanted in names else [name for name in names if column_key(name) == column_key(wanted)]
-    )
+    if wanted in names:
+        return wanted
+    found = [name for name in names if column_key(name) == column_key(wanted)]
     if not found:
         raise UserError(f'there is no field "{wanted}". {suggest(wanted, names)}')
     return found[0]
 
 
+@functools.lru_cache(maxsize=4096)
 def numbered(name: str) -> tuple[str, int] | None:
     """Splits a name into its stem and number: `Response_2` and `turn 2 response` are the second response."""
     parts = re.fullmatch(r"(\D*?)(?:turn|round)?(\d{1,4})(\D*)", column_key(name))

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Record
 from onrecord.base.tables import column_key
+from onrecord.importers.infer.names import ROLES_OF
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
+from onrecord.importers.options import Role
 from onrecord.importers.rows.joins import MappedFields, is_missing
 from onrecord.importers.rows.picking import Picked
 
@@ -49,6 +52,10 @@ class RowSample:
         if fields.missing:
             raise log.error(f'there is no field "{fields.missing[0]}". Check the names in --map.')
         self.names = list(dict.fromkeys(self._spelling.values()))
+        self.usual: defaultdict[Role, list[str]] = defaultdict(list)  # the fields with a role's usual names
+        for name in self.names:
+            for role in ROLES_OF.get(column_key(name), ()):
+                self.usual[role].append(name)
 
     def respelled(self, row: Json) -> Json:
         if len(self.names) == len(self._spelling):

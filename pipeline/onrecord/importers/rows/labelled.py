@@ -69,11 +69,8 @@ def _names(labels: list[_Label]) -> list[str]:
             return []
         if len(names) > 1 and [label.name for label in labels if label.name in names] == names * count:
             return names
-        if (
-            count > 2
-            and count * 2 > len(labels)
-            and all(label.is_numbered for label in labels if label.name in names)
-        ):
+        are_numbered = all(label.is_numbered for label in labels if label.name in names)
+        if count > 2 and count * 2 > len(labels) and are_numbered:
             return names
     return []
 

@@ -33,9 +33,8 @@ class Mapping:
         roles = self.roles
         self.are_rivals = Role.RIVAL in roles
         self.replies = roles.get(Role.RIVAL) or roles.get(Role.REPLY, [])
-        self.has_one_reply = len(self.replies) < 2 and not (
-            self.are_rivals or any(map(is_spread, self.replies))
-        )
+        self.has_many = self.are_rivals or any(map(is_spread, self.replies))  # replies in each field
+        self.has_one_reply = len(self.replies) < 2 and not self.has_many
         self.turns: list[Columns] = [{Role.REPLY: name} for name in self.replies] or [{}]
         self.opening: str | None = None  # a prompt that goes before the first of a list of prompts
         self.single: Columns = {}  # the fields that hold for the whole row
@@ -64,20 +63,18 @@ class Mapping:
     @property
     def spoken(self) -> list[str]:
         """The fields that hold a model's words."""
-        return self.replies + [
-            self.single[role] for role in (Role.MESSAGES, Role.CONTENT) if role in self.single
-        ]
+        return [*self.replies, *self.roles.get(Role.MESSAGES, ()), *self.roles.get(Role.CONTENT, ())]
 
     def described(self) -> dict[str, str]:
         """Names the role of each field that has one, as the summary shows it."""
         found = {name: role.value for role, name in self.single.items()}
-        are_many = self.are_rivals or any(map(is_spread, self.replies))
         for index, turn in enumerate(self.turns):
-            where = f" of {stage_name(index)}" if len(self.turns) > 1 and not are_many else ""
+            where = f" of {stage_name(index)}" if len(self.turns) > 1 and not self.has_many else ""
             found |= {name: role.value if name in found else f"{role}{where}" for role, name in turn.items()}
-        if are_many:
+        if self.has_many:
             found |= dict.fromkeys(self.replies, f"reply, each a {'trial' if self.are_rivals else 'turn'}")
-        return found | ({self.opening: "first prompt"} if self.opening else {})
+        others = {self.opening: "first prompt", ".".join(self.nested_model): "model"}
+        return found | {name: role for name, role in others.items() if name}
 
     def _pair(self, role: Role, names: list[str]) -> None:
         """Gives each reply the field that lies in its own list. Other fields go with the replies in order."""
@@ -111,9 +108,7 @@ def _pair_listed(turns: list[Columns], role: Role, names: list[str]) -> None:
             for turn in [turn for turn in nearest if role not in turn][:1] if len(own) > 1 else nearest:
                 turn[role] = name
         if role not in OF_A_REPLY and (bare := [turn[Role.REPLY] for turn in nearest if role not in turn]):
-            raise UserError(
-                f"--map gives no {role} for {bare[0]}. Give one for each reply in that list, in order."
-            )
+            raise UserError(f"--map gives no {role} for {bare[0]}. Give one for each reply in that list.")
 
 
 def name_words(name: str) -> list[str]:
@@ -130,7 +125,5 @@ def _by_marks(replies: Sequence[str], prompts: Sequence[str]) -> list[str]:
         fitting = [name for name in prompts if marks[name] <= set(name_words(reply))]
         found += sorted(fitting, key=lambda name: -len(marks[name]))[:1]
     if len(found) != len(replies) or set(found) != set(prompts):
-        raise UserError(
-            "these prompts cannot be paired with the rivals. Give one for each, or join them with +."
-        )
+        raise UserError("these prompts cannot be paired with the rivals. Give one each, or join them with +.")
     return found

@@ -25,9 +25,7 @@ def read_rows(
     rows: Iterable[Record], mapping: Mapping, log: LogFile, has_cells: bool
 ) -> Iterator[Conversation]:
     """Yields the conversations of the rows. With `has_cells`, every value is text, as in a spreadsheet."""
-    log.read_as |= mapping.described() | (
-        {".".join(mapping.nested_model): "model"} if mapping.nested_model else {}
-    )
+    log.read_as |= mapping.described()
     log.left_out.update(f"the field {name}, as asked" for name in mapping.roles.get(Role.IGNORE, ()))
     reader, fields = RowReader(log, mapping, has_cells), MappedFields(mapping.roles)
     rows = ((line, fields.added_to(row)) for line, row in rows)
@@ -75,9 +73,8 @@ def _margin(row: Json, said: set[str], expects_prompt: bool, prompt: str) -> str
     filled = {name: text for name, cell in row.items() if (text := text_of(cell).strip())}
     texts = list(filled.values())
     is_total = bool(texts and _TOTAL.fullmatch(texts[0]))
-    if said.isdisjoint(list(filled)[is_total:]) and (
-        len(texts) > 1 or said.isdisjoint(filled) or prompt in filled
-    ):
+    is_lone_reply = len(texts) == 1 and prompt not in filled and not said.isdisjoint(filled)
+    if said.isdisjoint(list(filled)[is_total:]) and not is_lone_reply:
         if is_total:
             return "a row of totals, with no reply"
         if all(map(_UNIT.fullmatch, texts)):

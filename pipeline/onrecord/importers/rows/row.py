@@ -99,9 +99,8 @@ class RowReader:
         for columns in self.mapping.turns:
             asked, said = (row.get(columns.get(role, "")) for role in (Role.PROMPT, Role.REPLY))
             if isinstance(asked, Spread) and isinstance(said, Spread) and len(asked) > len(said):
-                self.log.left_out[f"texts in {columns[Role.PROMPT]} beyond the last reply"] += len(
-                    asked
-                ) - len(said)
+                what = f"texts in {columns[Role.PROMPT]} beyond the last reply"
+                self.log.left_out[what] += len(asked) - len(said)
         for slot in slots:
             if seat := text_of(self.get(row, Role.SEAT)):
                 slot.values |= {Role.SEAT: seat, Role.MODEL: self._model(row)}
@@ -126,9 +125,8 @@ class RowReader:
             if slot.column not in row:
                 self.log.left_out[f"{slot.column}, in records that lack it"] += 1
                 continue
-            rival = head.copy(
-                fields=self._slots.beside(row, slot) | self._share(head.fields, small, slot, len(slots))
-            )
+            shared = self._share(head.fields, small, slot, len(slots))
+            rival = head.copy(fields=self._slots.beside(row, slot) | shared)
             rival.model = text_of(slot.values.pop(Role.MODEL, None)).strip() or head.model
             rival.fields |= present({"column": slot.part})
             if slot.label.isdecimal() or (slot.label and slot.keys and are_many):
@@ -176,10 +174,8 @@ class RowReader:
         columns, values = self.mapping.turns[0], self._slots.of(row)[0].values
         kept = {role: name for role, name in columns.items() if role is not Role.ERROR}
         if values[Role.REPLY]:  # it repeats the last message
-            chat = [
-                *chat[:-1],
-                chat[-1] | present({role.value: values.get(role) for role in (Role.REASONING, Role.FINISH)}),
-            ]
+            more = present({role.value: values.get(role) for role in (Role.REASONING, Role.FINISH)})
+            chat = [*chat[:-1], chat[-1] | more]
             kept = {role: name for role, name in kept.items() if role is Role.PROMPT}
         head.add(chat, cast=self.mapping.cast)
         opening = head.turns[0] if head.turns else head.waiting
@@ -189,9 +185,7 @@ class RowReader:
             opening.messages += asking.waiting.messages
             del kept[Role.PROMPT]
         elif values.get(Role.PROMPT):
-            self.log.note(
-                f"where a chat has its own first prompt, {columns[Role.PROMPT]} is kept as a field."
-            )
+            self.log.note(f"where a chat has its own prompt, {columns[Role.PROMPT]} is kept as a field.")
         head.fields |= {name: self.typed(row.get(name)) for name in kept.values()}
         if failure := _failure(values):
             _fail_last(head, failure, columns[Role.ERROR])
@@ -202,11 +196,8 @@ class RowReader:
         head.waiting.column = slot.column
         given = slot.values[Role.REPLY]
         is_several = isinstance(given, list) and given and all(isinstance(item, str) for item in given)
-        choices = [
-            (reply, at)
-            for reply in (given if is_several else [given])
-            for at in range(len(replies_in(reply)) or 1)
-        ]
+        replies = given if is_several else [given]
+        choices = [(reply, at) for reply in replies for at in range(len(replies_in(reply)) or 1)]
         for reply, choice in choices:
             conversation = head.copy() if len(choices) > 1 else head
             self._add_turn(conversation, slot.values | {Role.REPLY: reply}, choice)

@@ -40,9 +40,7 @@ class Slots:
     def __init__(self, mapping: Mapping) -> None:
         self._mapping, names = mapping, mapping.replies
         self._labels = dict(zip(names, _distinct_parts(names), strict=True)) if len(names) > 1 else {}
-        self._paths = [
-            parsed(name)[1] for names in mapping.roles.values() for name in names if is_spread(name)
-        ]
+        self._paths = [parsed(name)[1] for name in mapping.described() if is_spread(name)]
         # Neighbouring fields in one list take turns, as `rounds[].pro` and `rounds[].con` do.
         self._runs: list[list[Columns]] = []
         for columns in mapping.turns:

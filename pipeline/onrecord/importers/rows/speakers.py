@@ -109,3 +109,9 @@ def own_speakers(lines: list[str]) -> list[str]:
             if 1 < len(names) <= _MOST_SPEAKERS and sum(map(counts.__getitem__, names)) * 2 > counts.total():
                 return names
     return []
+
+
+def own_labels(lines: list[str]) -> list[str]:
+    """Lists every name that starts one of these lines, in any style."""
+    found = (style.match(line) for _, line in _outside_code(lines) for style in _STYLES)
+    return list(dict.fromkeys(start["name"].strip() for start in found if start))

@@ -40,9 +40,7 @@ def read_transcript(lines: list[str], labels: list[SpeakerLabel], log: LogFile) 
         log.left_out[f"line {parts[-1][2] + 1} and all after it, where nobody speaks"] = 1
     for above, part, end in parts:
         if above:
-            log.note(
-                "the text above the first speaker is kept with the trial's source, and is not a message."
-            )
+            log.note("the text above the first speaker is no message, and is kept with the trial's source.")
         model = _MODEL.search(above)
         conversation = Conversation(line=part[0].line + 1, model=model and model[1])
         conversation.extra = {"heading": above} if above else {}
