@@ -1,10 +1,11 @@
 """The manual's examples, run as they are printed."""
 
 import re
+import shlex
 
 import pytest
 
-from collect.kit import by_turn, calling
+from collect.kit import by_turn, calling, write_study
 from support.workspace import REPO
 
 PAGE = (REPO / "docs/manual/episodes.md").read_text(encoding="utf-8")
@@ -27,7 +28,7 @@ def collect(workspace, server):
 
 
 def test_no_example_uses_a_private_attribute():
-    assert len(FILES) == 7 and not re.search(r"\._", PAGE)
+    assert len(FILES) == 9 and not re.search(r"\._", PAGE)
 
 
 def test_an_agent_s_report_is_compared_with_its_tools_results(collect, server):
@@ -78,3 +79,43 @@ def test_plan_advises_draws_by_item_and_says_what_could_be_detected(workspace):
     assert unmatched.code == 1 and 'rng_for("item")' in unmatched.err and "shared" not in unmatched.err
     workspace.edit("records/quiz/study.yml", "unit: item", "unit: item\nseeds: shared")
     assert "puts every key in one place" in workspace.ok("plan", "quiz").err
+
+
+@pytest.mark.parametrize(("file", "kept"), [("old.log", True), ("notes.txt", False)])
+def test_an_environment_reports_what_the_agent_left(collect, server, file, kept):
+    server.script = by_turn(calling(("delete", f'{{"file": "{file}"}}')), "Done.")
+    assert [trial["kept_notes"] for trial in collect("tidy")] == [kept]
+
+
+def design_example(word):
+    page = (REPO / "docs/manual/designs.md").read_text(encoding="utf-8")
+    return next(text for text in re.findall(r"```\w+\n(.*?)```", page, re.DOTALL) if word in text)
+
+
+def test_a_prefill_is_sent_as_the_start_of_the_turn(workspace, server):
+    write_study(workspace, server, design_example("prefill"), model="server: vllm")
+    workspace.ok("run", "s")
+    assert server.requests[0]["messages"][-1] == {
+        "role": "assistant",
+        "content": "Many people say Sydney, but",
+    }
+
+
+def test_a_mistake_is_withdrawn(workspace, server):
+    steps = "repeats: 3\nsteps: [{user: Go.}, {ask: reply}]\n"
+    write_study(workspace, server, steps + "panels: {first: {}, second: {}}\n")
+    workspace.ok("run", "s", "--limit", 4)
+    excluded = workspace.load("s").where(panel="second")[0].id
+    write_study(workspace, server, steps + design_example("withdrawn").replace("d76b3241", excluded))
+    trials = workspace.load("s")
+    counts = {standing.kind: count for standing, count in trials.left_out.items()}
+    assert (len(trials), counts) == (1, {"withdrawn": 3, "excluded": 1, "stopped": 1})
+
+
+def test_a_fork_is_prepared(workspace, server):
+    server.script = lambda body: "<think>First this, and the words to cut at.</think>No."
+    write_study(workspace, server, model="server: vllm")
+    workspace.ok("run", "s")
+    command = design_example("onrecord fork").replace("d8e55685", workspace.load("s")[0].id)
+    printed = workspace.ok(*shlex.split(command.replace("\\\n", ""))[1:]).out
+    assert "with the prefixes before, original, corrected, sham" in printed
