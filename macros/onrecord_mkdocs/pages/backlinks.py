@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from onrecord.evidence.kinds import Chart, Conversation, Quotation, Text, TrialLink, TrialSet, within
+from onrecord.evidence.kinds import Chart, Quotation, Text, TrialLink, TrialSet, WholeTrial, within
 from onrecord.verify.checker import Checker
 from onrecord.verify.writeup import Citation, WriteUp
 from onrecord_mkdocs.pages.escaping import Mark
@@ -75,7 +75,7 @@ class Backlinks:
             studies.add(passage.trial.study.name)
             alike = evidence.also
             sets = [alike, evidence.chosen and evidence.chosen.trials]
-        elif isinstance(evidence, Conversation | TrialLink):
+        elif isinstance(evidence, WholeTrial | TrialLink):
             self.trials.setdefault(evidence.trial.id, CitedTrial()).citers.setdefault(page, (url, title))
             studies.add(evidence.trial.study.name)
         elif isinstance(evidence, Chart):

@@ -10,7 +10,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from onrecord.base.cache import Cache
-from onrecord.evidence.kinds import PLACEHOLDER, Chart, Conversation, Evidence, Grid, Quotation
+from onrecord.evidence.kinds import PLACEHOLDER, Chart, Evidence, Grid, Quotation, WholeTrial
 from onrecord.verify.checker import Checker
 from onrecord.verify.writeup import Citation
 from onrecord_mkdocs.pages.charts import drawings_of
@@ -57,7 +57,7 @@ class EvidenceRenderer:
             extras = {"drawings": drawings_of(evidence, root, anchor, self._charts), "label": label}
         elif isinstance(evidence, Grid):
             extras = {"label": label}
-        elif isinstance(evidence, Conversation):
+        elif isinstance(evidence, WholeTrial):
             extras = {"turns": turns_of(evidence.trial, {}), "messages": messages_html}
         elif evidence.kind == "external":
             extras = {"block": block}
