@@ -96,12 +96,12 @@ def test_a_counted_number_opens_its_rows_and_one_tied_to_a_study_its_trials(poke
     poker.write("scores.csv", "\n".join(["model,case,passed", *rows, ""]))
     poker.edit("mkdocs.yml", "onrecord]", "{onrecord: {results: [scores.csv]}}]")
     poker.page("# Counts\n\nalder passed 3 cases.\n\nIt paid to verify 11 times.\n")
-    counted = "scores.csv#length([?model=='alder' && passed==`true`])"
+    counted = "scores.csv#count([?model=='alder' && passed==`true`])"
     poker.ok("pin", "docs/index.md:3", "--words", "3", "--to", counted)
-    poker.ok("pin", "docs/index.md:5", "--words", "11", "--to", "study:poker#length([?decision=='VERIFY'])")
+    poker.ok("pin", "docs/index.md:5", "--words", "11", "--to", "study:poker#count([?decision=='VERIFY'])")
     assert poker.build("--strict").code == 0
     rows_page, trials_page = re.findall(
         r'class="or-number or-tied" href="([^"]+)"', poker.read("site/index.html")
     )
     assert "alder" in poker.read(f"site/{rows_page}") and "birch" not in poker.read(f"site/{rows_page}")
-    assert poker.ids["HOSTILE"] in poker.read(f"site/{trials_page}")
+    assert ">11 trials<" in poker.read(f"site/{trials_page}")

@@ -80,7 +80,9 @@ class CitedResults:
     def sets(self, tie: Tie) -> list[TrialSet]:
         """Lists the trials behind a number that is tied to a study."""
         sets = [source for source in self._sources[tie] if isinstance(source, TrialSet)]
-        return masked_evidence(sets, self._views)
+        return masked_evidence(
+            [trials for trials in sets if any(group.ids for group in trials.groups)], self._views
+        )
 
     def credit(self, quotation: RecordQuotation) -> tuple[str, str]:
         """Gives who said some words, or "" if that is not on record, and where they stand."""

@@ -46,7 +46,10 @@ def init(
         list[Path] | None,
         typer.Option(metavar="PATH", help="With --from, a file or folder of its results. May be repeated."),
     ] = None,
-    more_results: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_results: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="More results, as a shell gives for --against logs/*."),
+    ] = None,
 ) -> None:
     """Start a project, from a post and its results or else with a small real study.
 
@@ -63,7 +66,6 @@ def init(
     if empty or post:
         files = {name: data for name, data in files.items() if not name.startswith(_EXAMPLE)}
     if post and against:
-        # A shell turns `--against logs/*.jsonl` into one option and more arguments.
         _start_from(post, [*against, *(more_results or ())], folder, files)
         return
     _require_room(folder, files)
