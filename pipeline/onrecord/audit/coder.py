@@ -11,7 +11,6 @@ from onrecord.design.codebook import Question, reasoning_stage
 from onrecord.design.templates import names_in, render
 from onrecord.score.audits import Audit
 from onrecord.score.judges import label_in
-from onrecord.score.stage import Stage
 from onrecord.score.study import Study
 
 _QUOTE = "a few words copied exactly from the text"
@@ -44,8 +43,8 @@ async def _label(shown: ShownTrials, episode: Episode) -> None:
         given = {"text": text, "prompt": shown.stages(trial)[0].prompt, **seen}
         return render(prompt, {name: value for name, value in given.items() if value is not None})
 
-    async def ask(name: str, user: str) -> Stage:
-        """What was answered is replayed as it was sent, since the study's masks may have changed since."""
+    async def ask(name: str, user: str) -> object:
+        """Gives the judge's answer. One on record is replayed as it was asked, as masks may have changed."""
         system, recorded = "" if episode.stages else filled(book.instructions), reading.stages.get(name)
         if recorded and recorded.answered:
             sent = {message.role: message.content for message in recorded.messages}
@@ -53,7 +52,7 @@ async def _label(shown: ShownTrials, episode: Episode) -> None:
         if system:
             episode.system(system)
         episode.user(user)
-        return await episode.ask(name)
+        return (await episode.ask(name)).value
 
     opening = [shown.context(trial)]
     if not (audit.templates and any("text" in names_in(prompt) for prompt in book.prompts[:2])):
@@ -66,7 +65,7 @@ async def _label(shown: ShownTrials, episode: Episode) -> None:
         messages[0], opening = "\n\n".join(filter(None, [*opening, messages[0]])), []
         if question.reason:
             await ask(reasoning_stage(name), messages[0])
-        earlier[name], _ = label_in(question, (await ask(name, messages[-1])).value)
+        earlier[name], _ = label_in(question, await ask(name, messages[-1]))
 
 
 def runnable(audit: Audit, unmasked: bool = False) -> Study:

@@ -198,7 +198,7 @@ def _cells(audit: Audit, row: object, path: Path, line: int) -> dict[str, str]:
         raise UserError("each row needs `trial` and a label for each question.", path, line)
     questions = audit.book.questions
     names = {column_key(name): name for name in (*_GIVEN, *questions, *(f"{q} quote" for q in questions))}
-    cells = {names.get(column_key(name), name): text_of(value).strip() for name, value in row.items()}
+    cells = {names.get(column_key(name), str(name)): text_of(value).strip() for name, value in row.items()}
     added = {name: cells.pop(name) for name in list(cells) if column_key(name) not in names}
     absent = [key for key, name in names.items() if name not in cells and name != "comment"]
     for name in added:

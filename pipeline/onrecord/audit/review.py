@@ -88,7 +88,7 @@ class Review:
         if book.reads_transcripts:
             return None
         [stage] = self._audit.stages_of(trial)
-        parts = {book.part}
+        parts: set[str] = {book.part}
         if book.context != "none":
             used_tools = book.part == "answer" and len(stage.answered) > 1
             parts |= {"prompt", "calls", "delivery"} if used_tools else {"prompt"}

@@ -67,7 +67,7 @@ def detectable_deviations(
     first, second = (sizes[0], sizes[0]) if paired else sizes
     freedom = first - 1 if paired else first + second - 2
     error, needed = math.sqrt(1 / first + 1 / second), stdtrit(freedom, (1 + level) / 2)
-    return _least(lambda gap: 1 - nctdtr(freedom, gap / error, needed), power, start=error, most=100)
+    return _least(lambda gap: 1 - float(nctdtr(freedom, gap / error, needed)), power, start=error, most=100)
 
 
 def _least(power_at: Callable[[float], float], power: float, start: float, most: float) -> float | None:

@@ -70,7 +70,7 @@ def percentage(share: Number, digits: int | None = None) -> str:
 
 def as_points(gap: Number, digits: int | None = None) -> str:
     """Writes a difference of two shares in percentage points, by the same rule and with no unit."""
-    return percentage(round(gap, 12), digits).removesuffix("%")
+    return percentage(round(float(gap), 12), digits).removesuffix("%")
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,9 @@ class ExpectedNumber:
             return bool(_BOUNDS[self.bound](actual, self.number))
         rounding = Fraction(10) ** -self.places / 2
         return abs(actual - self.number) <= max(rounding, self.tolerance)
+
+
+Typed = ExpectedNumber
 
 
 def ratio_in(text: str) -> tuple[int, int] | None:
