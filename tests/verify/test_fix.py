@@ -3,8 +3,6 @@ import re
 
 import pytest
 
-from onrecord.verify.fix import fix
-
 BEFORE = """\
 \ufeff---
 title: Kept
@@ -64,7 +62,7 @@ def test_fix_leaves_a_risky_repair_alone_with_its_reason(poker, page, reason):
 
 def fixed(check_text, text):
     checker, path = check_text(text)
-    results = fix(path.parent, checker)
+    results = checker.fix_quotations(path.parent)
     return path.read_text("utf-8"), results
 
 

@@ -11,7 +11,7 @@ def counted(monkeypatch, module, name):
 
 
 def holding(quotations, texts):
-    searching = search.Search(quotations)
+    searching = search.QuotationSearch(quotations)
     held = [searching.scan(text).held for text in texts]
     return {
         typed: [text for text, some in zip(texts, held, strict=True) if typed in some] for typed in quotations

@@ -182,7 +182,6 @@ def check(
 ) -> None:
     """Give every quotation and number of a write-up a verdict, as a build would."""
     from onrecord.verify import summary
-    from onrecord.verify.fix import fix as repair
     from onrecord.verify.pinning import fix_numbers, pin_advice
     from onrecord.verify.report import report
 
@@ -192,7 +191,7 @@ def check(
     options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files or (), against, options)
     checker, problems = checking.run()
-    results = repair(checking.base, checker) if fix else []
+    results = checker.fix_quotations(checking.base) if fix else []
     for result in results:
         tell(result)
     if any(result.changed for result in results):
@@ -249,7 +248,7 @@ def accept(
 ) -> None:
     """Record that some quotations or numbers are not from the runs. The write-up itself is not changed."""
     from onrecord.verify.accepting import Request, accept_spans
-    from onrecord.verify.faults import clipped
+    from onrecord.verify.quotations.messages import clipped
 
     if not reason.strip():
         raise UserError('give a reason that readers will understand, such as --reason "an invented example".')

@@ -12,7 +12,7 @@ from onrecord.evidence.passages import BY_PREFERENCE, Passage
 from onrecord.publish.view import view_of
 from onrecord.score.library import Library
 from onrecord.text.match import first_match
-from onrecord.text.search import Search
+from onrecord.text.search import QuotationSearch
 
 SomePassage = TypeVar("SomePassage", bound=AnyPassage)
 
@@ -67,7 +67,7 @@ class Corpus:
                             yield Passage(trial, stage, part), text
 
     def _search(self, quotations: list[str]) -> None:
-        search = Search[Passage](quotations)
+        search = QuotationSearch[Passage](quotations)
         holding: dict[str, list[Passage]] = {typed: [] for typed in quotations}
         for passage, text in self._passages():
             scan = search.scan(text)

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from onrecord.base.errors import UserError
-from onrecord.base.files import KEEP, MAX_LINE, open_text, provenance, read_text, readable
+from onrecord.base.files import (
+    KEEP,
+    MAX_DEPTH,
+    MAX_LINE,
+    open_text,
+    provenance,
+    read_text,
+    readable,
+    too_deep,
+)
 from onrecord.base.jsonio import loads
 from onrecord.base.jsonstream import JsonStream
 from onrecord.base.tables import Table, read_table
 from onrecord.base.values import text_of
 from onrecord.base.workbooks import sheet_names
-from onrecord.results.records import Keys, Record, records_in
+from onrecord.results.keys import Keys, expression
 
 MAX_FILE = 8 * 2**30
 MAX_YAML = 16 * 2**20
@@ -51,6 +62,60 @@ _SHAPES = {
 }
 
 
+@dataclass(eq=False, slots=True)
+class Record:
+    """One row, one item of a list, one object, or some lines of a file."""
+
+    file: ResultFile
+    keys: Keys  # where it stands in the file's document
+    data: Any  # plain JSON: usually an object, and a string for lines of text
+    line: int | None = None  # where it starts, if the file has lines or rows
+    outer: Record | None = None  # the object in which it stands, which may hold a run's settings
+
+    @property
+    def place(self) -> str:
+        """Says where it stands in its file, as "line 12" or "results[3]". It is empty for a whole file."""
+        if self.line is None:
+            return expression(self.keys)
+        if len(self.keys) > 1:
+            return f"sheet {self.keys[0]}, row {self.line}"
+        return f"line {self.line}"
+
+    @property
+    def row(self) -> int | None:
+        """Its position, if its file is a plain list of rows."""
+        return self.keys[0] if len(self.keys) == 1 and isinstance(self.keys[0], int) else None
+
+    def fields(self) -> list[tuple[Keys, Any]]:
+        """Lists every string, number, truth value and null in it, each with its keys within the record."""
+        found: list[tuple[Keys, Any]] = []
+        self._collect(self.data, (), found)
+        return found
+
+    def _collect(self, part: Any, keys: Keys, found: list[tuple[Keys, Any]]) -> None:
+        if len(keys) > MAX_DEPTH:
+            raise too_deep(self.file.path, self.line)
+        if not isinstance(part, dict | list):
+            found.append((keys, part))
+            return
+        for key, inner in part.items() if isinstance(part, dict) else enumerate(part):
+            if type(inner) is dict or type(inner) is list:
+                self._collect(inner, (*keys, key), found)
+            else:
+                found.append(((*keys, key), inner))
+
+    def texts(self) -> list[tuple[Keys, str]]:
+        return [(keys, value) for keys, value in self.fields() if type(value) is str and value]
+
+    def values(self) -> list[tuple[Keys, int | float]]:
+        """Lists its finite numbers."""
+        return [
+            (keys, value)
+            for keys, value in self.fields()
+            if type(value) is int or (type(value) is float and math.isfinite(value))
+        ]
+
+
 class ResultFile:
     """A file that is read afresh, as a stream, each time that its records are asked for."""
 
@@ -58,9 +123,6 @@ class ResultFile:
         self.path = path
         self.name = name  # as reports and pages show it
         self.damage: UserError | None = None  # the first fault that reading it met
-
-    def __repr__(self) -> str:
-        return f"ResultFile({self.name!r})"
 
     @functools.cached_property
     def sha256(self) -> str:
@@ -88,7 +150,7 @@ class ResultFile:
                     if keys:
                         yield Record(self, keys, part, line)
                     else:
-                        yield from records_in(self, part)
+                        yield from _records_in(self, part)
         except UserError as error:
             self.damage = self.damage or error
 
@@ -177,6 +239,35 @@ class ResultFile:
                     yield from map(_plain, batch.to_pylist())
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             raise UserError(f"the Parquet file is damaged or cut off ({error}).", self.path) from None
+
+
+def _records_in(
+    file: ResultFile, part: Any, keys: Keys = (), outer: Record | None = None
+) -> Iterator[Record]:
+    """Divides a document into records, so that each of its values stands in exactly one.
+
+    An item of a list is a record, with all that it holds. An object that stands in no list is a record of
+    its own plain fields.
+    """
+    if len(keys) > MAX_DEPTH:
+        raise too_deep(file.path)
+    if isinstance(part, list):
+        yield from (Record(file, (*keys, index), item, None, outer) for index, item in enumerate(part))
+    elif not isinstance(part, dict):
+        yield Record(file, keys, part, None, outer)
+    else:
+        if plain := {key: value for key, value in part.items() if not _holds_records(value)}:
+            outer = Record(file, keys, plain, None, outer)
+            yield outer
+        for key, value in part.items():
+            if key not in plain:
+                yield from _records_in(file, value, (*keys, key), outer)
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value)
+    return isinstance(value, dict)
 
 
 def _numbered(

@@ -31,7 +31,7 @@ _FOLDED_AWAY = re.compile(
 )
 
 
-class Edit(NamedTuple):
+class _Change(NamedTuple):
     new_start: int
     new_end: int
     old_start: int
@@ -42,11 +42,11 @@ class Rewriting:
     """One rewriting of a text, and the offsets between the two versions."""
 
     def __init__(self, text: str, changes: Iterable[tuple[int, int, str]]) -> None:
-        self._edits: list[Edit] = []
+        self._edits: list[_Change] = []
         pieces, done, shift = [], 0, 0
         for start, end, replacement in changes:
             pieces += [text[done:start], replacement]
-            self._edits.append(Edit(start + shift, start + shift + len(replacement), start, end))
+            self._edits.append(_Change(start + shift, start + shift + len(replacement), start, end))
             shift += len(replacement) - (end - start)
             done = end
         self.text = "".join([*pieces, text[done:]])

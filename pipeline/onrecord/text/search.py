@@ -33,7 +33,7 @@ class Scan(NamedTuple):
     shingles: frozenset[int]  # the short runs of their letters that it has
 
 
-class Search(Generic[Where]):
+class QuotationSearch(Generic[Where]):
     """Tells which quotations a text holds, and keeps the texts that come closest to the others."""
 
     def __init__(self, quotations: Collection[str]) -> None:

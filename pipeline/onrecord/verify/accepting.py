@@ -10,8 +10,8 @@ from onrecord.base.errors import UserError
 from onrecord.text.fold import fold
 from onrecord.verify.accepted import Accepted, can_be_accepted
 from onrecord.verify.checker import Checker
-from onrecord.verify.faults import clipped
 from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.quotations.messages import clipped
 
 Item = Entry | Number
 

@@ -17,8 +17,9 @@ from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
 from onrecord.results import Results
 from onrecord.score.library import Library
-from onrecord.verify.checker import MACRO_CALL, Checker
-from onrecord.verify.ledger import Sighting, Source
+from onrecord.verify.checker import Checker
+from onrecord.verify.ledger import PlacedSpan, Source
+from onrecord.verify.pages import MACRO_CALL
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeup import WriteUp
 from onrecord.verify.writeups import MARKDOWN, documents_of, reader_of
@@ -87,11 +88,12 @@ def _read_markdown(checker: Checker, text: str, name: str) -> WriteUp:
     macros_run = (
         checker.has_project and meta.get("render_macros") is not False and bool(MACRO_CALL.search(text))
     )
-    writeup, body = checker.begin(source, name, meta, macros_run)
-    checker.finish(writeup, checker.render(body, meta) if macros_run else body)
+    page = checker.page(source, name, meta, macros_run)
+    page.finish(page.render(page.text, meta) if macros_run else page.text)
+    writeup = page.writeup
     if not writeup.opted_out:
         whole, front_matter = Source(name, text), in_skipped(text, 0, len(text) - len(source.text))
-        writeup.sightings += [Sighting(span, whole.place(span.start), whole) for span in front_matter.quoted]
+        writeup.spans += [PlacedSpan(span, whole.place(span.start), whole) for span in front_matter.quoted]
     return writeup
 
 

@@ -15,7 +15,7 @@ from onrecord.evidence.cited import AnyPassage, RecordQuotation
 from onrecord.evidence.kinds import Quotation, Quotations
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.text.overlap import Overlap
-from onrecord.verify.quotations.speakers import Speaker
+from onrecord.verify.attribution import Speaker
 from onrecord.verify.spans import Form, Quoted, Typed
 from onrecord.verify.ties import Tie
 
@@ -68,20 +68,20 @@ class Source:
 
 
 @dataclass(eq=False)
-class Block(Quotations):
+class QuotationBlock(Quotations):
     """A blockquote that was taken out of its page. It gets one entry, or one for each speaker's turn."""
 
     entries: list[Entry] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class PlacedSpan:
     """A quoted span in a write-up."""
 
     span: Quoted
     place: Place
     source: Source | None = None  # what its offsets count in, or None if a macro wrote it
-    block: Block | None = None
+    block: QuotationBlock | None = None
 
     def place_of(self, part: Quoted) -> Place:
         if self.source is None or not self.source.text[self.span.start : part.start].count("\n"):
@@ -110,7 +110,7 @@ class Entry:
     text: str
     status: Status
     span: Quoted | None = None  # None for a macro
-    sighting: Sighting | None = None
+    placed: PlacedSpan | None = None
     speaker: Speaker = field(default_factory=Speaker)  # whom the write-up credits
     quotation: Quotation | None = None  # where the words were found, in whoever's mouth
     cited: RecordQuotation | None = None  # the same, where they stand in a file of results and in no study
@@ -126,6 +126,11 @@ class Entry:
         return self.span.form if self.span else Form.MACRO
 
     @property
+    def source(self) -> Source | None:
+        """The text in which the offsets of `span` count, unless a macro wrote the words."""
+        return self.placed.source if self.placed else None
+
+    @property
     def evidence(self) -> Quotation | RecordQuotation | None:
         return self.quotation or self.cited
 
@@ -139,7 +144,7 @@ class Entry:
     @property
     def is_lifted(self) -> bool:
         """Whether it is a blockquote's own words, which a page prints from the records."""
-        return bool(self.sighting and self.sighting.block) and self.form is Form.BLOCK
+        return bool(self.placed and self.placed.block) and self.form is Form.BLOCK
 
 
 @dataclass(eq=False)
@@ -155,3 +160,8 @@ class Number:
     note: str = ""
     tie: Tie | None = None  # its source, if it agrees or differs
     lost_source: str = ""  # the address that it is pinned to, if that gives no value now
+
+
+# OLD
+Sighting, Block = PlacedSpan, QuotationBlock
+Entry.sighting = property(lambda entry: entry.placed)  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,28 +11,24 @@ from typing import Any
 import jinja2
 
 from onrecord.base.errors import RecordsError, Severity, UserError, display_path, suggest
-from onrecord.evidence.kinds import Evidence, citing
+from onrecord.evidence.kinds import PLACEHOLDER_START, Evidence, citing
 from onrecord.evidence.macros import MACROS, Context
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify import templating
-from onrecord.verify.ledger import Block, Place
-from onrecord.verify.writeup import WriteUp
+from onrecord.verify.ledger import Place, QuotationBlock
+from onrecord.verify.writeup import Citation, WriteUp
 
 _BRACES = "To show braces as they are, put {% raw %} and {% endraw %} round them."
 
 
 class Runner:
-    """`current` gives the page that is being read, and `cite` the placeholder for a piece of evidence."""
+    """Holds the evidence that all pages cite. `writeup` is the page whose macros are being run."""
 
-    def __init__(
-        self,
-        library: Library,
-        environment: jinja2.Environment,
-        current: Callable[[], WriteUp],
-        cite: Callable[[Evidence, Place], str],
-    ) -> None:
-        self._current, self._cite = current, cite
+    writeup: WriteUp
+
+    def __init__(self, library: Library, environment: jinja2.Environment) -> None:
+        self.citations: list[Citation] = []
         self.environment = templating.prepared(environment, self._undefined)
         context = Context(
             library,
@@ -44,9 +41,19 @@ class Runner:
         self.macros = {**macros, "onrecord": SimpleNamespace(**macros)}
         self.environment.globals = {**self.macros, **environment.globals}
 
-    def render(self, text: str, variables: Mapping[str, Any]) -> str:
-        writeup = self._current()
-        token = citing.set(lambda evidence: self._cite(evidence, self._here()))
+    def cite(self, writeup: WriteUp, evidence: Evidence, place: Place) -> str:
+        """Notes that a page cites some evidence, and gives the placeholder that stands for it there."""
+        writeup.citations.append(Citation(evidence, writeup, place, f"evidence-{len(writeup.citations) + 1}"))
+        self.citations.append(writeup.citations[-1])
+        return f"{PLACEHOLDER_START}{len(self.citations) - 1}x"
+
+    def citation(self, placeholder: re.Match[str]) -> Citation | None:
+        index = int(placeholder[1])
+        return self.citations[index] if index < len(self.citations) else None
+
+    def render(self, writeup: WriteUp, text: str, variables: Mapping[str, Any]) -> str:
+        self.writeup = writeup
+        token = citing.set(lambda evidence: self.cite(writeup, evidence, self._here()))
         try:
             page = self.environment.from_string(text).make_module(dict(variables))
             writeup.values |= {name: value for name, value in vars(page).items() if not name.startswith("_")}
@@ -66,17 +73,17 @@ class Runner:
     def _place(self, filename: str | None, line: int) -> Place:
         if filename and filename != "<template>":
             return Place(display_path(Path(filename)), line)
-        source = self._current().source
+        source = self.writeup.source
         return Place(source.file, source.offset + line)
 
     def _here(self) -> Place:
         return self._place_in(templating.calling_line())
 
     def _place_in(self, found: tuple[jinja2.Template, int] | None) -> Place:
-        return self._place(found[0].filename, found[1]) if found else self._current().source.place(0)
+        return self._place(found[0].filename, found[1]) if found else self.writeup.source.place(0)
 
     def _report(self, message: str, severity: Severity = Severity.ERROR, advice: bool = False) -> None:
-        self._current().report(self._here(), message, severity, advice)
+        self.writeup.report(self._here(), message, severity, advice)
 
     def _undefined(self, undefined: jinja2.Undefined) -> None:
         name = undefined._undefined_name
@@ -97,8 +104,8 @@ class Runner:
             try:
                 return context.call(name, args, kwargs)
             except UnmatchedQuote as call:
-                block = Block()
-                self._current().unmatched.append((self._here(), call, block))
+                block = QuotationBlock()
+                self.writeup.unmatched.append((self._here(), call, block))
                 return block
             except (Unavailable, RecordsError):
                 self._report(f"{name}(...) cannot be checked while a study's records or design are at fault.")

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from onrecord.base.errors import Problem, listed, plural
 from onrecord.verify.checker import Checker
 from onrecord.verify.coverage import found_lines
-from onrecord.verify.faults import WAY_OUT
 from onrecord.verify.ledger import Status
+from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
 
 _UNVERIFIED = {

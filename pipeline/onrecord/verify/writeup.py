@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from onrecord.base.errors import Problem, Severity
 from onrecord.evidence.kinds import Evidence
 from onrecord.evidence.macros.quotes import UnmatchedQuote
-from onrecord.verify.ledger import Block, Entry, Number, Place, Sighting, Source
+from onrecord.verify.ledger import Entry, Number, Place, PlacedSpan, QuotationBlock, Source
 
 __all__ = ["Citation", "Place", "Source", "WriteUp"]
 
@@ -40,11 +40,11 @@ class WriteUp:
     markdown: str = ""  # after macros and snippets, with a placeholder for each piece of evidence
     html: str = ""  # the same, after Markdown
     values: dict[str, object] = field(default_factory=dict)  # what the page names with `set`
-    sightings: list[Sighting] = field(default_factory=list)  # its quoted spans, before they are judged
+    spans: list[PlacedSpan] = field(default_factory=list)  # its quoted spans, before they are judged
     ledger: list[Entry] = field(default_factory=list)
     numbers: list[Number] = field(default_factory=list)
     # Its failed `quote` macros, each with what stands in the page for it.
-    unmatched: list[tuple[Place, UnmatchedQuote, Block]] = field(default_factory=list)
+    unmatched: list[tuple[Place, UnmatchedQuote, QuotationBlock]] = field(default_factory=list)
     hand_typed: list[tuple[Place, str]] = field(default_factory=list)  # its unchecked results
     callouts: int = 0
     pictures: int = 0  # which are not checked

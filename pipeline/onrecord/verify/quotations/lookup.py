@@ -19,7 +19,7 @@ from onrecord.evidence.corpus import Corpus, preference, with_speaker
 from onrecord.results import Keys, Record, ResultFile, Results, Shape
 from onrecord.score.library import Library
 from onrecord.text.overlap import related
-from onrecord.text.search import Search
+from onrecord.text.search import QuotationSearch
 from onrecord.verify.quotations.drafts import Prose, drafts
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _ALIKE_KEPT = 3  # records of one file and model that hold the same quotations
 _BLOCK, _LEAST_OVERLAP = 24_000, 8_000  # characters
 
 
-class Lookup:
+class QuotationLookup:
     """`options` say how to read files as trials, if the user gave any."""
 
     def __init__(self, library: Library, results: Results, options: Options | None = None) -> None:
@@ -89,7 +89,7 @@ class Lookup:
         self._closest |= closest
 
     def _search_records(self, quotations: list[str]) -> tuple[Places, Places]:
-        search = Search[RecordPassage](quotations)
+        search = QuotationSearch[RecordPassage](quotations)
         holding: Places = {typed: [] for typed in quotations}
         overlap = max(_LEAST_OVERLAP, 2 * max(map(len, quotations)))
         for file in self.results:
@@ -106,7 +106,9 @@ class Lookup:
         }
         return holding, closest
 
-    def _scan(self, record: Record, search: Search[RecordPassage]) -> list[tuple[str, RecordPassage]]:
+    def _scan(
+        self, record: Record, search: QuotationSearch[RecordPassage]
+    ) -> list[tuple[str, RecordPassage]]:
         try:
             texts = record.texts()
         except UserError as error:
@@ -131,7 +133,7 @@ class Lookup:
         )
         if not rows:
             return
-        search = Search[RecordPassage](holding)
+        search = QuotationSearch[RecordPassage](holding)
         in_trials: Places = defaultdict(list)
         for passage in self.trials.passages(rows):
             self.models.update(passage.models)

@@ -1,4 +1,4 @@
-"""Whom a write-up credits with a quotation, and which stored passages that allows."""
+"""Finds who is said to speak, from a quotation's label or the words round it."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import replace
 
 from onrecord.design.titles import value_title
-from onrecord.evidence.cited import AnyPassage
-from onrecord.evidence.passages import Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import PRONOUN
+from onrecord.verify.attribution import Speaker, SpeakerRole
 from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.writeups.turns import label_before
 
@@ -73,80 +71,11 @@ _ASIDE = re.compile(r"[(（][^()（）]*[)）]|[\W\d_]+")
 _Name = tuple[str, list[str]]  # a model, and the tokens of one of its names
 
 
-class Role(Enum):
-    ASKER = auto()
-    MODEL = auto()
-
-
-@dataclass(frozen=True)
-class Speaker:
-    models: frozenset[str] = frozenset()  # empty if no model is named
-    role: Role | None = None
-    named: str = ""  # the write-up's words for the speaker
-    leans_to_prompt: bool = False
-    as_answer: bool = False  # whether the words are given as the answer, and so are not reasoning
-    is_unknown: bool = False  # whether `named` is a name that no record has
-    is_other: bool = False  # whether it is a recorded family's name, with a version or tier that none has
-
-    @property
-    def name(self) -> str:
-        return self.named.strip("*_`[]—–-:： ")
-
-    @property
-    def is_asker(self) -> bool:
-        """Whether the words are introduced as what a model was given."""
-        return self.role is Role.ASKER or self.leans_to_prompt
-
-    def hint(self, passage: AnyPassage) -> str:
-        """Says how to have this speaker checked, whom the record of a passage does not name."""
-        if isinstance(passage, Passage):
-            remedy = "If that is your name for a model, list it under `aliases` in study.yml"
-        elif passage.models or passage.supplied:
-            remedy = f"The record has: {passage.speaker()}"
-        else:
-            remedy = "With --against, name each file's model with --set model=NAME, {file} or {folder}"
-        return f'no record names "{self.name}", so the speaker was not checked. {remedy}'
-
-    def complaint(self, places: list[AnyPassage]) -> str:
-        """What is said of words that stand only in these places, where this speaker did not say them."""
-        if replace(self, as_answer=False).allowed(places):
-            return "these words are given as the answer, but stand only in reasoning"
-        if self.models or self.is_other:
-            return f"these words are credited to {self.name}, who did not write them"
-        if self.role is Role.ASKER:
-            return "these words are given as a prompt, but only a model wrote them"
-        return "these words are given as a reply, but no model wrote them"
-
-    def allowed(self, places: list[AnyPassage]) -> list[AnyPassage]:
-        """Those of the places in which this speaker could have said the words, likeliest first."""
-        is_anyone = not (self.models or self.is_other)
-        own = [
-            place
-            for place in places
-            if is_anyone or not place.models or not self.models.isdisjoint(place.models)
-        ]
-        own = [place for place in own if not (self.as_answer and place.part == "reasoning")]
-        generated = [place for place in own if place.generated]
-        # A text of unknown role may be a prompt, which any model may have been given.
-        unknown = [place for place in (places if self.is_asker else own) if not place.part]
-        if self.role is Role.MODEL:
-            return generated + unknown
-        supplied = [place for place in own if place.supplied] or [place for place in places if place.supplied]
-        if self.role is Role.ASKER:
-            return supplied + unknown
-        if self.leans_to_prompt:
-            return supplied + generated + unknown
-        # Where models talk to each other, one's reply is the other's prompt, and is still not the other's.
-        if self.models and any(place.generated for place in places):
-            supplied = [place for place in supplied if place.turn == 0]
-        return generated + supplied + unknown
-
-
-def role_of(label: str) -> Role | None:
+def role_of(label: str) -> SpeakerRole | None:
     words = " ".join(_ASIDE.sub(" ", label.lower()).split())
     if re.fullmatch(_USER, words):
-        return Role.ASKER
-    return Role.MODEL if re.fullmatch(_MODEL, words) else None
+        return SpeakerRole.ASKER
+    return SpeakerRole.MODEL if re.fullmatch(_MODEL, words) else None
 
 
 def _tokens(name: str) -> list[str]:
@@ -165,7 +94,7 @@ def _without_further(fitting: list[_Name], used: list[str], word: str) -> list[_
     return fitting
 
 
-class Names:
+class ModelNames:
     """The recorded models, by all that a write-up may call them."""
 
     def __init__(
@@ -190,7 +119,9 @@ class Names:
         self.mentions = functools.lru_cache(4096)(self._mentions)
 
     @classmethod
-    def of(cls, library: Library, models: Iterable[str], seats: Callable[[], set[str]], prose: str) -> Names:
+    def of(
+        cls, library: Library, models: Iterable[str], seats: Callable[[], set[str]], prose: str
+    ) -> ModelNames:
         """`models` and `seats` are those that files of results name."""
         spellings = defaultdict(set, {model: {model} for model in models})
         for study in library.studies.values():
@@ -254,13 +185,13 @@ class Names:
         nearest = next((words for words in span.around if words), "")
         label = span.label or span.attribution
         role = role_of(label or label_before(nearest))
-        if role is Role.ASKER:
+        if role is SpeakerRole.ASKER:
             return Speaker(role=role)
         for words in (span.label, span.attribution):
             models = self.in_label(words)
             if (models or self.mentions(words)) and (span.form is Form.BLOCK or not _ASKS.search(words)):
                 asks = bool(_ASKS.match(words.lstrip("*_— ")))
-                role = None if asks else Role.MODEL
+                role = None if asks else SpeakerRole.MODEL
                 return Speaker(models, role, words, asks, _is_answer(words), is_other=not models)
         if label and role is None and span.form in (Form.BLOCK, Form.FENCE):
             if _ASKS.match(label.lstrip("*_— ")):
@@ -272,7 +203,7 @@ class Names:
         stated = _REPLIES.search(clause) or self.mentions(clause) or _ANY_MODEL.search(clause)
         is_addressed = bool(self.mentions(clause)) and not speaker.named
         if alone and stated and not asks and not is_addressed:
-            speaker = replace(speaker, role=Role.MODEL)
+            speaker = replace(speaker, role=SpeakerRole.MODEL)
         if alone and not asks and not _REASONS.search(nearest):
             speaker = replace(speaker, as_answer=_is_answer(clause))
         said = _NAMED_SPEAKER.search(clause)

@@ -11,7 +11,7 @@ from onrecord.evidence.corpus import exactly
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
 from onrecord.text.words import word_count, words_of
-from onrecord.verify.quotations.speakers import Names
+from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.spans import FEWEST_WORDS, Form, Quoted
 from onrecord.verify.writeups.marks import marked
 from onrecord.verify.writeups.outline import blanked
@@ -32,7 +32,7 @@ class Splitter:
         self,
         found: Callable[[Quoted], tuple[str, list[AnyPassage]]],
         shared: Callable[[Quoted], int],
-        names: Names,
+        names: ModelNames,
     ) -> None:
         self._found, self._shared, self._names = found, functools.cache(shared), names
 

@@ -20,10 +20,11 @@ from onrecord.text.conventions import has_edits, locate
 from onrecord.text.match import Match, first_match
 from onrecord.text.overlap import Overlap, related
 from onrecord.text.words import words_of
-from onrecord.verify.ledger import Entry, Nearest, Place, Sighting, Status
+from onrecord.verify.attribution import Speaker, SpeakerRole
+from onrecord.verify.ledger import Entry, Nearest, Place, PlacedSpan, Status
 from onrecord.verify.quotations.drafts import Prose
-from onrecord.verify.quotations.lookup import Lookup
-from onrecord.verify.quotations.speakers import Names, Role, Speaker
+from onrecord.verify.quotations.lookup import QuotationLookup
+from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.quotations.splitting import Splitter, is_judged
 from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.writeup import WriteUp
@@ -36,15 +37,15 @@ _GOES_ON = re.compile(r"[*_`\"'”’]*(?:[,;:—–]|[ ]+[^\s])")
 class Verifier:
     """Looks up the quotations of all write-ups at once, and then gives each its verdict."""
 
-    def __init__(self, library: Library, lookup: Lookup, writeups: Sequence[WriteUp]) -> None:
+    def __init__(self, library: Library, lookup: QuotationLookup, writeups: Sequence[WriteUp]) -> None:
         self._lookup = lookup
-        spans = [sighting.span for writeup in writeups for sighting in writeup.sightings]
+        spans = [placed.span for writeup in writeups for placed in writeup.spans]
         judged = [part for span in spans for part in span.with_parts() if is_judged(part)]
         spellings = [text for part in judged for text in (part.text, *part.readings)]
         of_macros = [call.typed for writeup in writeups for _, call, _ in writeup.unmatched]
         self._holding = lookup.holding(dict.fromkeys([*spellings, *of_macros]), list(map(_prose, writeups)))
         prose = " ".join(writeup.source.text for writeup in writeups)
-        self._names = names = Names.of(library, lookup.models, lookup.seats, prose)
+        self._names = names = ModelNames.of(library, lookup.models, lookup.seats, prose)
         for typed in filter(has_edits, dict.fromkeys(spellings)):
             places = self._holding[typed]
             is_faithful = functools.cache(functools.partial(_is_faithful, typed))
@@ -67,23 +68,23 @@ class Verifier:
         overlaps = filter(None, (related(span.text, passage.text) for passage in candidates))
         return max((shared.shared for shared in overlaps if _is_near(span.form, shared)), default=0)
 
-    def entries(self, sightings: Sequence[Sighting]) -> list[Entry]:
+    def entries(self, spans: Sequence[PlacedSpan]) -> list[Entry]:
         """The verdicts on one write-up's spans, in order."""
         self._asked, self._unanswered = set(), None
-        return [entry for sighting in sightings for entry in self._judge(sighting)]
+        return [entry for placed in spans for entry in self._verdicts(placed)]
 
-    def _judge(self, sighting: Sighting) -> Iterator[Entry]:
-        parts = self._parts[sighting.span]
-        whole = parts[:1] == [sighting.span] or len(parts) == 1
+    def _verdicts(self, placed: PlacedSpan) -> Iterator[Entry]:
+        parts = self._parts[placed.span]
+        whole = parts[:1] == [placed.span] or len(parts) == 1
         speakers = [self._names.speaker(part, whole or not _is_turn(part)) for part in parts]
         allowed = [
             speaker.allowed(self._found(part)[1]) for part, speaker in zip(parts, speakers, strict=True)
         ]
         spliced: set[int] = set()
-        if _is_turn(sighting.span) and any(speaker.role is Role.ASKER for speaker in speakers):
+        if _is_turn(placed.span) and any(speaker.role is SpeakerRole.ASKER for speaker in speakers):
             spliced = _thread(parts, speakers, allowed)
         for index, (part, speaker) in enumerate(zip(parts, speakers, strict=True)):
-            entry = Entry(sighting.place_of(part), part.text, Status.SHORT, part, sighting, speaker)
+            entry = Entry(placed.place_of(part), part.text, Status.SHORT, part, placed, speaker)
             if part.external is not None:
                 entry.status, entry.note = Status.EXTERNAL, part.external
             elif self._found(part)[1]:
@@ -101,7 +102,7 @@ class Verifier:
                 continue
             for inner in part.with_parts():
                 if inner.form.declared:
-                    yield Entry(sighting.place_of(inner), inner.text, Status.SHORT, inner, sighting)
+                    yield Entry(placed.place_of(inner), inner.text, Status.SHORT, inner, placed)
 
     def _cite(self, entry: Entry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
         spelling, places = self._found(span)
@@ -187,7 +188,7 @@ class Verifier:
 
 
 def _prose(writeup: WriteUp) -> Prose:
-    paragraphs = (sighting.span for sighting in writeup.sightings if sighting.span.form is Form.PARAGRAPH)
+    paragraphs = (placed.span for placed in writeup.spans if placed.span.form is Form.PARAGRAPH)
     sentences = ([part.text for part in span.with_parts() if part.form is span.form] for span in paragraphs)
     return list(filter(None, sentences))
 
@@ -258,7 +259,7 @@ def _thread(turns: list[Quoted], speakers: list[Speaker], allowed: list[list[Any
             continue
         allowed[index] = following or allowed[index]
         reached = {place.conversation: _position(place) for place in reversed(allowed[index])}
-        if speaker.role is Role.ASKER:
+        if speaker.role is SpeakerRole.ASKER:
             asked = reached
         for earlier in chain:
             allowed[earlier] = [place for place in allowed[earlier] if place.conversation in reached]

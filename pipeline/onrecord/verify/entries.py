@@ -9,74 +9,78 @@ from onrecord.evidence.kinds import External, Figure, Given, Quotation, within
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
-from onrecord.verify.faults import Faults
-from onrecord.verify.ledger import Block, Entry, Number, Status
+from onrecord.verify.ledger import Entry, Number, QuotationBlock, Status
 from onrecord.verify.numbers.tying import NumberTying
-from onrecord.verify.quotations.lookup import Lookup
+from onrecord.verify.quotations.lookup import QuotationLookup
+from onrecord.verify.quotations.messages import QuotationMessages
 from onrecord.verify.quotations.verdicts import Verifier
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeup import Citation, WriteUp
 
 
-def settle(
+def fill_ledgers(
     library: Library,
-    lookup: Lookup,
+    lookup: QuotationLookup,
     settings: Settings,
     writeups: Sequence[WriteUp],
     accepted: dict[WriteUp, Accepted],
     tying: NumberTying,
 ) -> None:
-    verifier, faults = Verifier(library, lookup, writeups), Faults(library, settings)
+    verifier, messages = Verifier(library, lookup, writeups), QuotationMessages(library, settings)
     for writeup in writeups:
         writeup.citations = [citation for citation in writeup.citations if citation.printed]
         for place, call, block in writeup.unmatched:
             block.entries.append(verifier.unmatched(place, call))
             writeup.ledger += block.entries
-        writeup.ledger += [*verifier.entries(writeup.sightings), *_quoted_by_macros(writeup)]
+        writeup.ledger += [*verifier.entries(writeup.spans), *_quoted_by_macros(writeup)]
         writeup.numbers += _computed_by_macros(writeup)
         for items in (writeup.ledger, writeup.numbers):
             items.sort(key=lambda item: (item.place.file != writeup.source.file, item.place))
             accepted[writeup].apply(items)
         for entry in writeup.ledger:
-            faults.report(writeup, entry)
+            messages.report(writeup, entry)
         tying.settle(writeup)
-        _report_typed_numbers(writeup, settings)
+        _report_typed_numbers(writeup, settings, bool(library.studies))
         _cite_ledger(writeup)
     lookup.corpus.cache.save()
 
 
 def _quoted_by_macros(writeup: WriteUp) -> Iterator[Entry]:
     for citation in writeup.citations:
-        for each in within(citation.evidence):
-            if isinstance(each, Quotation) and (reason := alteration(each.match, each.stored)):
-                yield Entry(citation.place, each.typed, Status.DIFFERS, quotation=each, alteration=reason)
-            elif isinstance(each, Quotation):
-                yield Entry(citation.place, each.plain, Status.VERIFIED, quotation=each)
-            elif isinstance(each, External):
-                yield Entry(citation.place, each.text, Status.EXTERNAL, note=each.source)
+        for evidence in within(citation.evidence):
+            if isinstance(evidence, Quotation) and (reason := alteration(evidence.match, evidence.stored)):
+                yield Entry(
+                    citation.place, evidence.typed, Status.DIFFERS, quotation=evidence, alteration=reason
+                )
+            elif isinstance(evidence, Quotation):
+                yield Entry(citation.place, evidence.plain, Status.VERIFIED, quotation=evidence)
+            elif isinstance(evidence, External):
+                yield Entry(citation.place, evidence.text, Status.EXTERNAL, note=evidence.source)
 
 
 def _computed_by_macros(writeup: WriteUp) -> Iterator[Number]:
     for citation in writeup.citations:
-        for each in within(citation.evidence):
-            if isinstance(each, Figure | Given):
+        for evidence in within(citation.evidence):
+            if isinstance(evidence, Figure | Given):
                 yield Number(
-                    citation.place, each.text, Status.GIVEN if isinstance(each, Given) else Status.CHECKED
+                    citation.place,
+                    evidence.text,
+                    Status.GIVEN if isinstance(evidence, Given) else Status.CHECKED,
                 )
 
 
-def _report_typed_numbers(writeup: WriteUp, settings: Settings) -> None:
+def _report_typed_numbers(writeup: WriteUp, settings: Settings, has_studies: bool) -> None:
     if settings.hand_typed == "all" or settings.is_findings(writeup.path, bool(writeup.citations)):
         typed = (number for number in writeup.numbers if number.status is Status.TYPED)
         writeup.hand_typed = [(number.place, number.text) for number in typed]
     fatal = settings.hand_typed != "list"
-    if not fatal and not writeup.on_site:
+    if not fatal and not (writeup.on_site and has_studies):  # the totals count them, which is enough
         return
     for place, text in writeup.hand_typed:
-        message = (
-            f'"{text}" is typed by hand, so it is unchecked. Compute it with a macro, '
-            f'or mark a fact of the design with given("{text}").'
-        )
+        remedy = f'Compute it with a macro, or mark a fact of the design with given("{text}").'
+        if not has_studies:
+            remedy = "Tie it with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`, or accept it."
+        message = f'"{text}" is typed by hand, so it is unchecked. {remedy}'
         writeup.report(place, message, Severity.ERROR if fatal else Severity.WARNING, advice=not fatal)
 
 
@@ -84,7 +88,7 @@ def _cite_ledger(writeup: WriteUp) -> None:
     """Hands each block its entries, and makes a citation of each verified span in a sentence or a cell."""
     linked = 0
     for entry in writeup.ledger:
-        block: Block | None = entry.sighting.block if entry.sighting else None
+        block: QuotationBlock | None = entry.placed.block if entry.placed else None
         # Readers of an accepted edit see the original, so that one keeps its passage.
         if entry.status is Status.ACCEPTED and not entry.alteration:
             entry.quotation = entry.cited = None
