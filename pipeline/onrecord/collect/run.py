@@ -287,6 +287,3 @@ def _on_interrupt(action: Callable[[], object], outcome: Outcome) -> Iterator[No
         outcome.on_interrupt = None
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-Options = RunOptions

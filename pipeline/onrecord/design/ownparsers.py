@@ -98,6 +98,3 @@ class CallParser(Parser):
 
     def examples(self) -> list[str]:
         return [self.example] if self.example else super().examples()
-
-
-Call = CallParser

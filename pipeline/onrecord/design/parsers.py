@@ -238,6 +238,3 @@ def _number(bounds: Any) -> NumberParser:
     except (AttributeError, TypeError, ValueError):
         pass
     raise ValueError("number takes optional bounds, as in {number: {min: 0, max: 100}}.")
-
-
-Number = NumberParser

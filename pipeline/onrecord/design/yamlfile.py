@@ -155,6 +155,3 @@ def as_settings(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: as_settings(item) for key, item in value.items()}
     return [as_settings(item) for item in value] if isinstance(value, list) else value
-
-
-Document = YamlFile
