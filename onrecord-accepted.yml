@@ -8,6 +8,7 @@
 - page: docs/manual/parsers.md
   words: No, it is a mammal.
   reason: An example written for the manual
+<<<<<<< Updated upstream
 - page: docs/manual/episodes.md
   words: a path from the project's root
   reason: An example written for the manual
@@ -17,3 +18,5 @@
 - page: docs/manual/tutorial.md
   words: A society based on agreement and mutual [-respect
   reason: A mistake made on purpose, for the reader to find.
+=======
+>>>>>>> Stashed changes

@@ -32,7 +32,7 @@ from onrecord.store.seals import Seal
 Shown = Callable[[str, str], Stage]  # a trial's stage, as it reads from the masked events
 
 _LIST_OF_TRIALS = "00000000-redacted-0001"  # sorts first, so that the trials keep their order
-_NOT_IN_MANIFESTS = ("title", "about", "stages", "unit", "titles", "aliases", "publish")
+_NOT_IN_MANIFESTS = ("title", "about", "stages", "unit", "titles", "aliases", "publish", "exclude")
 _AS_IT_STOOD = "the study file as it stood when this copy was made"
 
 
@@ -41,6 +41,10 @@ def redacted_files(study: AuditedStudy, matched: StudyMatches, shown: Shown) -> 
     mask = matched.mask
     design: Design = masked_value(study.design, mask)
     head = {name: getattr(design, name) for name in _NOT_IN_MANIFESTS if getattr(design, name, None)}
+    for name, panel in design.panels.items():
+        if not panel.is_scripted:  # an import's, which is there only to be withdrawn or stopped
+            reasons = panel.model_dump(include={"withdrawn", "stopped"}, exclude_defaults=True)
+            head.setdefault("panels", {})[name] = reasons
     yield "study.yml", _yaml({**head, "title": design.title, "redacted_from": study.fingerprint})
     for name, data in code_files(study).items():
         if b"\0" not in data:  # a binary file cannot be masked, so it stays private

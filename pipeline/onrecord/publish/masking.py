@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import asdict
 from enum import Enum
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.design.redaction import MASK, Mask
 from onrecord.dialects.apis import drop_logprobs
+from onrecord.store.messages import ToolCall, ToolSpec
 from onrecord.store.patches import map_patch
 from onrecord.text.match import first_match
 
@@ -40,7 +42,7 @@ _PLACE = frozenset(
 )
 # Where numbers are data. Elsewhere they are settings and counts, which must stay numbers to be read.
 _DATA_OF_EVENTS = frozenset(("facts", "data", "state", "factors", "labels", "body"))
-_DATA_OF_DESIGNS = frozenset(("name", "vars", "outcome"))
+_DATA_OF_DESIGNS = frozenset(("name", "vars", "outcome", "hidden", "notes", "state"))
 _COUNTS_OF_REPLIES = frozenset(("usage", "timings", "logprobs", "index"))
 _HASH = re.compile("[0-9a-f]{64}")
 
@@ -66,6 +68,8 @@ def masked_value(value: Any, mask: Change, numbers: bool = True) -> Any:
         return tuple(masked_value(item, mask, numbers) for item in value)
     if isinstance(value, BaseModel):
         return _masked_model(value, mask)
+    if isinstance(value, ToolCall | ToolSpec):  # as a fork holds them
+        return type(value)(**masked_value(asdict(value), mask, False))
     text = text_of(value)
     return value if mask(text) == text else mask(text)
 
