@@ -11,7 +11,6 @@ from onrecord.base.errors import UserError, plural, suggest
 from onrecord.design.redaction import MASK
 from onrecord.evidence.kinds import (
     Cell,
-    Conversation,
     External,
     Grid,
     Group,
@@ -20,6 +19,7 @@ from onrecord.evidence.kinds import (
     Text,
     TrialLink,
     TrialSet,
+    WholeTrial,
 )
 from onrecord.evidence.macros.base import Context, Selection, link_to, macro, names, selected
 from onrecord.evidence.passages import Passage, passages
@@ -228,12 +228,12 @@ def first_sentences(
 
 
 @macro
-def conversation(context: Context, address: str) -> Conversation:
+def conversation(context: Context, address: str) -> WholeTrial:
     """Shows a whole trial, message by message."""
     where = _address(context, address)
     if where.stage or not where.trial.started:
         raise UserError("a conversation is a whole trial that has been sent. Give its id alone.")
-    return Conversation(public(where.trial))
+    return WholeTrial(public(where.trial))
 
 
 @macro
