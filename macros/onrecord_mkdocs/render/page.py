@@ -111,8 +111,8 @@ class RenderedPage:
         links = []
         for citation in self.writeup.citations:
             entry = citation.entry
-            if entry and entry.span and entry.sighting and entry.sighting.source:
-                typed = entry.sighting.source.text[entry.span.start : entry.span.end]
+            if entry and entry.span and entry.source:
+                typed = entry.source.text[entry.span.start : entry.span.end]
                 if entry.cited:
                     url = self._renderer.cited.quotation_url(entry.cited)
                 else:
