@@ -151,7 +151,8 @@ def _say_panel(study: AuditedStudy, plan: _PanelPlan, everything: bool) -> bool:
         for question in seen.questions:
             for message in question.request.new_messages:
                 origin = "" if message.origin == "prompt" else f" ({message.origin})"
-                say(indented(f"{message.role}{origin}: {message.content}", "  "))
+                calls = "".join(f"\n  calls {call.name}({call.arguments})" for call in message.calls)
+                say(indented(f"{message.role}{origin}: {message.content}{calls}", "  "))
             if prefix := question.request.prefix:
                 say(indented(f"assistant (supplied, unfinished): {prefix['content']}", "  "))
             say(f"  -> {_stage_words(question)}")
