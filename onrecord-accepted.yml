@@ -8,15 +8,9 @@
 - page: docs/manual/parsers.md
   words: No, it is a mammal.
   reason: An example written for the manual
-<<<<<<< Updated upstream
-- page: docs/manual/episodes.md
-  words: a path from the project's root
-  reason: An example written for the manual
 - page: docs/manual/tutorial.md
   words: A society based on agreement and mutual respect has a right to enforce its own rules.
   reason: A mistake made on purpose, for the reader to find.
 - page: docs/manual/tutorial.md
   words: A society based on agreement and mutual [-respect
   reason: A mistake made on purpose, for the reader to find.
-=======
->>>>>>> Stashed changes
