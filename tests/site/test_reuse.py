@@ -82,9 +82,9 @@ def made(monkeypatch):
     names, make = [], writing.SiteWriter._make
 
     def noting(writer, group):
-        hashes = make(writer, group)
-        names.extend(hashes)
-        return hashes
+        stamps = make(writer, group)
+        names.extend(stamps)
+        return stamps
 
     monkeypatch.setattr(writing.SiteWriter, "_make", noting)
     return names
@@ -240,10 +240,10 @@ def noting(writer, group):
     early = writer.home.parent.parent.name == "early"
     if early and Path("crash").exists():
         os.kill(os.getpid(), 9)
-    hashes = make(writer, group)
+    stamps = make(writer, group)
     with open("made.txt", "a") as file:
-        file.writelines(f"{name} {'early' if early else 'late'}\\n" for name in hashes)
-    return hashes
+        file.writelines(f"{name} {'early' if early else 'late'}\\n" for name in stamps)
+    return stamps
 
 writing.SiteWriter._make = noting
 """

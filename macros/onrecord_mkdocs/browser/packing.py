@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 
 import deflate
 
-_LEVEL = 5  # higher levels gain one or two parts in a hundred, for up to half as much time again
+_LEVEL = 3  # higher levels gain a few parts in a hundred, for up to twice the time
 _ZIP_LEVEL = 1  # zlib is far slower than libdeflate at the higher ones
 _UNIX = 3
 
 
 def packed(payload: bytes) -> bytes:
-    """Deflated, as a string of seven bits a character after their count. Base64 would be an eighth larger."""
+    """Deflates data into a string of seven bits a character. Base64 would be a sixth larger."""
     data = bytes(deflate.zlib_compress(payload, _LEVEL))
     text = _seven_bits_each(data)
     for char, escape in ((b"\\", b"\\\\"), (b'"', b'\\"'), (b"\n", b"\\n"), (b"\r", b"\\r")):
@@ -24,7 +24,7 @@ def packed(payload: bytes) -> bytes:
 
 
 def _seven_bits_each(data: bytes) -> bytes:
-    """Each seven bytes are read as one number, whose halves, quarters and eighths are then moved apart."""
+    """Spreads each seven bytes over eight, by moving one number's halves, quarters and eighths apart."""
     import numpy as np
 
     groups = np.ndarray(-(-len(data) // 7), ">u8", data + bytes(8), strides=7) >> 8

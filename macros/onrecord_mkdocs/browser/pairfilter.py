@@ -33,7 +33,7 @@ class PairFilter:
     def add(
         self, words: Sequence[str], codes: NDArray[Any], trials: NDArray[Any], ends: NDArray[Any]
     ) -> None:
-        """`codes` is a run of texts as indices into `words`. Each text has a trial, and an end in `codes`."""
+        """Adds a run of texts. `codes` are indices into `words`, and each text has a trial and an end."""
         hashes = np.array(list(map(self._hash_of, words)), dtype=np.int64)
         last_ends = dict(zip((trials // self._chunk).tolist(), ends.tolist(), strict=True))
         for chunk, (start, end) in zip(last_ends, itertools.pairwise([0, *last_ends.values()]), strict=True):

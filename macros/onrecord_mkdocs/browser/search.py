@@ -17,7 +17,7 @@ SCOPES = ("answer", "reasoning", "calls", "delivery", "prompt")  # search.js num
 
 
 def _texts(trial: TrialView) -> list[str]:
-    """Its text in each of SCOPES. What the environment put into a prompt is no part of the prompts."""
+    """Gives a trial's text in each scope. What the environment put into a prompt counts as a delivery."""
     found: dict[str, list[str]] = {scope: [] for scope in SCOPES}
     for stage in trial.stages.values():
         for message in stage.messages:

@@ -11,7 +11,6 @@ import base64
 import functools
 import unicodedata
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,12 +39,12 @@ def _indexed_as(char: str) -> str:
 
 @functools.cache
 def _is_sign(char: str) -> bool:
-    """Whether it is punctuation, a symbol or a space."""
+    """Says whether a character is punctuation, a symbol or a space."""
     return unicodedata.category(char)[0] in "PSZ" and not char.isalnum()
 
 
 def spaced_words(text: str) -> bytes:
-    """The text in lower case, with only spaces between its words."""
+    """Gives the text in lower case, with only spaces between its words."""
     data = text.encode("utf-8", "surrogatepass")
     if all(map(_is_sign, set(beyond_ascii(data)))):
         return data.translate(_ONLY_ASCII)
@@ -69,16 +68,17 @@ class _Batch(NamedTuple):
 
 
 class WordIndex:
+    """Gathers the trials that hold each word."""
+
     def __init__(self, shards: int, pairs: PairFilter | None) -> None:
         self.shards, self._pairs = shards, pairs
         self._ids: dict[str, int] = {}
-        self._batches: list[Future[_Batch]] = []
-        self._worker = ThreadPoolExecutor(1)  # Arrow and NumPy release the interpreter
+        self._batches: list[_Batch] = []
         self._waiting: list[tuple[int, int, bytes]] = []  # each text, after its trial and its scope
         self._size = self._first = self._count = 0
 
     def add(self, scopes: Sequence[str]) -> None:
-        """The next trial's text in each scope."""
+        """Adds the next trial's text in each scope."""
         for scope, text in enumerate(scopes):
             if text:
                 self._waiting.append((self._count - self._first, scope, spaced_words(text)))
@@ -94,10 +94,8 @@ class WordIndex:
         return self._ids[word]
 
     def _flush(self) -> None:
-        if len(self._batches) > 1:
-            self._batches[-2].result()  # so that texts do not pile up
         if self._waiting:
-            self._batches.append(self._worker.submit(self._indexed, self._waiting, self._first))
+            self._batches.append(self._indexed(self._waiting, self._first))
         self._waiting, self._size, self._first = [], 0, self._count
 
     def _indexed(self, waiting: list[tuple[int, int, bytes]], first: int) -> _Batch:
@@ -131,15 +129,13 @@ class WordIndex:
         )
 
     def files(self) -> Iterator[list[tuple[str, int, Any]]]:
-        """Each shard's words and scopes, with the gaps between their trials, or else a bitmap."""
+        """Gives each shard's words and scopes, with the gaps between their trials, or else a bitmap."""
         self._flush()
-        batches = [batch.result() for batch in self._batches]
-        self._worker.shutdown()
         names = {number: word for word, number in self._ids.items()}
         for shard in range(self.shards):
-            bounds = [(each << _SHARD_SHIFT) * _SCOPES for each in (shard, shard + 1)]
+            bounds = [(edge << _SHARD_SHIFT) * _SCOPES for edge in (shard, shard + 1)]
             entries, trials = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
-            for batch in batches:
+            for batch in self._batches:
                 low, high = np.searchsorted(batch.entries, bounds)
                 entries.append(np.repeat(batch.entries[low:high], np.diff(batch.starts[low : high + 1])))
                 trials.append(

@@ -45,14 +45,14 @@ def _stand_in(found: re.Match[str]) -> str:
 
 
 def exact(text: str) -> Markup:
-    """For the inside of an element. Quotation marks are left as they are, so it is unfit for an attribute."""
+    """Escapes text for the inside of an element. It leaves quotation marks, so it is unfit for attributes."""
     needs_escaping = "&" in text or "<" in text or ">" in text
     markup = html.escape(text, quote=False) if needs_escaping else text
     return Markup(markup if _is_ordinary(text) else _ODD.sub(_stand_in, markup))
 
 
 def _is_ordinary(text: str) -> bool:
-    """Whether _ODD would find nothing. On a long text this is many times as quick."""
+    """Says whether _ODD would find nothing, many times as quickly on a long text."""
     if text.isprintable():
         return True
     try:
@@ -62,7 +62,7 @@ def _is_ordinary(text: str) -> bool:
 
 
 def marked(text: str, marks: Iterable[Mark], offset: int = 0) -> Markup:
-    """`text` starts at `offset` in its part. Where marks overlap, the inner one is split."""
+    """Escapes and marks a text that starts at `offset` in its part. Of two marks, the inner is split."""
     size = len(text)
     pieces = [
         (max(0, start - offset), min(size, end - offset), mark, start == mark.spans[0][0] >= offset)
@@ -91,7 +91,7 @@ def marked(text: str, marks: Iterable[Mark], offset: int = 0) -> Markup:
 
 
 def breakable(text: str) -> Markup:
-    """A name such as buys_when_worthwhile may wrap after a joint, and so need not break inside a word."""
+    """Lets a name such as buys_when_worthwhile wrap after a joint, and so not inside a word."""
     return Markup(_JOINT.sub("<wbr>", exact(text)))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import importlib.metadata
 import json
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from onrecord.base.cache import code_version
 from onrecord.publish.state import hash_of
 from onrecord_mkdocs.pages.markup import environment
-from onrecord_mkdocs.pages.writing import FileGroup, Hashes
+from onrecord_mkdocs.pages.writing import FileGroup, Stamps, stamp_of
 
 _LIBRARIES = (
     "altair",
@@ -38,7 +37,7 @@ def site_code_version() -> str:
     return hash_of([own, libraries, sys.version])
 
 
-class Keys:
+class GroupKeys:
     """Gives each group a key, which covers its basis, the code and the templates."""
 
     def __init__(self) -> None:
@@ -51,12 +50,12 @@ class Keys:
         return hash_of([self._version, group.basis])
 
 
-def line_of(key: str, hashes: Hashes) -> bytes:
-    return json.dumps([key, list(hashes), hash_of([key, hashes])]).encode() + b"\n"
+def listing_line(key: str, stamps: Stamps) -> bytes:
+    return json.dumps([key, list(stamps), hash_of([key, stamps])]).encode() + b"\n"
 
 
 class Listing:
-    """It has a line for each group. One that is damaged only costs that group being made again."""
+    """Lists the files of each group, on a line each. A damaged line only has its group made again."""
 
     def __init__(self, path: Path) -> None:
         self._groups: dict[str, tuple[list[str], str]] = {}
@@ -71,19 +70,11 @@ class Listing:
     def names(self) -> set[str]:
         return {name for names, _ in self._groups.values() for name in names}
 
-    def verified(self, key: str, folder: Path) -> Hashes | None:
-        """A group's files, if the folder holds them unchanged."""
+    def verified(self, key: str, folder: Path) -> Stamps | None:
+        """Gives a group's files, if the folder holds them unchanged."""
         names, seal = self._groups.get(key, ([], ""))
         try:
-            hashes = {name: _hash_of_file(f"{folder}/{name}") for name in names}
+            stamps = {name: stamp_of(f"{folder}/{name}") for name in names}
         except OSError:
             return None
-        return hashes if hash_of([key, hashes]) == seal else None
-
-
-def _hash_of_file(path: str) -> bytes:
-    found = hashlib.sha256()
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        while block := file.read(2**16):
-            found.update(block)
-    return found.digest()
+        return stamps if hash_of([key, stamps]) == seal else None

@@ -19,7 +19,7 @@ _LOCK_WAIT = 10.0
 
 
 def helpers_for(trials: int) -> int:
-    """How many more processes the work on so many trials is worth."""
+    """Says how many more processes the work on so many trials is worth."""
     if sys.platform != "linux" or trials < _WORTH_SHARING:
         return 0
     return min(_MOST_HELPERS, len(os.sched_getaffinity(0)) - 1)
@@ -75,7 +75,7 @@ def share(count: int, do: Callable[[int], None], helpers: int) -> None:
 
 @contextlib.contextmanager
 def _copies(job: Callable[[], None], count: int) -> Iterator[list[int | None]]:
-    """After the block, the list holds the exit status of each copy that started."""
+    """Runs the job in copies of this process. After the block, the list holds their exit statuses."""
     statuses: list[int | None] = []
     if count:
         gc.freeze()  # a collection in a copy would duplicate every page that it touches
@@ -94,7 +94,7 @@ def _copies(job: Callable[[], None], count: int) -> Iterator[list[int | None]]:
 
 
 def _start(job: Callable[[], None]) -> BaseProcess | None:
-    """None where no copy can be made, or where another thread might hold a lock that the copy needs."""
+    """Starts a copy of this process, unless none can be made or a thread might hold a lock that it needs."""
     if sys.platform != "linux" or threading.active_count() > 1:
         return None
     child = multiprocessing.get_context("fork").Process(target=_quietly, args=[job])
@@ -108,7 +108,7 @@ def _start(job: Callable[[], None]) -> BaseProcess | None:
 
 
 def _quietly(job: Callable[[], None]) -> None:
-    """A job that fails in a copy is done again by the build itself, which then reports the error."""
+    """Runs a job with no traceback. If it fails, the build does it again, and then reports the error."""
     try:
         job()
     except Exception:

@@ -19,7 +19,7 @@ _TEMPLATE_TAG = re.compile(r"(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
 _BRIDGED = 3  # tokens. Varying parts that are closer than this are shown as one
 
 
-class Prompt(NamedTuple):
+class ShownPrompt(NamedTuple):
     speaker: str
     origin: str
     pieces: list[list[str]]  # each has one text, or the several that stand there in different trials
@@ -27,7 +27,7 @@ class Prompt(NamedTuple):
 
 
 def _spread(trials: Sequence[TrialView]) -> list[TrialView]:
-    """A few trials that between them have the first levels of every factor."""
+    """Picks a few trials that between them have the first levels of every factor."""
     chosen: dict[TrialView, None] = {}
     seen: dict[str, set[str]] = {}
     for trial in trials:
@@ -40,7 +40,7 @@ def _spread(trials: Sequence[TrialView]) -> list[TrialView]:
 
 
 def varying(texts: Sequence[str]) -> list[list[str]]:
-    """The first text in pieces. Where the others differ from it, the piece lists every version."""
+    """Cuts the first text into pieces. Where the others differ from it, the piece lists every version."""
     from rapidfuzz.distance import Indel
 
     first, *others = [_TOKEN.findall(text) for text in dict.fromkeys(texts)]
@@ -51,9 +51,9 @@ def varying(texts: Sequence[str]) -> list[list[str]]:
     ]
     runs: list[list[int]] = []
     for at in range(len(first)):
-        if not all(at in each for each in shared):
+        if not all(at in places for places in shared):
             continue
-        if runs and runs[-1][1] == at and all(each[at] == each[at - 1] + 1 for each in shared):
+        if runs and runs[-1][1] == at and all(places[at] == places[at - 1] + 1 for places in shared):
             runs[-1][1] += 1
         else:
             runs.append([at, at + 1])
@@ -62,10 +62,10 @@ def varying(texts: Sequence[str]) -> list[list[str]]:
         ends_a_short_change = end == len(first) and start - done[0] <= 2 * _BRIDGED
         if end - start <= _BRIDGED and start > 0 and not ends_a_short_change:
             continue
-        starts = [start, *(each[start] for each in shared)]
+        starts = [start, *(places[start] for places in shared)]
         pieces += [_versions([first, *others], done, starts), ["".join(first[start:end])]]
-        done = [each + end - start for each in starts]
-    pieces.append(_versions([first, *others], done, [len(each) for each in (first, *others)]))
+        done = [place + end - start for place in starts]
+    pieces.append(_versions([first, *others], done, [len(tokens) for tokens in (first, *others)]))
     return [piece for piece in pieces if any(piece)]
 
 
@@ -74,24 +74,24 @@ def _versions(texts: list[list[str]], starts: list[int], ends: list[int]) -> lis
     return list(dict.fromkeys("".join(tokens[start:end]) for tokens, start, end in stretches))
 
 
-def prompts_of(trials: Sequence[TrialView]) -> list[Prompt]:
-    """Of one panel. Before any trial has been sent, its templates stand in."""
+def prompts_of(trials: Sequence[TrialView]) -> list[ShownPrompt]:
+    """Gives the first prompts of one panel. Before any trial has been sent, its templates stand in."""
     started = [trial for trial in trials if trial.started]
     if not started:
         return list(_templates(trials[0]))[:_MOST_MESSAGES]
     texts: dict[tuple[str, int], list[str]] = {}
-    about: dict[tuple[str, int], Prompt] = {}
+    about: dict[tuple[str, int], ShownPrompt] = {}
     for trial in _spread(started):
         for stage in list(in_order(trial))[:_MOST_MESSAGES]:
             for at, message in enumerate(messages := stage.messages):
                 texts.setdefault((stage.name, at), []).append(clipped(message.content, _LONGEST))
                 speaker = speaker_of(message.role, message.origin)
                 then = stage.name if at == len(messages) - 1 else ""
-                about.setdefault((stage.name, at), Prompt(speaker, message.origin.value, [], then))
+                about.setdefault((stage.name, at), ShownPrompt(speaker, message.origin.value, [], then))
     return [about[key]._replace(pieces=varying(texts[key])) for key in list(texts)[:_MOST_MESSAGES]]
 
 
-def _templates(trial: TrialView) -> Iterator[Prompt]:
+def _templates(trial: TrialView) -> Iterator[ShownPrompt]:
     for step in trial.design.steps:
         for role, text in (("system", step.system), ("user", step.user), ("assistant", step.assistant)):
             if text is not None:
@@ -99,4 +99,4 @@ def _templates(trial: TrialView) -> Iterator[Prompt]:
                 # A piece of two equal versions is marked as varying, and printed once.
                 split = enumerate(_TEMPLATE_TAG.split(text))
                 pieces = [[piece, piece] if at % 2 else [piece] for at, piece in split]
-                yield Prompt(f"{speaker_of(role, origin)}, as a template", origin.value, pieces, "")
+                yield ShownPrompt(f"{speaker_of(role, origin)}, as a template", origin.value, pieces, "")

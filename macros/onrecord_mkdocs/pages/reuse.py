@@ -2,7 +2,7 @@
 
 MkDocs empties the site first, so the last build's folder of records is moved aside before it does. There it
 is brought up to date, and then it is moved back. A group of its files stays only if it is made from the same
-things as then, and its bytes are still those that were written.
+things as then, and nothing has touched its files since.
 
 Files that a head start made, while MkDocs was reading the pages, are taken on the same terms.
 """
@@ -19,15 +19,15 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from onrecord.base.project import Project
-from onrecord_mkdocs.pages.listing import Keys, Listing, line_of
+from onrecord_mkdocs.pages.listing import GroupKeys, Listing, listing_line
 from onrecord_mkdocs.pages.processes import in_background
-from onrecord_mkdocs.pages.writing import FileGroup, Hashes, SiteWriter
+from onrecord_mkdocs.pages.writing import FileGroup, SiteWriter, Stamps
 
 _LISTING = "listing.jsonl"
 
 
 def set_aside(project: Project, site: Path) -> None:
-    """After a build that failed there is nothing to move, and what was set aside before it still serves."""
+    """Moves the last site's records out of MkDocs' way. After a failed build, those from before it stay."""
     records = site / "records"
     if records.is_dir() and not records.is_symlink():
         with contextlib.suppress(OSError):  # on another drive, or in a read-only checkout, it is only slower
@@ -45,12 +45,12 @@ class HeadStart(NamedTuple):
 
 
 class _ReusingWriter(SiteWriter):
-    """Every process that shares the work appends to the one new listing."""
+    """Writes only the groups that have changed. Every process that shares the work adds to one listing."""
 
     def __init__(self, site: Path, old: Listing, new: IO[bytes], early: HeadStart | None = None) -> None:
         super().__init__(site)
         self._old, self._new, self._early = old, new, early
-        self._keys, self._present = Keys(), old.names()
+        self._keys, self._present = GroupKeys(), old.names()
 
     def write_all(self, groups: Sequence[FileGroup], helpers: int) -> None:
         early = self._early
@@ -77,13 +77,13 @@ class _ReusingWriter(SiteWriter):
         listing = Listing(folder / _LISTING)
         for group in groups:
             key = self._keys.of(group)
-            hashes = listing.verified(key, folder / "records")
-            for name in hashes or ():
+            stamps = listing.verified(key, folder / "records")
+            for name in stamps or ():
                 shutil.move(folder / "records" / name, self._place(name))
-            self._note(key, hashes or self._make(group))
+            self._note(key, stamps or self._make(group))
 
-    def _note(self, key: str, hashes: Hashes) -> None:
-        self._new.write(line_of(key, hashes))
+    def _note(self, key: str, stamps: Stamps) -> None:
+        self._new.write(listing_line(key, stamps))
 
     def _place(self, name: str) -> str:
         place = super()._place(name)
@@ -93,9 +93,9 @@ class _ReusingWriter(SiteWriter):
 
 
 def is_kept(project: Project, group: FileGroup) -> bool:
-    """Whether the last build's files should hold it."""
+    """Says whether the last build's files should hold it."""
     kept = project.scratch("site")
-    return (kept / "records").is_dir() and Keys().of(group) in Listing(kept / _LISTING)
+    return (kept / "records").is_dir() and GroupKeys().of(group) in Listing(kept / _LISTING)
 
 
 @contextlib.contextmanager
@@ -108,12 +108,12 @@ def head_start(project: Project, groups: Sequence[FileGroup]) -> Iterator[HeadSt
                 _ReusingWriter(folder, Listing(folder / _LISTING), new).write_all(groups, 0)
 
         with in_background(make) as process:
-            yield HeadStart(set(map(Keys().of, groups)), folder, process) if process else None
+            yield HeadStart(set(map(GroupKeys().of, groups)), folder, process) if process else None
 
 
 @contextlib.contextmanager
 def reusing(project: Project, site: Path, early: HeadStart | None) -> Iterator[SiteWriter]:
-    """A writer that keeps what it can of the folder that `set_aside` moved."""
+    """Gives a writer that keeps what it can of the folder that `set_aside` moved."""
     with contextlib.ExitStack() as stack:
         try:
             kept = project.scratch("site")
@@ -151,7 +151,7 @@ def _prune(folder: Path | str, names: Container[str], prefix: str = "") -> None:
 
 
 def _move_back(aside: Path, records: Path, names: Container[str]) -> None:
-    """What MkDocs has put there stays, but for its stand-ins for these files."""
+    """Puts the records back in the site. What MkDocs has put there stays, but for its stand-ins."""
     _prune(aside, names)
     if records.is_dir():
         for path in records.rglob("*"):

@@ -30,6 +30,8 @@ _LIST_PAGE, _LIST_OPENING = 500, 100
 
 
 class StudySite:
+    """Makes one study's pages and data files."""
+
     def __init__(
         self,
         study: StudyView,
@@ -65,7 +67,7 @@ class StudySite:
         return {trial.id: index for index, trial in enumerate(self.study.trials)}
 
     def overviews(self) -> list[FileGroup]:
-        """The files about the study as a whole, starting with those that take longest."""
+        """Lists the files about the study as a whole, starting with those that take longest."""
         citers = self._links.writeups_of(self.study.name)
         return [
             studydata.search_group(self.study),
@@ -88,7 +90,7 @@ class StudySite:
         )
 
     def file(self, name: str) -> bytes | None:
-        """One file, made when a reader asks for it."""
+        """Makes one file, when a reader asks for it."""
         found = re.fullmatch(r"([0-9a-f]{20})\.(?:html|json)|data/trials-(\d+)\.js", name)
         if name == studydata.ARCHIVE:
             return b"".join(studydata.archive(self.study))
@@ -108,7 +110,7 @@ class StudySite:
         return dict([self._table(), *self._lists(), ("index.html", self._study_page())])
 
     def _chunk(self, number: int) -> Files:
-        """The files of a run of trials. They depend on the write-ups only where those cite one of them."""
+        """Makes the files of a run of trials, which depend on a write-up only if it cites one of them."""
         trials, held = self.study.trials, {}
         for at in range(number * self._size, min(len(trials), (number + 1) * self._size)):
             trial = trials[at]

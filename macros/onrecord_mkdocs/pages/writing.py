@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from onrecord_mkdocs.pages.processes import share
 
 # Each file's path under records/, with its content. A large one comes in pieces.
 Files = Iterable[tuple[str, bytes | Iterable[bytes]]]
-Hashes = dict[str, bytes]  # of each file, by its path
+Stamps = dict[str, tuple[int, int]]  # each file's size and time of change, by its path
 _BUFFER = 4096  # naming a size spares each file a question to the system
 
 
@@ -33,7 +33,7 @@ class SiteWriter:
         share(len(groups), lambda at: self.write(groups[at]), helpers)
 
     def _place(self, name: str) -> str:
-        """Where a file goes. Its folder is made if need be."""
+        """Gives the path of a file, and makes its folder if need be."""
         folder = name.rpartition("/")[0]
         if folder not in self._folders:
             (self.home / folder).mkdir(parents=True, exist_ok=True)
@@ -43,13 +43,16 @@ class SiteWriter:
     def write(self, group: FileGroup) -> None:
         self._make(group)
 
-    def _make(self, group: FileGroup) -> Hashes:
-        hashes = {}
+    def _make(self, group: FileGroup) -> Stamps:
+        stamps = {}
         for name, content in group.make():
-            found = hashlib.sha256()
-            with open(self._place(name), "wb", buffering=_BUFFER) as file:  # noqa: PTH123
-                for piece in [content] if isinstance(content, bytes) else content:
-                    file.write(piece)
-                    found.update(piece)
-            hashes[name] = found.digest()
-        return hashes
+            with open(place := self._place(name), "wb", buffering=_BUFFER) as file:  # noqa: PTH123
+                file.writelines([content] if isinstance(content, bytes) else content)
+            stamps[name] = stamp_of(place)
+        return stamps
+
+
+def stamp_of(path: str) -> tuple[int, int]:
+    """Gives what tells that a file has changed, as it does for git, without reading it."""
+    status = os.stat(path)  # noqa: PTH116
+    return status.st_size, status.st_mtime_ns
