@@ -25,7 +25,7 @@ def transcript_html(
     If `blind`, it names no model and shows nothing that a parser read. `only` has the stages and parts to
     show, such as `{("decision", "answer")}`; by default all are shown.
     """
-    turns = turns_of(trial, {}, blind=blind)
+    turns = turns_of(trial, dict.fromkeys(only or (), ()), blind=blind)  # a cited part is shown in full
     if only is not None:
         for turn in turns:
             turn.messages = [message for message in turn.messages if (turn.name, message.part) in only]
