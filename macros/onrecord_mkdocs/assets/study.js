@@ -4,7 +4,8 @@
 (() => {
   const { root, element, load, loadPacked, remembered, failure, clipped } = onrecord;
   const [OPENING, SHORT_ANSWER, AROUND, MOST_OUTCOMES, MOST_FACTORS] = [260, 60, 70, 3, 6];
-  const NOT_APPLICABLE = "no value"; // as in pages/outcomes.py
+  // As in pages/outcomes.py.
+  const [NOT_APPLICABLE, HEADING_OR_BOLD] = ["no value", /^#{1,6} |(?<![\w)])\*\*(\S.*?)\*\*(?![\w(])/gm];
 
   onrecord.study = remembered(async (name) => {
     const path = (file) => `records/${encodeURIComponent(name)}/${file}`;
@@ -72,7 +73,7 @@
     if (!stage) return element("i", {}, "No reply is on record.");
     const isReasoning = part("answer").length < SHORT_ANSWER && part("reasoning");
     const text = isReasoning ? part("reasoning") : part("answer") || part("calls");
-    return [isReasoning ? element("small", {}, "Reasoning ") : null, clipped(text, OPENING) || element("i", {}, "The reply is empty.")];
+    return [isReasoning ? element("small", {}, "Reasoning ") : null, clipped(text, OPENING).replace(HEADING_OR_BOLD, "$1") || element("i", {}, "The reply is empty.")];
   }
 
   function snippet({ block, start, end }) {

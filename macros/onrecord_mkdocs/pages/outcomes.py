@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,9 +17,10 @@ from onrecord_mkdocs.pages.turns import in_order
 from onrecord_mkdocs.titles import outcome_columns, title_of, value_words
 
 _IN_A_ROW, _IN_FULL = 3, 24
-_LONGEST = 300  # characters of a value
-_SHORT_ANSWER, _NOT_APPLICABLE = 60, "no value"  # as in study.js
-_QUESTION = 200  # characters
+_LONGEST, _QUESTION = 300, 200  # characters of a value, and of a question
+# As in study.js.
+_SHORT_ANSWER, _NOT_APPLICABLE = 60, "no value"
+_HEADING_OR_BOLD = re.compile(r"^#{1,6} |(?<![\w)])\*\*(\S.*?)\*\*(?![\w(])", re.MULTILINE)
 
 
 class Fact(NamedTuple):
@@ -91,10 +93,9 @@ class Outcomes:
         flags = [str(flag) for flag in (trial.standing, reason) if flag]
         stage = self.main_stage(trial, self.stage_of(columns))
         label, said = _opening(stage) if stage else ("", None)
+        said = said and _HEADING_OR_BOLD.sub(r"\1", clipped(said, length))
         condition = self._conditions.in_a_line(trial)
-        row = TrialRow(
-            trial.id, flags, facts, question_of(trial), label, said and clipped(said, length), condition
-        )
+        row = TrialRow(trial.id, flags, facts, question_of(trial), label, said, condition)
         return Markup(macros_of("parts.html").row(row))
 
 
