@@ -35,7 +35,7 @@ def tone(text):
 def gist(text):
     return outside("gist")
 """
-OWN_PAGES = ("index.html", "verification.", "studies.js")
+OWN_PAGES = ("index.html", "verification.", "studies.js", "page-downloads/")
 STUDY_FILE = "records/poker/study.yml"
 
 
@@ -149,12 +149,12 @@ def test_a_changed_score_leaves_the_search_index_and_the_download_as_they_are(pr
 
 
 def test_new_records_are_never_served_stale(project, server):
-    project.edit(STUDY_FILE, "repeats: 4", "repeats: 5")
     built(project)
+    project.edit(STUDY_FILE, "repeats: 4", "repeats: 5")
     server.script = lambda body: '{"decision": "VERIFY"}'
     project.ok("run", "poker", "--base-url", server.url)
     after = built(project)
-    assert b"Collection is incomplete" not in after["records/poker/index.html"]
+    assert b"<dd>20</dd>" in after["records/poker/index.html"]
     assert differing(after, from_nothing(project)) == []
 
 
