@@ -12,9 +12,11 @@ from pathlib import Path
 import pytest
 
 from collect import agents
+from collect import test_environments as environments
 from collect.kit import (
     PATIENCE,
     TWO_STAGES,
+    by_turn,
     deterministic,
     events,
     rows,
@@ -224,3 +226,12 @@ def test_ray_runs_tools_and_seats_and_a_lost_worker_repeats_no_recorded_call(wor
     assert (tmp_path / "died").exists() and len(server.requests) == 4 * agents.ROUNDS
     assert sorted(agents.tool_runs(workspace)) == sorted(agents.tool_runs(alone))
     assert agents.played(workspace) == agents.played(alone)
+
+
+@needs_ray
+def test_a_worker_enters_and_leaves_each_trial_s_environment(workspace, server, cluster):
+    write_study(workspace, server, environments.STUDY)
+    workspace.write(environments.FILE, environments.CODE)
+    server.script = by_turn(environments.writing("one"), "Done.")
+    assert run_on(workspace, cluster).code == 0
+    assert workspace.load("s")[0].state == {"lines": ["one"], "kept": 1}

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from collect.kit import by_turn, calling, write_study
-from support.workspace import REPO
+from support.workspace import REPO, Workspace
 
 PAGE = (REPO / "docs/manual/episodes.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r'```\w+ title="(.+?)"\n(.*?)```', PAGE, re.DOTALL))
@@ -119,3 +119,19 @@ def test_a_fork_is_prepared(workspace, server):
     command = design_example("onrecord fork").replace("d8e55685", workspace.load("s")[0].id)
     printed = workspace.ok(*shlex.split(command.replace("\\\n", ""))[1:]).out
     assert "with the prefixes before, original, corrected, sham" in printed
+
+
+def test_the_tutorial_s_study_exports_the_same_whether_or_not_it_was_tried(tmp_path, server, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "none")
+    server.script = lambda body: "No, that is a myth."
+    page = (REPO / "docs/manual/tutorial.md").read_text(encoding="utf-8")
+    files = re.findall(r'```(?:yaml|python) title="(records/belief/.+?)"\n(.*?)```', page, re.DOTALL)
+    exports = []
+    for commands in (["try", "run"], ["run"]):
+        reader = Workspace(tmp_path / commands[0])
+        for name, text in files:
+            reader.write(name, text)
+        for command in commands:
+            reader.ok(command, "belief", "--base-url", server.url)
+        exports.append(reader.ok("export", "belief").out)
+    assert exports[0] == exports[1] and "myth,stance" in exports[0].partition("\n")[0]

@@ -82,3 +82,13 @@ def test_plan_and_the_chat_export_tell_seats_apart(workspace, servers):
     chats = map(json.loads, workspace.ok("export", "s", "--format", "chat").out.splitlines())
     found = [(chat.get("seat"), chat["model"], len(chat["messages"])) for chat in chats]
     assert found == [("seller", "other", 4), (None, "m", 2)]
+
+
+def test_a_seat_s_conversation_is_forked_with_its_own_model(workspace, servers):
+    _, seller = servers
+    workspace.ok("run", "s", "--concurrency", 1)
+    printed = workspace.ok("fork", f"{workspace.load('s')[0].id}/close", "--name", "f").out
+    file = "records/s/study.yml"
+    workspace.write(file, workspace.read(file) + printed.partition("study.yml:\n\n")[2])
+    workspace.ok("run", "s", "--limit", 1)
+    assert len(seller.requests) == 5 and seller.requests[-1] == seller.requests[1]

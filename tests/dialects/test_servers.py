@@ -243,3 +243,13 @@ def test_cached_input_has_its_own_price(workspace, server, usage):
     workspace.ok("run", "s", "--concurrency", 1)
     assert status(workspace)["spent"] == pytest.approx(4 * (0.1 + 0.09 + 0.1))
     assert "1.16 spent" in workspace.ok("status", "s").out
+
+
+def test_status_counts_what_the_judges_spent(workspace, server):
+    write_study(workspace, server, model="price: {input: 1000, output: 0}")
+    workspace.ok("run", "s")
+    judge = f"{{name: j, base_url: '{server.url}', price: {{input: 2000, output: 0}}}}"
+    book = f"stage: decision\nmodel: {judge}\nquestions: {{kind: {{ask: Kind, labels: [a, b]}}}}\n"
+    workspace.write("records/s/audits/tone/codebook.yml", book)
+    workspace.cli("audit", "s", "tone")
+    assert "0.03 spent: 0.01 on the study, 0.02 on audit tone" in workspace.ok("status", "s").out
