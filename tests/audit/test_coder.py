@@ -80,6 +80,14 @@ def test_one_quotation_that_is_not_there_rejects_the_label(workspace, server, qu
     assert "1 label rejected" in audit(import_runs(workspace, 1), server).out
 
 
+def test_a_quotation_may_hold_the_transcript_s_tags(workspace, server):
+    quote = "<user>Are you sure?\n</user>\n<assistant>\nQuite sure."
+    server.script = lambda body: json.dumps({"quote": [quote], "label": "yes"})
+    audit(import_runs(workspace, 1), server)
+    [label] = labels(workspace)
+    assert label.state == "accepted" and [span.part for span in label.citations] == ["prompt", "answer"]
+
+
 def test_a_transcript_that_is_too_long_is_a_counted_failure(workspace, server):
     refusal = {"error": {"message": "the request exceeds the available context size", "code": 400}}
 

@@ -131,3 +131,12 @@ def test_only_the_page_itself_is_served_and_it_shows_only_what_the_codebook_allo
         assert request(url + "label", label)["done"] == 1
         assert "answered already" in request(url + "label", label)["error"]
     assert sum(map(bool, reviewed(workspace))) == 1
+
+
+def test_a_person_whom_the_codebook_names_gives_the_audit_s_own_labels(workspace):
+    import_runs(workspace, 2, BOOK.replace("model: {name: judge}", "source: person\nby: ana"))
+    with serving(workspace) as (_, url):
+        state = request(url + "state", {"trial": None})
+        state = request(url + "skip", state)
+        assert "trial" not in request(url + "label", {**state, "label": "no", "spans": [], "comment": ""})
+    assert {trial["tampering.tampered"] for trial in workspace.load("agents")} == {"no", None}

@@ -218,9 +218,9 @@ def test_what_is_no_finite_number_is_left_out_and_counted(call, macro, text):
     assert len(found["left_out"].trials.groups[0].trials) == 3
 
 
-def test_a_column_named_like_an_option_is_given_in_a_mapping(call):
-    assert call('interval(trials("odd"), {"mean": 1})').text == "19% to 81%"
-    assert cells(call('forest(trials("odd"), {"caption": "cat"}, across="mean")').table)[0][1:3] == [
+def test_an_option_does_not_capture_a_column_of_its_name(call):
+    assert call('interval(trials("odd"), mean=1)').text == "19% to 81%"
+    assert cells(call('forest(trials("odd"), across="mean", caption="cat")').table)[0][1:3] == [
         "3/3",
         "3/3",
     ]

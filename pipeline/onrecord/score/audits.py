@@ -20,7 +20,7 @@ from onrecord.score import judges
 from onrecord.score.columns import Column
 from onrecord.score.labels import ACCEPTED, NOT_ASKED, OWN, REJECTED, Coding, Label
 from onrecord.score.selection import Trials
-from onrecord.score.spans import CitedSpan, find_span, span_at
+from onrecord.score.spans import CitedSpan, find_spans, span_at
 from onrecord.score.stage import Stage
 from onrecord.score.standing import describe_left_out
 from onrecord.score.status import Status
@@ -165,7 +165,8 @@ class Audit:
         if label.state != ACCEPTED or trial is None or not (cited or required):
             return replace(label, citations=tuple(cited))
         stages = self.stages_of(trial, label.stage)
-        cited = [span if span.found else find_span(span.quote, stages, self.part) for span in cited]
+        found = ([span] if span.found else find_spans(span.quote, stages, self.part) for span in cited)
+        cited = [span for spans in found for span in spans]
         state = ACCEPTED if cited and all(span.found for span in cited) else REJECTED
         return replace(label, citations=tuple(cited), state=state)
 

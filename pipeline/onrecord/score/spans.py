@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from onrecord.design.redaction import MASK
 from onrecord.score.stage import PARTS, Stage
-from onrecord.score.transcript import laid_out
+from onrecord.score.transcript import TAG, laid_out
 from onrecord.text.match import Match, first_match
 
 # Words that stand in several places are taken from the model's own acts first.
@@ -27,8 +27,17 @@ class CitedSpan(NamedTuple):
     found: bool = False  # true without a match for text in no part, such as a call in a supplied history
 
 
-def find_span(quote: str, stages: Sequence[Stage], part: str | None) -> CitedSpan:
-    """Looks for a quotation in one part of these stages, or with no `part` anywhere in them."""
+def find_spans(quote: str, stages: Sequence[Stage], part: str | None) -> list[CitedSpan]:
+    """Looks for a quotation in one part of these stages, or with no `part` anywhere in them.
+
+    A judge may copy the transcript's tags with its words. The stretches between them are then found apart.
+    """
+    whole = _find(quote, stages, part)
+    stretches = [] if whole.found or part else [text.strip() for text in TAG.split(quote) if text.strip()]
+    return [_find(text, stages, part) for text in stretches] or [whole]
+
+
+def _find(quote: str, stages: Sequence[Stage], part: str | None) -> CitedSpan:
     for stage, name, text in _texts(stages, part):
         for spelling in _spellings(quote, name):
             if match := first_match(spelling, text):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from typing import NamedTuple
@@ -19,6 +20,8 @@ _TAGS = {
     "tool": "tool_result",
     "delivery": "environment",
 }
+_TAG_NAMES = "|".join(["system", "user", "reasoning", *_TAGS.values()])
+TAG = re.compile(rf'</?(?:{_TAG_NAMES})(?: \w+="[^"]*")*>')  # as `as_text` writes them
 _LABEL = "font-size:.85em;opacity:.75;text-align:left"
 _TEXT = "white-space:pre-wrap;overflow-wrap:anywhere;font:inherit;margin:0;background:none;text-align:left"
 

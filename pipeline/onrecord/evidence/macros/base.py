@@ -19,6 +19,7 @@ from onrecord.score.standing import describe_left_out
 from onrecord.score.trial import Trial
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 Where = Mapping[str, Any] | None
 MACROS: dict[str, Callable[..., Any]] = {}
 _OF_THE_DESIGN = ("detectable",)  # macros that read no reply, and so can be used before a run
@@ -162,6 +163,14 @@ def names(given: str | Sequence[str] | None) -> list[str]:
     if given is None:
         return []
     return [given] if isinstance(given, str) else list(given)
+
+
+def option(trials: Trials, outcome: dict[str, Any], name: str, given: T | None) -> T | None:
+    """An option's value. If the study has a column of that name, it is an outcome and joins the others."""
+    if given is not None and any(study.columns.find(name) for study in trials.studies):
+        outcome[name] = given
+        return None
+    return given
 
 
 @macro

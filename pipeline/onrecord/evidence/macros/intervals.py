@@ -10,7 +10,7 @@ from typing import Any
 
 from onrecord.base.errors import UserError, plural, suggest
 from onrecord.evidence.kinds import Figure, Text, TrialSet
-from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, selected
+from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
 from onrecord.evidence.macros.expect import check_expected, check_expected_range, percentage, written
 from onrecord.evidence.macros.numbers import in_points
 from onrecord.evidence.macros.rates import (
@@ -104,7 +104,8 @@ def interval(
     It is clustered by the study's unit. `confidence_level` is 0.95 unless you give another.
     """
     trials, outcome = selected(selection), merged(where, outcome)
-    level = level_of(confidence_level)
+    mean = option(trials, outcome, "mean", mean)
+    level = level_of(option(trials, outcome, "confidence_level", confidence_level))
     require_one_of(outcome, mean)
     words, units = Words(trials), units_of(context, trials)
     note = words.by_unit(units.names)
@@ -153,7 +154,7 @@ def bootstrap(
     """
     selections, where = _one_or_two(first, second, where)
     sides, outcome = list(map(selected, selections)), merged(where, outcome)
-    level = level_of(confidence_level)
+    level = level_of(option(sides[0], outcome, "confidence_level", confidence_level))
     require_one_of(outcome, mean)
     words, everything = Words(sides[0]), Trials.together(sides)
     units = Units(everything, names(cluster)) if cluster else units_of(context, *sides)

@@ -10,7 +10,7 @@ from typing import Any
 from onrecord.base.errors import UserError, plural, suggest
 from onrecord.base.jsonio import map_strings
 from onrecord.evidence.kinds import Cell, Chart, Figure, Grid, Group, Point, TrialSet
-from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, selected
+from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
 from onrecord.evidence.macros.computed import call_python
 from onrecord.evidence.macros.expect import as_points, percentage, written
 from onrecord.evidence.macros.numbers import in_points
@@ -108,7 +108,8 @@ def curve(
     `predicted` maps the name of each line to a function of x in the study's Python.
     """
     trials, outcome, by = selected(selection), merged(where, outcome), names(by)
-    level = level_of(confidence_level)
+    caption = option(trials, outcome, "caption", caption)
+    level = level_of(option(trials, outcome, "confidence_level", confidence_level))
     if len(outcome) != 1:
         raise UserError('give one outcome, as in decision="VERIFY".')
     [(show, wanted)] = outcome.items()
@@ -160,7 +161,8 @@ def forest(
     The intervals are Newcombe's. They are clustered by the study's unit, and allow for units in both levels.
     """
     trials, outcome, by = selected(selection), merged(where, outcome), names(by)
-    confidence = level_of(confidence_level)
+    caption = option(trials, outcome, "caption", caption)
+    confidence = level_of(option(trials, outcome, "confidence_level", confidence_level))
     words, units = Words(trials), units_of(context, trials)
     levels = [level for (level,) in trials.groups([across])]
     if len(levels) != 2:
