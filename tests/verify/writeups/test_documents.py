@@ -49,6 +49,7 @@ def test_an_include_may_be_anywhere_in_the_repository(tmp_path):
         ("a.xyz", b"\0\1", r"\(.xyz\) cannot be read"),
         ("a.jsonl", b"{}", "goes after --against"),
         ("a.docx", b"words", "not a Word file"),
+        ("a.html", b"", "holds no text"),
         ("a.pdf", b"words", "PDF cannot be read"),
         ("a.typ", b"#f[" * 5000, "nested too deeply"),
     ],

@@ -56,9 +56,12 @@ def documents_of(path: Path) -> list[Document]:
     """Reads a write-up, and then each file that it includes."""
     reader = importlib.import_module(f"{__name__}.{reader_of(path)}")
     try:
-        return list(reader.documents(path))
+        documents: list[Document] = reader.documents(path)
     except RecursionError:
         raise UserError("this write-up is nested too deeply to read. Close what it opens.", path) from None
+    if not documents[0].text.strip():
+        raise UserError("this write-up holds no text, so there is nothing to check. Export it again.", path)
+    return documents
 
 
 def unchecked(path: Path) -> Problem | None:

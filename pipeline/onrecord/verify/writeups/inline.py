@@ -80,7 +80,7 @@ def _decoded(found: re.Match[str]) -> str:
 
 
 class Inline:
-    """`visible` is `text` with all that is not prose blanked out. Both start at `offset` in the file."""
+    """Reads paragraphs and cells. `visible` is `text` with all but its prose blanked out."""
 
     def __init__(self, text: str, visible: str, offset: int = 0) -> None:
         self._text, self._offset, self._tagged = text, offset, visible

@@ -48,8 +48,9 @@ def find(text: str) -> Spans:
 
 
 class MarkdownPage:
-    """`opaque` stretches, such as macro calls, are words of no meaning, and `silent` ones are absent.
+    """Reads a page into `found`.
 
+    `opaque` stretches, such as macro calls, are words of no meaning, and `silent` ones are absent.
     `captions` are those of the tables, by the offset at which each starts.
     """
 
@@ -70,9 +71,11 @@ class MarkdownPage:
         self._references = 0  # within a list of references, the level of its heading
         visible = blanked(blanked(text, opaque, FILLER), [*silent, *self.outline.unread])
         quotes = [(quote.start, quote.end) for quote in self.outline.blockquotes]
-        admonitions = [each for each in _ADMONITION.finditer(text) if self.outline.prose[each.end(1)] in "!?"]
-        admonitions = [each for each in admonitions if not _within(quotes, *each.span(3))]
-        quotes += [each.span(3) for each in admonitions]
+        admonitions = [
+            found for found in _ADMONITION.finditer(text) if self.outline.prose[found.end(1)] in "!?"
+        ]
+        admonitions = [found for found in admonitions if not _within(quotes, *found.span(3))]
+        quotes += [found.span(3) for found in admonitions]
         visible = blanked(visible, [*quotes, *self.outline.code])
         tables = list(html_tables(visible))
         self.found.pictures = len(_PICTURE.findall(visible))
@@ -82,11 +85,11 @@ class MarkdownPage:
         self._cells = Inline(text, visible) if tables else self._inline
         self._prose = self._inline.visible
         parts: list[tuple[int, object]] = [(quote.start, quote) for quote in self.outline.blockquotes]
-        parts += [(each.start(), each) for each in admonitions]
+        parts += [(found.start(), found) for found in admonitions]
         parts += [(table.span[0], table) for table in tables]
         parts += [(span[0], span) for span in (*self._paragraphs(), *self.outline.code)]
         preformatted = (_PREFORMATTED.fullmatch(text, *span) for span in self.outline.unread)
-        parts += [(each.start(), each) for each in preformatted if each]
+        parts += [(found.start(), found) for found in preformatted if found]
         self._quotes, self._code = sorted(quotes), set(self.outline.code)
         for _, part in sorted(parts, key=lambda part: part[0]):
             self._read(part)
@@ -97,7 +100,7 @@ class MarkdownPage:
         self.found.numbers.sort(key=lambda number: number.start)
 
     def _paragraphs(self) -> Iterator[Span]:
-        """Those over which one quotation runs on are joined."""
+        """Gives the paragraphs, joining those over which one quotation runs on."""
         paragraphs, index = self.outline.paragraphs, 0
         while index < len(paragraphs):
             last = index
@@ -271,7 +274,7 @@ def _block(text: str, start: int, end: int, form: Form, setting: Surroundings) -
 
 
 def _as_line_break(tag: re.Match[str]) -> str:
-    """Of the tag's own length. What <cite> or <footer> holds becomes an attribution line."""
+    """Turns a tag into a line break of the same length. <cite> and <footer> open an attribution line."""
     opens_attribution = (
         re.match(r"<(?:cite|footer)", tag[0]) and tag.string[tag.end() : tag.end() + 1] not in "—–"
     )

@@ -91,6 +91,6 @@ def _closes(text: str, at: int, opener: str) -> bool:
 
 
 def _may_be_a_sign(text: str, at: int) -> bool:
-    """As in `12" wide` and `the models' prompts`."""
+    """Whether a mark may be an inch sign or an apostrophe, as in `12" wide` and `the models' prompts`."""
     before, after = _sides(text, at)
     return after == " " and (before.isdigit() or (before == "s" and text[at] in "'’"))

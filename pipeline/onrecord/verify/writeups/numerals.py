@@ -13,7 +13,7 @@ _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _WORDS = {"none": 0} | {word: value for value, word in enumerate(f"zero|{_UNITS}|{_TEENS}".split("|"))}
 _WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split("|"), 2)}
-NUMBER_WORD = rf"(?:(?:{_TENS})(?:-(?:{_UNITS}))?|zero|{_TEENS}|{_UNITS})\b"
+_NUMBER_WORD = rf"(?:(?:{_TENS})(?:-(?:{_UNITS}))?|zero|{_TEENS}|{_UNITS})\b"
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 _BOUNDS = {"<=": "≤", ">=": "≥", "⩽": "≤", "⩾": "≥"}
 _PLAIN_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–", "0123456789-+--")
@@ -28,11 +28,11 @@ _SCALE = rf"(?:{_POWER}(?:(?<=\d)}})?|(?P<scale>(?-i:[kKMB]|bn)\b|{_GAP}(?:thous
 _BOLD = r"(?:\*\*)?"  # as in "**0.81** ± 0.02"
 _PERCENT = rf"{_BOLD}{_GAP}?(?:[%％]|per\s?cent\b|percentage\s+points?\b|pp\b)"
 _NUMERAL = re.compile(
-    rf"(?:(?P<digits>{_SIGN}?{_DIGITS}){_SCALE}?|\b(?P<word>{NUMBER_WORD}|none\b))(?P<percent>{_PERCENT})?",
+    rf"(?:(?P<digits>{_SIGN}?{_DIGITS}){_SCALE}?|\b(?P<word>{_NUMBER_WORD}|none\b))(?P<percent>{_PERCENT})?",
     re.IGNORECASE,
 )
 _AMOUNT = re.sub(r"\?P<\w+>", "?:", rf"{_SIGN}?{_DIGITS}{_SCALE}?(?:{_PERCENT})?")
-_COUNT = rf"(?:{_WHOLE}|{NUMBER_WORD})"
+_COUNT = rf"(?:{_WHOLE}|{_NUMBER_WORD})"
 _STATISTIC = r"(?:[pnrtdzFUκρτβη]|[Rχη]\^?[²2]|OR|SD|SE|AUC|kappa)(?:\([\d., ]+\))?[*_]?"
 _NUMBER = re.compile(
     rf"""(?<![A-Za-z0-9/.^])(?<![A-Za-z0-9][-,_])(?:
@@ -42,7 +42,7 @@ _NUMBER = re.compile(
       | (?P<range>\[{_AMOUNT}[,;][ ]?{_AMOUNT}\] | {_AMOUNT}[-–]{_AMOUNT}(?![A-Za-wyz0-9]|-\w))
       | (?P<statistic>{_STATISTIC}[ ]?(?=[=<>≤≥⩽⩾≈]))?
         (?:(?P<bound>(?<![-=<>])[<>]=?|[≤≥⩽⩾])[ ]?|(?(statistic)[=≈][ ]?|(?!)))?
-        (?P<single>{_AMOUNT}(?:[x×](?!\w)|(?=(?:ms|s|min|h)\b)|(?![A-Za-z0-9_])) | {NUMBER_WORD}{_PERCENT})
+        (?P<single>{_AMOUNT}(?:[x×](?!\w)|(?=(?:ms|s|min|h)\b)|(?![A-Za-z0-9_])) | {_NUMBER_WORD}{_PERCENT})
     )""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -85,9 +85,7 @@ def _parser() -> MarkdownIt:
 
 
 def outline_of(text: str, opaque: Iterable[Span] = (), silent: Iterable[Span] = ()) -> Outline:
-    """`opaque` stretches, such as macro calls, are taken as words of no meaning, and `silent` ones as
-    absent.
-    """
+    """Parses a page. `opaque` stretches are taken as words of no meaning, and `silent` ones as absent."""
     opaque, silent = list(opaque), list(silent)
     starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
     shape = _CONTAINER.sub(_as_list_item, blanked(blanked(text, opaque, "x"), silent, "\0").replace("\0", ""))

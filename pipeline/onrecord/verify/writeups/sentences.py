@@ -11,7 +11,7 @@ SENTENCE_END = re.compile(
 
 
 class Sentences:
-    """`text` is one paragraph. Blank out its quotations first, so that their full stops end nothing."""
+    """The sentences of a paragraph. Blank out its quotations first, so that their stops end nothing."""
 
     def __init__(self, text: str) -> None:
         self._text = text

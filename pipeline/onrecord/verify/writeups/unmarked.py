@@ -36,7 +36,7 @@ _word_count = functools.lru_cache(8)(word_count)  # a piece is often the same at
 
 
 class Unmarked:
-    """`text` has its markup blanked out. `span_at` makes a possible quotation of a stretch of it."""
+    """Divides a text whose markup is blanked out. `span_at` makes a possible quotation of a stretch."""
 
     def __init__(self, text: str, span_at: Callable[[int, int], Quoted], offset: int = 0) -> None:
         self._text, self._span_at, self._offset = text, span_at, offset

@@ -55,7 +55,7 @@ class Definition(NamedTuple):
 
     @property
     def arguments(self) -> str:
-        """As the parser spells them."""
+        """Its arguments, as the parser spells them."""
         optional = "" if self.default is None else "["
         return optional + "{" * (self.arity - len(optional))
 
