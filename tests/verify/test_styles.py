@@ -3,7 +3,6 @@
 import pytest
 
 from onrecord.text.conventions import locate
-from onrecord.verify.fix import fix
 
 BULBS = "Plant the bulbs six inches deep before the first frost"
 STYLES = [
@@ -67,13 +66,13 @@ def test_an_omitted_negation_is_pointed_out_in_other_languages(check_text):
 )
 def test_fix_leaves_negations_and_markup_alone(check_text, page):
     checker, path = check_text(page)
-    assert [result.changed for result in fix(path.parent, checker)] == [False]
+    assert [result.changed for result in checker.fix_quotations(path.parent)] == [False]
     assert path.read_text("utf-8") == page
 
 
 def test_fix_puts_back_a_dropped_second_word_and_keeps_the_first(check_text):
     checker, path = check_text('"Plant bulbs six inches deep before the first frost"')
-    fix(path.parent, checker)
+    checker.fix_quotations(path.parent)
     assert path.read_text("utf-8") == f'"{BULBS}"'
 
 

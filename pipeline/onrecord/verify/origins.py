@@ -16,7 +16,7 @@ from pathlib import Path
 from onrecord.base.errors import display_path
 from onrecord.base.files import read_text
 from onrecord.evidence.kinds import PLACEHOLDER
-from onrecord.verify.ledger import Number, Sighting, Source, Status
+from onrecord.verify.ledger import Number, PlacedSpan, Source, Status
 from onrecord.verify.spans import Form, Quoted, Spans, Typed
 from onrecord.verify.writeup import WriteUp
 
@@ -56,23 +56,25 @@ class Origins:
         for number in found.numbers:
             self._numbers[number.text, number.column].append((source, number))
 
-    def sightings(self, span: Quoted) -> list[Sighting]:
+    def placed_parts(self, span: Quoted) -> list[PlacedSpan]:
         """Places a span. A paragraph that a macro has changed is placed piece by piece."""
         is_changed = span.form is Form.PARAGRAPH and not self._quoted[span.form, span.text]
         if is_changed and (span.splits or PLACEHOLDER.search(span.text)):
             parts = (part for split in span.splits for part in split if not only_placeholders(part.text))
-            return [sighting for part in parts for sighting in self.sightings(part)]
-        return [self.sighting(span)]
+            return [placed for part in parts for placed in self.placed_parts(part)]
+        return [self.placed(span)]
 
-    def sighting(self, span: Quoted) -> Sighting:
+    def placed(self, span: Quoted) -> PlacedSpan:
         if typed := self._quoted[span.form, span.text]:
             source, span = typed[0]
             for part in _with_pieces(span):
                 with contextlib.suppress(ValueError):
                     self._quoted[part.form, part.text].remove((source, part))
-            return Sighting(span, source.place(span.start), source)
+            return PlacedSpan(span, source.place(span.start), source)
         needle = max(PLACEHOLDER.split(span.text)[::2], key=len)
-        return Sighting(_without_placeholders(span), self._writeup.locate(needle))
+        return PlacedSpan(_without_placeholders(span), self._writeup.locate(needle))
+
+    sightings, sighting = placed_parts, placed
 
     def number(self, number: Typed) -> Number:
         if typed := self._numbers[number.text, number.column]:
