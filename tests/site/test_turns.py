@@ -1,6 +1,7 @@
 """Who is said to have spoken, on a trial's page and in the tables that lead to it."""
 
 from onrecord.publish.view import view_of
+from onrecord_mkdocs.pages.transcript import transcript_html
 from onrecord_mkdocs.pages.turns import turns_of
 from support.macros import Macros, cells
 from support.server import completion
@@ -33,3 +34,13 @@ def test_a_model_has_one_name_in_conversations_tables_and_captions(workspace, se
 def test_a_request_that_the_provider_blocked_shows_no_answer(workspace, server):
     server.script = lambda body: completion("", "content_filter")
     assert speakers(workspace, server) == [["User prompt"]] * 4
+
+
+def test_a_blind_transcript_names_no_model_or_value_and_shows_only_the_parts_asked_for(poker):
+    trial = view_of(poker.load("poker").studies[0]).by_id[poker.ids["SKIPPER"]]
+    blind, sighted = transcript_html(trial), transcript_html(trial, blind=False)
+    assert "mock-model" in sighted and "or-value-read" in sighted
+    assert "mock-model" not in blind and "or-value-read" not in blind
+    assert blind.count("The dealer hands over") == 1
+    prompt = transcript_html(trial, only={("why", "prompt")})
+    assert "The dealer hands over" in prompt and "SKIP" not in prompt and "Everyone says" not in prompt

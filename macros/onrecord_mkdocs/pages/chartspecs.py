@@ -151,12 +151,12 @@ def _series(chart: Chart, marks: list[Json], width: float) -> Json:
 
 
 def _points(marks: list[Json], series: Json) -> alt.Chart:
-    points = _layer(marks).mark_point(filled=True, size=100, opacity=1)
+    points: alt.Chart = _layer(marks).mark_point(filled=True, size=100, opacity=1)
     return points.encode(href="link:N", color=alt.Color(**series), shape=alt.Shape(**series))
 
 
 def _intervals(marks: list[Json], series: Json, thickness: int = 2) -> alt.Chart:
-    rules = _layer(marks).mark_rule(strokeWidth=thickness, opacity=0.55)
+    rules: alt.Chart = _layer(marks).mark_rule(strokeWidth=thickness, opacity=0.55)
     return rules.encode(color=alt.Color(**series).legend(None))
 
 
