@@ -265,9 +265,6 @@ class WholeTrial(Evidence):
         return f"trial {self.trial.id}"
 
 
-Conversation = WholeTrial
-
-
 @dataclass(frozen=True)
 class Cell:
     """One cell of a `Grid`."""

@@ -11,7 +11,7 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Chart, Figure, Grid, Text, TrialLink
 from onrecord.evidence.masking import masked_evidence
-from onrecord.evidence.omissions import note_omissions
+from onrecord.evidence.omissions import is_planned_size, note_omissions
 from onrecord.publish.view import StudyView, TrialView, public, view_of
 from onrecord.score.library import Library
 from onrecord.score.selection import Trials
@@ -61,8 +61,11 @@ class Context:
         arguments = [*args, *kwargs.values()]
         sides = list(_selections_in(arguments))
         is_result = isinstance(evidence, Figure | Grid | Chart) and name not in _OF_THE_DESIGN
-        if is_result and sides and (why := note_omissions(evidence, Trials.together(sides))):
-            self.fail(why)
+        if is_result and sides:
+            counted = Trials.together(sides)
+            why = note_omissions(evidence, counted)
+            if why and not (name == "count" and is_planned_size(evidence, counted)):
+                self.fail(why)
         return masked_evidence(evidence, self._studies_behind(arguments))
 
     def _studies_behind(self, arguments: Sequence[Any]) -> list[StudyView]:
