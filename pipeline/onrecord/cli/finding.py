@@ -72,13 +72,13 @@ def _results_of(project: Project) -> Results:
 
 def _find_number(library: Library, results: Results, typed: Typed, sentence: str, limit: int) -> bool:
     from onrecord.verify.numbers.macros import macro_for
-    from onrecord.verify.numbers.search import Search
+    from onrecord.verify.numbers.search import ValueSearch
     from onrecord.verify.numbers.sources import Sources
 
     if typed.text not in sentence:
         sentence = f"{sentence} {typed.text}"
     typed = replace(typed, sentence=sentence, at=sentence.index(typed.text))
-    search = Search(Sources(library, results))
+    search = ValueSearch(Sources(library, results))
     found = search.giving(typed, limit)
     for matches in found:
         lines = [f"{match.value:.10g}  {match.address}" for match in matches]

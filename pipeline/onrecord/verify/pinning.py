@@ -12,12 +12,12 @@ from pathlib import Path
 from onrecord.base.errors import UserError, plural
 from onrecord.text.mending import Edit
 from onrecord.verify.checker import Checker
-from onrecord.verify.fix import Fixed, apply_repairs
 from onrecord.verify.ledger import Number, Status
 from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord.verify.numbers.pins import Pin, PinFile, relative, renamed, spots_of
-from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import ONE_STEP, corrected, holds, retyped, scales_of
+from onrecord.verify.repairs import Fixed, apply_repairs
 from onrecord.verify.writeup import WriteUp
 
 
@@ -31,7 +31,7 @@ def pin_all(checker: Checker, base: Path) -> dict[Path, int]:
     removed: dict[PinFile, list[Pin]] = defaultdict(list)
     for writeup in checker.writeups:
         ties = {
-            number: list(map(Match, tie.addresses, tie.values, tie.scales))
+            number: list(map(TiedValue, tie.addresses, tie.values, tie.scales))
             for number in writeup.numbers
             if (tie := number.tie) and not tie.pinned and not writeup.broken
         }
@@ -72,7 +72,9 @@ def pin_by_hand(checker: Checker, writeup: WriteUp, number: Number, addresses: S
         usual = 100.0 if numeral.percent and abs(value) <= 1 else 1.0
         # Any bound would hold at some scale, so it gets the usual one.
         fitting = [scale for scale in scales_of(numeral) if not typed.bound and holds(numeral, value * scale)]
-        matches.append(Match(str(address), value, fitting[0] if fitting and usual not in fitting else usual))
+        matches.append(
+            TiedValue(str(address), value, fitting[0] if fitting and usual not in fitting else usual)
+        )
     if (right := corrected(typed, [match.value * match.scale for match in matches])) != typed.text:
         raise UserError(f'"{number.text}" was not pinned, because that address gives {right}.', *number.place)
     file, old = tying.files[writeup], tying.pins.get(number)
@@ -80,7 +82,7 @@ def pin_by_hand(checker: Checker, writeup: WriteUp, number: Number, addresses: S
     return file.path
 
 
-def _new_pins(checker: Checker, writeup: WriteUp, ties: dict[Number, list[Match]]) -> list[Pin]:
+def _new_pins(checker: Checker, writeup: WriteUp, ties: dict[Number, list[TiedValue]]) -> list[Pin]:
     spots = spots_of([number.typed for number in writeup.numbers if number.typed])
     page, folder = checker.tying.page_of(writeup), checker.tying.files[writeup].folder
     pins = []

@@ -38,7 +38,7 @@ _IN_WORDS = {"==": " is ", "!=": " is not ", " && ": " and ", " || ": " or ", "[
 
 
 @dataclass(frozen=True)
-class Lookup:
+class ValueLookup:
     """A JMESPath expression over a file, or over the trials of a study."""
 
     source: str
@@ -47,12 +47,12 @@ class Lookup:
     def __str__(self) -> str:
         return prefix_of(self.source) + self.expression
 
-    def lookups(self) -> Iterator[Lookup]:
+    def lookups(self) -> Iterator[ValueLookup]:
         yield self
 
-    def moved(self, new_name: Callable[[str], str]) -> Lookup:
+    def moved(self, new_name: Callable[[str], str]) -> ValueLookup:
         """Gives the same address with its file under another name."""
-        return self if self.source.startswith(STUDY) else Lookup(new_name(self.source), self.expression)
+        return self if self.source.startswith(STUDY) else ValueLookup(new_name(self.source), self.expression)
 
     @property
     def statistic(self) -> tuple[str, str, str] | None:
@@ -82,12 +82,12 @@ class Combination:
     """Arithmetic on the values at other addresses."""
 
     operation: str
-    operands: tuple[Lookup | Combination, ...]
+    operands: tuple[ValueLookup | Combination, ...]
 
     def __str__(self) -> str:
         return combined(self.operation, list(map(str, self.operands)))
 
-    def lookups(self) -> Iterator[Lookup]:
+    def lookups(self) -> Iterator[ValueLookup]:
         for operand in self.operands:
             yield from operand.lookups()
 
@@ -104,7 +104,7 @@ class Combination:
         return f"the {self.operation} of {', '.join(parts)}"
 
 
-ValueAddress = Lookup | Combination
+ValueAddress = ValueLookup | Combination
 
 
 def prefix_of(source: str) -> str:
@@ -154,7 +154,7 @@ def _parsed(text: str, start: int, depth: int) -> tuple[ValueAddress, int]:
             end = token.start()
             break
         open_brackets += (token[0] == "(") - (token[0] == ")")
-    return Lookup(text[start:mark].strip().replace("%23", "#"), text[mark + 1 : end].strip()), end
+    return ValueLookup(text[start:mark].strip().replace("%23", "#"), text[mark + 1 : end].strip()), end
 
 
 def _malformed(text: str) -> UserError:
@@ -165,7 +165,7 @@ def _malformed(text: str) -> UserError:
 
 
 def _in_words(expression: str) -> str:
-    def plain(token: re.Match[str]) -> str:
+    def plain(token: re.TiedValue[str]) -> str:
         return _IN_WORDS.get(token[0], token[0][1:-1])
 
     return re.sub("|".join([_QUOTED, *map(re.escape, _IN_WORDS)]), plain, expression).strip()

@@ -7,18 +7,18 @@ import math
 from collections.abc import Iterator, Sequence
 
 from onrecord.verify.numbers.addresses import OF_TWO, OPERATIONS, combined
-from onrecord.verify.numbers.grids import ENOUGH_BITS, Grid, Slot, disagreement_bits
-from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.grids import ENOUGH_BITS, CellNumeral, TableGrid, disagreement_bits
+from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import SCALES
 from onrecord.verify.numbers.tables import NEARLY_ALL
 
 MOST_PAIRED = 12  # of more tied lines, only the nearest are tried in pairs
 
 
-def tie_derived(grid: Grid, tied: dict[Slot, Match]) -> dict[Slot, Match]:
+def tie_derived(grid: TableGrid, tied: dict[CellNumeral, TiedValue]) -> dict[CellNumeral, TiedValue]:
     """Finds a formula for each crossing line that has cells which are not tied."""
-    matches: dict[Slot, Match] = {}
-    columns: dict[int, dict[int, Slot]] = {}
+    matches: dict[CellNumeral, TiedValue] = {}
+    columns: dict[int, dict[int, CellNumeral]] = {}
     for (line, crossing), slot in grid.slots.items():
         columns.setdefault(crossing, {})[line] = slot
     known = [
@@ -52,7 +52,9 @@ def _formulas(crossing: int, known: list[int]) -> Iterator[tuple[str, Sequence[i
     yield from itertools.product(OF_TWO, itertools.permutations(near, 2))
 
 
-def _weighed(operation: str, inputs: dict[Slot, list[Match]]) -> Iterator[tuple[float, dict[Slot, Match]]]:
+def _weighed(
+    operation: str, inputs: dict[CellNumeral, list[TiedValue]]
+) -> Iterator[tuple[float, dict[CellNumeral, TiedValue]]]:
     """Yields the evidence for a formula at each scale, with the cells that agree or surely do not."""
     is_quotient = operation in ("ratio", "change")
     values = {
@@ -76,5 +78,5 @@ def _weighed(operation: str, inputs: dict[Slot, list[Match]]) -> Iterator[tuple[
         bits = sum(math.log2(1 + abs(slot.amount) / slot.last_digit) for slot in agreeing)
         addresses = {slot: combined(operation, [match.address for match in inputs[slot]]) for slot in values}
         kept = [*agreeing, *odd] if is_sure else agreeing
-        found = {slot: Match(addresses[slot], values[slot], scale) for slot in kept}
+        found = {slot: TiedValue(addresses[slot], values[slot], scale) for slot in kept}
         yield bits - disagreement_bits(len(values))[len(agreeing)], found

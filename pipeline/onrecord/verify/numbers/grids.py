@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from onrecord.verify.numbers.rounding import SCALES, TWO_STEPS, amount, holds, l
 from onrecord.verify.spans import Numeral, Typed
 
 ENOUGH_BITS = math.log2(100)  # chance gives as much one time in a hundred
+MOST_PROPOSALS = 20
+RECORDS, FIELDS = 0, 1  # the two sides of a grid: its lines, and its crossing lines
 DECOYS = 20  # on either side of a number
 
 
-class Slot:
+class CellNumeral:
     """One numeral in a table."""
 
     def __init__(self, index: ValueIndex, typed: Typed, numeral: Numeral, place: int) -> None:
@@ -45,8 +47,8 @@ class Slot:
         """Says whether it is a value in thousands with the rest cut off, as 397K is of 397,900."""
         return self.numeral.scale > 0 and 0 < value - self.amount < self.last_digit
 
-    @functools.cache  # noqa: B019
-    def proposals(self, most: int) -> list[tuple[int, int, float]]:
+    @functools.cached_property
+    def proposals(self) -> list[tuple[int, int, float]]:
         """Lists the best-named values that give it, each with the index of its scale and its score."""
         found: list[tuple[float, float, int, int]] = []
         context = words_of(self.cell.table.caption) | words_of(self.typed.heading)
@@ -54,9 +56,9 @@ class Slot:
             giving = self.index.giving(self.amount, self.last_digit, scale)
             scores = self.index.scores(self.words | context, giving)
             order = -self.index.plainness[giving]
-            for place in np.lexsort((order, -scores))[:most].tolist():
+            for place in np.lexsort((order, -scores))[:MOST_PROPOSALS].tolist():
                 found.append((-scores[place], order[place], giving.start + place, SCALES.index(scale)))
-        return [(value, scale, -score) for score, _, value, scale in sorted(found)[:most]]
+        return [(value, scale, -score) for score, _, value, scale in sorted(found)[:MOST_PROPOSALS]]
 
     def rank(self, value: int) -> int:
         """Counts the values that its row's and column's labels name at least as well as this one."""
@@ -73,24 +75,24 @@ class Slot:
         return bool(np.ptp(self.index.numbers[rivals]) < 1e-9)
 
 
-def slots_of(index: ValueIndex, numbers: Sequence[Typed]) -> Iterator[Slot]:
+def slots_of(index: ValueIndex, numbers: Sequence[Typed]) -> Iterator[CellNumeral]:
     """Yields the numerals of one table. A bound, such as "<0.001", keeps its place and is left out."""
     places = Counter[tuple[int, int]]()
     for typed in numbers:
         assert typed.cell
         for numeral in typed.numerals:
             if not typed.bound:
-                yield Slot(index, typed, numeral, places[typed.cell.row, typed.cell.column])
+                yield CellNumeral(index, typed, numeral, places[typed.cell.row, typed.cell.column])
             places[typed.cell.row, typed.cell.column] += 1
 
 
-class Grid:
+class TableGrid:
     """A table with its rows or its columns as lines. Each numeral of a cell has its own crossing line."""
 
-    def __init__(self, index: ValueIndex, slots: Sequence[Slot], by_rows: bool) -> None:
+    def __init__(self, slots: Sequence[CellNumeral], by_rows: bool) -> None:
         lines: dict[int, int] = {}
         crossings: dict[tuple[int, int], int] = {}
-        self.slots: dict[tuple[int, int], Slot] = {}
+        self.slots: dict[tuple[int, int], CellNumeral] = {}
         for slot in slots:
             along, across = (slot.cell.row, slot.cell.column)[:: 1 if by_rows else -1]
             line = lines.setdefault(along, len(lines))
@@ -118,8 +120,9 @@ class Grid:
         usual = next(scales_of(slot.numeral) for cell, slot in self.slots.items() if cell[1] == crossing)
         return [(*usual, *SCALES).index(scale) + 1 for scale in SCALES]
 
-    def count_numbers(self, side: int, at: int) -> int:
-        return len({slot.typed for cell, slot in self.slots.items() if cell[side] == at})
+    def count_numbers(self, side: int, at: int, across: Iterable[int]) -> int:
+        cells = ((other, at) if side else (at, other) for other in across)
+        return len({self.slots[cell].typed for cell in cells if cell in self.slots})
 
 
 @functools.cache

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onrecord.verify.numbers.names import words_of
-from onrecord.verify.numbers.records import Match, Names, ValueRecord
+from onrecord.verify.numbers.records import Names, TiedValue, ValueRecord
 from onrecord.verify.numbers.rounding import TWO_STEPS
 
 Ids = NDArray[np.intp]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-MOST_COMPLEMENTS = 20_000
+MOST_COMPLEMENTS = 5_000
 
 
 class PathPart(NamedTuple):
@@ -82,8 +82,8 @@ class ValueIndex:
     def names(self, value: int) -> Names:
         return (*self.path(value), *self.record(value).aliases)
 
-    def match(self, value: int, scale: float) -> Match:
-        return Match(self.values[value].address, float(self.numbers[value]), scale)
+    def match(self, value: int, scale: float) -> TiedValue:
+        return TiedValue(self.values[value].address, float(self.numbers[value]), scale)
 
     def between(self, low: float, high: float) -> slice:
         return slice(int(self.numbers.searchsorted(low)), int(self.numbers.searchsorted(high, "right")))

@@ -10,17 +10,17 @@ import jmespath
 
 from onrecord.base.values import text_of
 from onrecord.evidence.macros import MACROS
-from onrecord.verify.numbers.addresses import STUDY, Lookup, parse_address
-from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.addresses import STUDY, ValueLookup, parse_address
+from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.sources import conjuncts
 from onrecord.verify.spans import Notation, Typed
 from onrecord.verify.templating import literal
 
 
-def macro_for(typed: Typed, matches: Sequence[Match]) -> str | None:
+def macro_for(typed: Typed, matches: Sequence[TiedValue]) -> str | None:
     """Gives the call that would print a number, or None if it is from a file or no one macro gives it."""
     address, *others = (parse_address(match.address) for match in matches)
-    if not (isinstance(address, Lookup) and address.source.startswith(STUDY) and address.statistic):
+    if not (isinstance(address, ValueLookup) and address.source.startswith(STUDY) and address.statistic):
         return None
     name, rows, measure = address.statistic
     selected, scale = _conditions(rows), matches[0].scale
@@ -29,7 +29,7 @@ def macro_for(typed: Typed, matches: Sequence[Match]) -> str | None:
         return None
     is_of_valid = any(selected.get(column) is _PRESENT for column in outcome)
     if typed.notation is Notation.FRACTION and name == "count" and outcome:
-        total = others[0].statistic if isinstance(others[0], Lookup) else None
+        total = others[0].statistic if isinstance(others[0], ValueLookup) else None
         among = _conditions(total[1]) if total and total[0] == "count" and not total[2] else None
         if among not in (selected, {**selected, **dict.fromkeys(outcome, _PRESENT)}):
             return None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from onrecord.verify.numbers.addresses import combined
 
 Names = tuple[str, ...]
-_NEIGHBOURS = 3  # how many fields on either side of a whole number it is divided by
+_NEIGHBOURS = 2  # how many fields on either side of a whole number it is divided by
 
 
 class ValueRank(IntEnum):
@@ -27,7 +27,7 @@ class Value(NamedTuple):
     address: str
 
 
-class Match(NamedTuple):
+class TiedValue(NamedTuple):
     """The value that a numeral is taken to report."""
 
     address: str
@@ -46,10 +46,11 @@ class ValueRecord:
 
 
 def ratios(values: Sequence[Value]) -> Iterator[Value]:
-    """Yields each whole number as a share of those beside it, as `passed` is of `tasks`."""
+    """Yields each whole number as a share of those beside it, and of the first and the last."""
     whole = [value for value in values if value.number >= 0 and value.number % 1 == 0]
     for index, part in enumerate(whole):
-        for total in whole[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]:
-            if total is not part and total.number >= max(part.number, 1):
+        beside = whole[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
+        for total in dict.fromkeys([*beside, whole[0], whole[-1]]):
+            if total is not part and total.number >= max(part.number, 1 if type(total.number) is int else 2):
                 address = combined("ratio", (part.address, total.address))
                 yield Value(f"{part.name} / {total.name}", part.number / total.number, address)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections.abc import Sequence
@@ -36,6 +37,10 @@ def holds(numeral: Numeral, value: float, bound: str = "", reach: float = TWO_ST
     """Says whether a value, in the units that were typed, gives the numeral or lies within its bound."""
     if bound:
         return bool(_BOUNDS[bound](value, amount(numeral)))
+    miss = (abs(value) - abs(amount(numeral))) / last_digit(numeral)
+    if miss > ONE_STEP:  # by hand a half goes up, but a program may take 5.795 down to 5.79
+        places = numeral.decimals - numeral.scale
+        value = round(round(value, places + 1), places) if miss <= reach else math.inf
     return abs(value - amount(numeral)) <= reach * last_digit(numeral)
 
 

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from onrecord.verify.numbers.derived import tie_derived
-from onrecord.verify.numbers.grids import Grid, slots_of
+from onrecord.verify.numbers.grids import TableGrid, slots_of
 from onrecord.verify.numbers.index import ValueIndex
-from onrecord.verify.numbers.records import Match, Value, ValueRecord
-from onrecord.verify.numbers.sentences import Wording, best_named, tie_in_sentence
+from onrecord.verify.numbers.records import TiedValue, Value, ValueRecord
+from onrecord.verify.numbers.sentences import ScaledId, Wording, best_named, tie_in_sentence
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.numbers.tables import MOST_COMPARISONS, TableSearch
 from onrecord.verify.numbers.values import ValueList
 from onrecord.verify.spans import Typed, TypedTable
 
-Matches = dict[Typed, list[Match]]  # a value for each numeral
+Matches = dict[Typed, list[TiedValue]]  # a value for each numeral
 
 
-class Search:
+class ValueSearch:
     def __init__(self, sources: Sources) -> None:
         self._listed = ValueList(sources)
         self.index = ValueIndex(self._listed.records)
@@ -32,7 +31,7 @@ class Search:
         spent = [f"{MOST_COMPARISONS:,} comparisons of cells"] if self._tables.is_spent else []
         return [*sorted(self._listed.shortfalls), *spent]
 
-    def tie(self, numbers: Sequence[Typed], settled: Mapping[Typed, Sequence[Match]]) -> Matches:
+    def tie(self, numbers: Sequence[Typed], settled: Mapping[Typed, Sequence[TiedValue]]) -> Matches:
         """Ties the numbers of a page, but for those that are `settled` already, by a pin or otherwise."""
         tables: dict[TypedTable, list[Typed]] = defaultdict(list)
         sentences: dict[object, list[Typed]] = defaultdict(list)
@@ -41,18 +40,26 @@ class Search:
                 tables[typed.cell.table].append(typed)
             sentences[typed.cell, typed.sentence].append(typed)
         matches: Matches = {}
+        self._tables.comparisons = 0
         for cells in tables.values():
             if len(self.index) and any(typed not in settled for typed in cells):
                 matches |= self._tie_table(cells)
         matches |= {typed: list(own) for typed, own in settled.items()}
-        of_cells = ValueIndex(list(_cell_records(matches)))
-        for together in sentences.values():
-            for index in (of_cells, self.index):
+        of_cells = ValueIndex(_cell_records(matches))
+        for index in (of_cells, self.index):
+            before: list[int] = []  # the values of the sentence before
+            for together in sentences.values():
                 rest = [t for t in together if t not in matches and not (t.cell and index is of_cells)]
-                matches |= _tie_sentence(index, rest, together)
+                found = _tie_sentence(
+                    index, rest, together, [] if together[0].cell else before, index is of_cells
+                )
+                matches |= {
+                    typed: [index.match(*value) for value in values] for typed, values in found.items()
+                }
+                before = [value for values in found.values() for value, _ in values]
         return {typed: own for typed, own in matches.items() if typed not in settled}
 
-    def giving(self, typed: Typed, most: int) -> list[list[Match]]:
+    def giving(self, typed: Typed, most: int) -> list[list[TiedValue]]:
         """Lists values that give a number, best named first. They may all be coincidences."""
         found = itertools.islice(best_named(self.index, typed, Wording(typed)), most)
         return [[self.index.match(*value) for value in values] for values in found]
@@ -61,30 +68,36 @@ class Search:
         slots = list(slots_of(self.index, cells))
         tied = self._tables.tie(slots)
         for by_rows in (True, False) if tied else ():
-            tied |= tie_derived(Grid(self.index, slots, by_rows), tied)
+            tied |= tie_derived(TableGrid(slots, by_rows), tied)
         matches: Matches = defaultdict(list)
         for slot in filter(tied.__contains__, slots):
             matches[slot.typed].append(tied[slot])
         return {typed: own for typed, own in matches.items() if len(own) == len(typed.numerals)}
 
 
-def _cell_records(matches: Matches) -> Iterator[ValueRecord]:
-    """Yields the values of tied cells under the table's own labels, by which a sentence would name them."""
+def _cell_records(matches: Matches) -> list[ValueRecord]:
+    """Lists the values of tied cells under the table's own labels, by which a sentence would name them."""
     tables: dict[TypedTable, str] = {}
+    rows: dict[tuple[str, str], ValueRecord] = {}
     for typed, own in matches.items():
         if typed.cell and own:
-            table = tables.setdefault(typed.cell.table, "|" * len(tables))  # a name with no words in it
-            values = [Value(typed.column, match.value, match.address) for match in own]
-            yield ValueRecord((table, typed.row), (typed.cell.table.caption, typed.heading), values=values)
+            path = tables.setdefault(typed.cell.table, "|" * len(tables)), typed.row  # no word names a table
+            record = rows.setdefault(path, ValueRecord(path, (typed.cell.table.caption, typed.heading)))
+            record.values += [Value(typed.column, match.value, match.address) for match in own]
+    return list(rows.values())
 
 
-def _tie_sentence(index: ValueIndex, rest: Sequence[Typed], together: Sequence[Typed]) -> Matches:
-    """Tries each number by itself, and then once more with the help of those that were tied."""
-    found: dict[Typed, list[tuple[int, float]]] = {}
-    wording = functools.cache(lambda typed: Wording(typed, together))
+def _tie_sentence(
+    index: ValueIndex, rest: Sequence[Typed], together: Sequence[Typed], before: list[int], of_cells: bool
+) -> dict[Typed, list[ScaledId]]:
+    """Tries each number by itself, and then once more with the help of its neighbours that were tied."""
+    found: dict[Typed, list[ScaledId]] = {}
+    wordings = {typed: Wording(typed, together) for typed in rest}
     for is_helped in (False, True):
-        beside = [value for values in found.values() for value, _ in values]
+        beside = [value for values in found.values() for value, _ in values] or before if is_helped else []
         for typed in rest if beside or not is_helped else ():
-            if typed not in found and (values := tie_in_sentence(index, typed, wording(typed), beside)):
+            if typed not in found and (
+                values := tie_in_sentence(index, typed, wordings[typed], beside, of_cells)
+            ):
                 found[typed] = values
-    return {typed: [index.match(*value) for value in values] for typed, values in found.items()}
+    return found

@@ -6,7 +6,8 @@ would have had the same chance of a tie, so they measure how easily the results 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,10 +15,10 @@ from onrecord.verify.numbers.grids import DECOYS
 from onrecord.verify.numbers.index import Floats, Mask, PathPart, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_at, words_of
 from onrecord.verify.numbers.records import ValueRecord
-from onrecord.verify.numbers.rounding import amount, last_digit
+from onrecord.verify.numbers.rounding import TWO_STEPS, amount, holds, last_digit
 from onrecord.verify.spans import Notation, Numeral, Typed
 
-Found = tuple[int, float]  # the id of a value, and its scale
+ScaledId = tuple[int, float]  # the id of a value, and its scale
 MOST_SIBLINGS = 300
 
 
@@ -26,15 +27,20 @@ class Wording:
 
     def __init__(self, typed: Typed, neighbours: Sequence[Typed] = ()) -> None:
         text = typed.sentence
-        self.spans = sorted((other.at, other.at + len(other.text)) for other in {typed, *neighbours})
-        for start, end in self.spans:
-            text = text[:start] + "\0" * (end - start) + text[end:]
-        labels = f"{typed.row} | {typed.column} | " if typed.cell else ""
+        for other in (typed, *neighbours):
+            text = text[: other.at] + "\0" * len(other.text) + text[other.at + len(other.text) :]
+        self.labels = (typed.row, typed.column) if typed.cell else ()
+        labels = "".join(f"{label} | " for label in self.labels)
         self.text, self.at = labels + text, len(labels) + typed.at
         self.first_number = self.text.find("\0")
         self.offsets = list(words_at(self.text))
         self.words = frozenset(word for word, _ in self.offsets)
         self.context = words_of(typed.heading) | words_of(typed.cell.table.caption if typed.cell else "")
+
+    def names(self, names: Sequence[str]) -> bool:
+        """Says whether it has half of one of a value's names. In a table, both of its labels must."""
+        parts = [words_of(label) for label in self.labels] or [self.words]
+        return all(any(share_named(name, words) >= 0.5 for name in names) for words in parts)
 
     def prefers(self, own: frozenset[str], rival: frozenset[str]) -> bool:
         """Says whether the number goes with the words `own`, where the sentence has `rival` words too."""
@@ -51,37 +57,60 @@ class Wording:
 
 
 def tie_in_sentence(
-    index: ValueIndex, typed: Typed, wording: Wording, beside: Sequence[int] = ()
-) -> list[Found] | None:
-    """Gives a value for each numeral, or None. `beside` are the values of its neighbours that are tied."""
+    index: ValueIndex, typed: Typed, wording: Wording, beside: Sequence[int], of_cells: bool
+) -> list[ScaledId] | None:
+    """Gives a value for each numeral, or None. `beside` are the values of its neighbours that are tied.
+
+    `of_cells` says that the values are those of the page's tied cells, which a sentence is apt to repeat.
+    """
     if typed.bound or not all(any(_giving(index, numeral)) for numeral in typed.numerals):
         return None
     near = np.isin(index.record_of, index.record_of[list(beside)]) if beside else None
-    found: list[Found] = []
+    found: list[ScaledId] = []
     for numeral in typed.numerals:
-        allowed = None
-        if typed.notation in (Notation.FRACTION, Notation.SPREAD):  # both numerals come from one record
-            other = typed.numerals[not found]
-            partners = [index.record_of[giving] for giving, _ in _giving(index, other)]
-            allowed = np.isin(
-                index.record_of, index.record_of[found[0][0]] if found else np.concatenate(partners)
-            )
-            allowed[[value for value, _ in found]] = False
-        if typed.notation is Notation.FRACTION and allowed is not None:
-            allowed &= index.is_whole & (index.numbers >= (amount(typed.numerals[0]) if found else 0))
-        best = _best(index, numeral, wording, allowed, near, is_second=bool(found) and allowed is not None)
-        if best is None:
+        is_second = bool(found) and typed.notation is not Notation.RANGE
+        allowed = _allowed(index, typed, found)
+        score = functools.partial(_scores, index, wording, allowed, near)
+        own, of_decoys = _contest(index, numeral, score)
+        if not own or own[0] < of_decoys or (own[0] == of_decoys and not is_second):
             return None
-        found.append(best)
-    named = found if typed.notation is Notation.RANGE else found[:1]
-    is_sure = all(_is_named(index, value, wording, near) for value, _ in named)
-    return found if is_sure else None
+        value, scale = own[2]
+        is_evident = (near is not None and near[value] and not typed.cell) or (of_cells and of_decoys < 0)
+        is_named = (is_evident or wording.names(index.names(value))) and not _has_rival(index, value, wording)
+        is_likely = is_named and _chance(index, numeral, scale, score(slice(None)), value) <= 0.5
+        if not holds(numeral, index.numbers[value] * scale) or not (is_second or is_likely):
+            return None
+        found.append((value, scale))
+    return found
 
 
-def best_named(index: ValueIndex, typed: Typed, wording: Wording) -> Iterator[list[Found]]:
+def _allowed(index: ValueIndex, typed: Typed, found: Sequence[ScaledId]) -> Mask | None:
+    """Marks the values that the next numeral may take. Both of a fraction or a spread share one record."""
+    if typed.notation not in (Notation.FRACTION, Notation.SPREAD):
+        numeral = typed.numerals[len(found)]  # a bare "1" is a count, and no rounding of 0.9
+        return (
+            index.is_whole
+            if abs(numeral.value) < 10 == 10 * last_digit(numeral) and not numeral.percent
+            else None
+        )
+    if found:
+        allowed = index.record_of == index.record_of[found[0][0]]
+        allowed[found[0][0]] = False
+    else:
+        partners = [index.record_of[giving] for giving, _ in _giving(index, typed.numerals[1])]
+        allowed = np.isin(index.record_of, np.concatenate(partners))
+    if typed.notation is Notation.FRACTION:
+        count, total = map(amount, typed.numerals)
+        allowed &= index.is_whole & (
+            index.numbers >= count if found else index.numbers < max(total, count + 1)
+        )
+    return allowed
+
+
+def best_named(index: ValueIndex, typed: Typed, wording: Wording) -> Iterator[list[ScaledId]]:
     """Yields the values that give a number, best named first, whether or not they beat its decoys."""
 
-    def ranked(numeral: Numeral) -> Iterator[Found]:
+    def ranked(numeral: Numeral) -> Iterator[ScaledId]:
         slices = list(_giving(index, numeral))
         if slices:
             values = np.concatenate([np.arange(giving.start, giving.stop) for giving, _ in slices])
@@ -90,7 +119,7 @@ def best_named(index: ValueIndex, typed: Typed, wording: Wording) -> Iterator[li
             yield from zip(values[order].tolist(), scales[order].tolist(), strict=True)
 
     first, *others = typed.numerals
-    partners: dict[ValueRecord, Found] = {}
+    partners: dict[ValueRecord, ScaledId] = {}
     for partner in ranked(others[0]) if others else ():
         partners.setdefault(index.record(partner[0]), partner)
     for found in ranked(first):
@@ -107,48 +136,49 @@ def _scales(numeral: Numeral) -> tuple[float, ...]:
     return (1.0, 100.0) if numeral.decimals else (1.0,)
 
 
-def _giving(index: ValueIndex, numeral: Numeral, shift: int = 0) -> Iterator[tuple[slice, float]]:
-    """Yields the values that give a numeral, or the decoy that lies `shift` last digits from it."""
-    step = last_digit(numeral)
+def _giving(index: ValueIndex, numeral: Numeral) -> Iterator[tuple[slice, float]]:
+    """Yields the values that give a numeral, at each scale."""
     for scale in _scales(numeral):
-        giving = index.giving(amount(numeral) + shift * step, step, scale)
+        giving = index.giving(amount(numeral), last_digit(numeral), scale)
         if giving.stop > giving.start:
             yield giving, scale
 
 
-def _best(
-    index: ValueIndex,
-    numeral: Numeral,
-    wording: Wording,
-    allowed: Mask | None,
-    near: Mask | None,
-    is_second: bool,
-) -> Found | None:
-    """Gives the best value for a numeral, unless a decoy does as well, or for a second numeral better."""
+def _contest(
+    index: ValueIndex, numeral: Numeral, score: Callable[[slice], Floats]
+) -> tuple[tuple[float, int, ScaledId] | None, float]:
+    """Gives the best value for a numeral, after its score and precedence, and the best score of a decoy."""
     step, centre = last_digit(numeral), amount(numeral)
-    shifts = np.arange(-DECOYS, DECOYS + 1) + max(0, DECOYS - int(centre / step + 0.5)) * (centre >= 0)
-    best: tuple[float, int, Found] | None = None
-    of_decoys = -1.0
+    low = centre - (DECOYS + 0.5) * step
+    low = max(low, -TWO_STEPS * step) if centre >= 0 else low
+    options, of_decoys = [], -1.0
     for scale in _scales(numeral):
-        window = index.between(
-            (centre + (shifts[0] - 0.5) * step) / scale, (centre + (shifts[-1] + 0.5) * step) / scale
-        )
-        scores = _scores(index, wording, window, allowed, near)
-        giving = index.giving(centre, step, scale)
-        own = slice(giving.start - window.start, giving.stop - window.start)
-        if scores[own].size:
-            place = int(np.lexsort((index.listing_order[giving], -scores[own]))[0])
-            option = scores[own][place], -index.listing_order[giving][place], (giving.start + place, scale)
-            best = max(best or option, option)
-        scores[own] = -1
+        window = index.between(low / scale, (low + (2 * DECOYS + 1) * step) / scale)
+        scores, giving = score(window), index.giving(centre, step, scale)
+        own = scores[giving.start - window.start : giving.stop - window.start]
+        if own.max(initial=-1) >= 0:
+            place = int(np.lexsort((index.listing_order[giving], -own))[0])
+            options.append((own[place], -index.listing_order[giving][place], (giving.start + place, scale)))
+        own[:] = -1
         of_decoys = max(of_decoys, scores.max(initial=-1))
-    if best is None or best[0] < 0 or best[0] < of_decoys or (best[0] == of_decoys and not is_second):
-        return None
-    return best[2]
+    return max(options, default=None), of_decoys
+
+
+def _chance(index: ValueIndex, numeral: Numeral, scale: float, scores: Floats, value: int) -> float:
+    """Gives how many of the values that score as well would give a numeral by chance.
+
+    Decoys do not measure this for a number that is far commoner than its neighbours, as 0 and 100% are.
+    """
+    giving = index.giving(amount(numeral), last_digit(numeral), scale)
+    return (
+        np.count_nonzero(scores >= np.floor(scores[value] / 10**4) * 10**4)
+        * (giving.stop - giving.start - 1)
+        / len(index)
+    )
 
 
 def _scores(
-    index: ValueIndex, wording: Wording, among: slice, allowed: Mask | None, near: Mask | None
+    index: ValueIndex, wording: Wording, allowed: Mask | None, near: Mask | None, among: slice
 ) -> Floats:
     """Scores values by the sentence's words. A tied neighbour's record counts as one more such word."""
     scores = index.scores(wording.words, among)
@@ -159,11 +189,8 @@ def _scores(
     return scores if allowed is None else np.where(allowed[among], scores, -1)
 
 
-def _is_named(index: ValueIndex, value: int, wording: Wording, near: Mask | None) -> bool:
-    """Says whether the sentence names a value, and does not name a value beside it in its place."""
-    is_beside = near is not None and near[value]
-    if not is_beside and not any(share_named(name, wording.words) >= 0.5 for name in index.names(value)):
-        return False
+def _has_rival(index: ValueIndex, value: int, wording: Wording) -> bool:
+    """Says whether the sentence gives the number to a value beside this one, such as another model's."""
     path = index.path(value)
     for depth, name in enumerate(path):
         parts, values = index.complements(PathPart(path[:depth], path[depth + 1 :]))
@@ -175,5 +202,5 @@ def _is_named(index: ValueIndex, value: int, wording: Wording, near: Mask | None
                 continue
             rival = (words_of(sibling) & wording.words).difference(*map(words_of, index.names(value)))
             if rival and not wording.prefers((words_of(name) & wording.words) - words_of(sibling), rival):
-                return False
-    return True
+                return True
+    return False

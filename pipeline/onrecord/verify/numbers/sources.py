@@ -24,7 +24,7 @@ from onrecord.score.library import Library
 from onrecord.score.selection import Trials
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
-from onrecord.verify.numbers.addresses import OPERATIONS, STUDY, Lookup, ValueAddress
+from onrecord.verify.numbers.addresses import OPERATIONS, STUDY, ValueAddress, ValueLookup
 from onrecord.verify.ties import SourceRows
 
 LONGEST_LABEL = 80
@@ -126,7 +126,7 @@ class Sources:
     def value(self, address: ValueAddress) -> float:
         """Gives the number at an address, or raises UserError with the reason that there is none."""
         try:
-            if not isinstance(address, Lookup):
+            if not isinstance(address, ValueLookup):
                 return OPERATIONS[address.operation]([self.value(operand) for operand in address.operands])
             found = self._search(address.expression, self.document(address.source))
         except ZeroDivisionError:
@@ -148,10 +148,10 @@ class Sources:
             self._shown(lookup)
             for lookup in lookups
             # The total of "9 of 12" needs no list of its own.
-            if not any(lookup == Lookup(source, f"count({rows})") for source, rows in counted)
+            if not any(lookup == ValueLookup(source, f"count({rows})") for source, rows in counted)
         ]
 
-    def _shown(self, lookup: Lookup) -> SourceRows | TrialSet:
+    def _shown(self, lookup: ValueLookup) -> SourceRows | TrialSet:
         document, hits = self.document(lookup.source), None
         if lookup.statistic:
             name, table, measure = lookup.statistic

@@ -44,6 +44,12 @@ class RowColumn:
         most = MOST_OUTCOMES if self.is_numeric else MOST_GROUPS
         return len(self.levels) <= min(most, len(self.codes) / 2)
 
+    @functools.cached_property
+    def is_planned(self) -> bool:
+        """Whether its levels are all equally common, as those of a condition are."""
+        counts = np.bincount(self.codes + 1)
+        return not counts[0] and len(set(counts[1:])) == 1
+
     def spread(self, by_level: Sequence[Any], missing: Any) -> NDArray[Any]:
         return np.array([*by_level, missing])[self.codes]
 
@@ -80,9 +86,7 @@ class RowTable:
         factors = [column for column in self.columns if column.is_discrete and len(column.levels) > 1]
         yield ()
         yield from ((factor,) for factor in factors)
-        for pair in itertools.combinations(factors, 2):
-            if not all(factor.is_numeric for factor in pair):
-                yield pair
+        yield from itertools.combinations([c for c in factors if c.is_planned or not c.is_numeric], 2)
 
     def size_of(self, by: Sequence[RowColumn]) -> int:
         """Estimates how many values a grouping gives."""
@@ -162,9 +166,7 @@ class RowTable:
         tests = []
         for column in self.columns:
             is_truth = all(type(level) is bool for level in column.levels)
-            # Several levels that are all equally common were planned so, and are no outcome.
-            counts = np.bincount(column.codes + 1)
-            is_planned = len(column.levels) != 2 and not counts[0] and len(set(counts[1:])) == 1
+            is_planned = column.is_planned and len(column.levels) != 2  # an outcome may split evenly in two
             if is_truth or (column.is_discrete and len(column.levels) <= MOST_OUTCOMES and not is_planned):
                 for code, level in enumerate(column.levels):
                     name = column.name if level is True else f"{column.name}={text_of(level)}"

@@ -15,7 +15,7 @@ from onrecord.verify.ledger import Number, Status
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
-from onrecord.verify.numbers.records import Match
+from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import ONE_STEP, TWO_STEPS, all_hold, corrected
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.settings import Settings
@@ -24,7 +24,7 @@ from onrecord.verify.ties import Tie
 from onrecord.verify.writeup import WriteUp
 
 if TYPE_CHECKING:
-    from onrecord.verify.numbers.search import Search
+    from onrecord.verify.numbers.search import ValueSearch
 
 _MOST_SUGGESTIONS = 3
 
@@ -44,10 +44,10 @@ class NumberTying:
             results.leave_out(file.path)
 
     @functools.cached_property
-    def search(self) -> Search:
-        from onrecord.verify.numbers.search import Search  # it imports NumPy and pandas, which are slow
+    def search(self) -> ValueSearch:
+        from onrecord.verify.numbers.search import ValueSearch  # it imports NumPy and pandas, which are slow
 
-        return Search(self.sources)
+        return ValueSearch(self.sources)
 
     def page_of(self, writeup: WriteUp) -> Path:
         return Path(os.path.normpath(self._root.absolute() / writeup.source.file))
@@ -57,7 +57,7 @@ class NumberTying:
         numbers = {number.typed: number for number in writeup.numbers if number.typed}
         file, page = self.files[writeup], self.page_of(writeup)
         pins = [pin for pin in file.pins if pin.page == page]
-        settled: dict[Typed, list[Match]] = {}
+        settled: dict[Typed, list[TiedValue]] = {}
         for pin, typed in located(pins, spots_of(list(numbers))).items() if pins else ():
             if typed not in settled:
                 self.pins[numbers[typed]] = pin
@@ -87,7 +87,7 @@ class NumberTying:
         is_held = is_findings or not writeup.on_site or self._settings.hand_typed == "all"
         return is_held and bool(self.sources.library.studies)
 
-    def _hold(self, writeup: WriteUp, number: Number, typed: Typed, pin: Pin) -> list[Match]:
+    def _hold(self, writeup: WriteUp, number: Number, typed: Typed, pin: Pin) -> list[TiedValue]:
         """Compares a number with the values at its pin's addresses."""
         file = self.files[writeup]
         pin = renamed(pin, lambda name: relative(file.folder / name, self.sources.results.base))
@@ -105,7 +105,7 @@ class NumberTying:
             )
             writeup.report(number.place, message)
             return []
-        matches = list(map(Match, map(str, pin.addresses), values, pin.scales))
+        matches = list(map(TiedValue, map(str, pin.addresses), values, pin.scales))
         # A number that was retyped since must be the nearest rounding, or a slip of one digit could pass.
         self._tie(writeup, number, typed, matches, TWO_STEPS if typed.text == pin.number else ONE_STEP)
         return matches
@@ -115,7 +115,7 @@ class NumberTying:
         writeup: WriteUp,
         number: Number,
         typed: Typed,
-        matches: Sequence[Match],
+        matches: Sequence[TiedValue],
         reach: float = TWO_STEPS,
     ) -> None:
         texts, values, scales = zip(*matches, strict=True)
