@@ -10,10 +10,13 @@ from typing import Any
 
 import jinja2
 
-from onrecord.verify.checker import MACRO_CALL, Checker
+from onrecord.verify.checker import Checker
+from onrecord.verify.pages import MACRO_CALL, PageReader
 
 
 class MacrosPlugin:
+    reader: PageReader  # of the page that is being built
+
     """With `only_where_called`, braces are only text on a page that calls none of our macros."""
 
     def __init__(self, plugin: Any, only_where_called: bool) -> None:
@@ -36,7 +39,7 @@ class MacrosPlugin:
         return wanted is not False and bool(by_default or wanted is True)
 
     def render_with(self, checker: Checker) -> None:
-        self._checker, plugin = checker, self._plugin
+        plugin = self._plugin
         # These are for a user's own macro that calls `env.render`.
         plugin.register_macros(
             {name: macro for name, macro in checker.runner.macros.items() if name not in plugin.macros}
@@ -54,9 +57,9 @@ class MacrosPlugin:
         page.meta.pop("ignore_macros", None)
         if self.runs_on(page):
             variables = {**plugin.variables, **page.meta}
-            self._rendered = self._checker.render(self._rendered, variables)
-            if self._checker.environment.variable_start_string in str(page.title or ""):
-                page.title = self._checker.render_title(page.title, variables)
+            self._rendered = self.reader.render(self._rendered, variables)
+            if self.environment.variable_start_string in str(page.title or ""):
+                page.title = self.reader.render_title(page.title, variables)
 
     def _after(self, plugin: Any) -> None:
         plugin.markdown = self._rendered

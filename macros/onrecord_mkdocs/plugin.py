@@ -45,8 +45,9 @@ from onrecord.publish.leaks import forget_if_rules_changed, withdraw
 from onrecord.score.library import Library
 from onrecord.score.opening import AuditedStudy
 from onrecord.verify.checker import Checker
-from onrecord.verify.faults import WAY_OUT
 from onrecord.verify.ledger import Status
+from onrecord.verify.pages import PageReader
+from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeup import Source, WriteUp
@@ -169,7 +170,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._charts = Cache(project, "charts", site_code_version())
         self._files = files
         self._pages: list[tuple[Page, WriteUp]] = []
-        self._current: WriteUp | None = None
+        self._unfinished: PageReader | None = None
         if self.only_reading:
             for file in files.documentation_pages():
                 if not self.only_reading(Path(file.abs_src_path or file.src_path)):
@@ -210,21 +211,22 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         file = page.file
         name = display_path(Path(file.abs_src_path)) if file.abs_src_path else file.src_uri
         source = Source(name, markdown, max(0, file.content_string.count("\n") - markdown.count("\n")))
-        self._current, text = self._checker.begin(source, file.src_uri, page.meta, self._macros.runs_on(page))
-        self._pages.append((page, self._current))
-        return text
+        reader = self._checker.page(source, file.src_uri, page.meta, self._macros.runs_on(page))
+        self._macros.reader = self._unfinished = reader
+        self._pages.append((page, reader.writeup))
+        return reader.text
 
     def _is_on_site(self, link: str) -> bool:
         return _target(unquote(link), self._pages[-1][0], self._files) is not None
 
     def after_snippets(self, text: str) -> str:
-        writeup, self._current = self._current, None
-        return self._checker.finish(writeup, text) if writeup else text
+        reader, self._unfinished = self._unfinished, None
+        return reader.finish(text) if reader else text
 
     def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
-        writeup = self._pages[-1][1]
-        writeup.url, writeup.title = page.url, Markup(page.title).striptags()
-        return self._checker.sweep(writeup, html)
+        reader = self._macros.reader
+        reader.writeup.url, reader.writeup.title = page.url, Markup(page.title).striptags()
+        return reader.sweep(html)
 
     def on_env(self, env: Any, /, *, config: MkDocsConfig, files: Files) -> None:
         sitemap = _sitemap(config, files, [page for page, _ in self._pages])

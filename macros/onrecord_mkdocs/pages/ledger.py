@@ -11,7 +11,7 @@ from markupsafe import Markup
 from onrecord.base.cache import Cache
 from onrecord.evidence.kinds import Evidence, Quotation
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Block, Entry, Number, Status
+from onrecord.verify.ledger import Entry, Number, QuotationBlock, Status
 from onrecord.verify.writeup import Citation, WriteUp
 from onrecord_mkdocs.pages.cited import CitedResults
 from onrecord_mkdocs.pages.escaping import encodable
@@ -57,7 +57,7 @@ class LedgerRenderer(EvidenceRenderer):
     ) -> str:
         if isinstance(evidence, Quotation) and evidence in self._edited:
             return self._quoted(self._edited[evidence], root, anchor, block)
-        if not isinstance(evidence, Block):
+        if not isinstance(evidence, QuotationBlock):
             return super().html(evidence, root, anchor, block, label)
         anchors = [anchor, *[""] * len(evidence.entries)]
         turns = (
@@ -66,7 +66,7 @@ class LedgerRenderer(EvidenceRenderer):
         return encodable("\n".join(turns))
 
     def _is_block(self, evidence: Evidence, alone: bool) -> bool:
-        if isinstance(evidence, Block) and not any(entry.span for entry in evidence.entries):
+        if isinstance(evidence, QuotationBlock) and not any(entry.span for entry in evidence.entries):
             return alone  # it stands for a `quote` macro that failed
         return super()._is_block(evidence, alone)
 
@@ -193,7 +193,7 @@ def _original(entry: Entry) -> Markup:
 
 def _typed(item: Entry | Number) -> TypedWords:
     if isinstance(item, Entry):
-        span, source = item.span, item.sighting.source if item.sighting else None
+        span, source = item.span, item.source
         bounds = (span.start, span.end) if span else None
     else:
         bounds, source = (item.typed.start, item.typed.end) if item.typed else None, item.source

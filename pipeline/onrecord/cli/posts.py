@@ -19,7 +19,7 @@ from onrecord.base.files import read_text
 from onrecord.base.jsonio import Json
 from onrecord.cli.common import warn
 from onrecord.verify import accepted
-from onrecord.verify.checker import MACRO_CALL
+from onrecord.verify.pages import MACRO_CALL
 from onrecord.verify.writeups import MARKDOWN
 
 HOME = "docs/index.md"
