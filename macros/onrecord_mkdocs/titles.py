@@ -6,16 +6,11 @@ import re
 
 from onrecord.base.values import text_of
 from onrecord.design.titles import column_title, model_title, value_title
+from onrecord.evidence.wording import words_of as words_of
 from onrecord.publish.view import ColumnView, StudyView
 
 UNNAMED_MODEL = "not recorded"  # the model of a trial whose imported file names none
-_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])|(?<=[a-z]{3})(?=\d+$)")
 _LABEL = re.compile(r"([^.]+)\.([^@]+)(?:@(.+))?")
-
-
-def words_of(name: str) -> str:
-    """Spells a name from the study's code as words, such as "first reply" for first_reply."""
-    return _JOINT.sub(" ", name)
 
 
 def title_of(study: StudyView, column: str) -> str:
