@@ -111,7 +111,7 @@ def test_the_page_prints_stored_text_and_never_reads_it_as_markup(poker):
     poker.page(POST + "\n> First I update on the note.\n---\n")
     files = built(poker)
     page = files["index.html"]
-    assert "So **the note still matters** when we verify." in words(page)
+    assert "So the note still matters when we verify." in words(page)  # in the type that the author gave it
     assert '<plan>say no</plan> {{ 6*7 }} {% raw --8<-- "mkdocs.yml" [click](javascript:' in words(page)
     for sign in (b"<script>window.pwned", b"site_name", b'href="javascript', b'src="https', b"<h2"):
         assert sign not in page

@@ -17,7 +17,7 @@ MISTAKES = [
     ('{{ rate(trials("poker", nota="high"), decision="VERIFY") }}', 'Did you mean "note"'),
     ('{{ rate(trials("poker"), decision="VERFY") }}', 'Did you mean "VERIFY"'),
     ("{{ undefined_name }}", "unknown macro or variable"),
-    (f"> {WRONG}", "not in any record"),
+    (f"> {WRONG}", "differs from the record"),
 ]
 
 

@@ -19,7 +19,7 @@ def test_problems_show_in_the_page_and_the_server_lives_on(poker):
 
         poker.edit("records/poker/study.py", "3.5", "2.5")
         page_with("index.html", REGRET % 10)
-        page_with(trial, "<dt>regret<dd>2.5<")
+        page_with(trial, "<dt>regret</dt><dd>2.5<")
 
         whole = poker.journal.read_bytes()
         poker.journal.write_bytes(whole.replace(b"Skip number 2", b"Skip number 7"))
