@@ -31,8 +31,8 @@ class MacrosPlugin:
     def runs_on(self, page: Any) -> bool:
         """Whether a page's macros are to run, by its front matter and the plugin's own options."""
         wanted = page.meta.get("render_macros")
-        if wanted is None and self._only_where_called and not MACRO_CALL.search(page.file.content_string):
-            return False
+        if self._only_where_called and not MACRO_CALL.search(page.file.content_string):
+            return wanted is True
         by_default = self._plugin.config["render_by_default"] or self._plugin.force_page_rendering(
             page.file.src_path
         )

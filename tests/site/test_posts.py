@@ -62,10 +62,11 @@ def test_a_project_among_its_results_is_no_evidence_for_itself(tmp_path):
     assert [entry["status"] for entry in site.cli("check", "--json").json["quotations"]] == ["not_found"]
 
 
-def test_nothing_in_a_post_is_run(tmp_path):
+@pytest.mark.parametrize("opening", ["`{{ rate(x) }}`", "render_macros: true"])
+def test_nothing_in_a_post_is_run(tmp_path, opening):
     repository = write_repository(tmp_path)
     code = "{{ cycler.__init__.__globals__.os.mkdir('ran') }}"
-    repository.write("blog/post.md", f"`{{{{ rate(x) }}}}`\n\n<!-- {code} -->\n")
+    repository.write("blog/post.md", f"{opening}\n\n<!-- {code} -->\n")
     repository.ok("init", "web", *FROM)
     assert Workspace(tmp_path / "web").build().code == 0 and not list(tmp_path.rglob("ran"))
 

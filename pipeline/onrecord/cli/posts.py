@@ -39,7 +39,7 @@ def files_from(post: Path, results: Sequence[Path], site: Path, starter_config: 
         raise UserError("there is no such file. Give the post's own file after --from.", post)
     if post.suffix.lower() not in MARKDOWN:
         raise UserError("a site is made from a post in Markdown. `onrecord check` reads this as it is.", post)
-    text = read_text(post).replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", read_text(post))
     meta, body = _split(text)
     if meta.get("render_macros"):
         raise UserError("its front matter would run it as a template. Delete `render_macros` there.", post)
