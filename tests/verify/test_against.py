@@ -182,3 +182,23 @@ def test_a_quotation_from_a_withdrawn_panel_says_so(poker):
     report = poker.ok("check", "--json").json
     assert report["quotations"][0]["standing"] == "withdrawn (A typing error)"
     assert any("withdrawn (A typing error)" in problem["message"] for problem in report["problems"])
+
+
+OPENING = "We asked two models for advice on an orchard, and read every reply ourselves."
+REMARK = "The first was far more cautious than we had expected from the pilot study."
+INVENTED = f'{OPENING}\n\n{REMARK}\n\nIt said "Nobody should ever plant an apple tree on this hill."'
+
+
+@pytest.mark.parametrize(
+    ("post", "reply", "statuses"),
+    [
+        (INVENTED, f"Here is the post.\n\n{INVENTED}", ["not_found"]),
+        (f"It answered:\n\n{PRUNE}\n\n{LEAVE}", f"{PRUNE}\n\n{LEAVE}", ["verified"] * 2),
+        (f"{PRUNE}\n\n{REMARK} {PRUNE}", PRUNE, ["verified"] * 2),
+    ],
+)
+def test_the_log_of_an_agent_that_wrote_the_post_is_a_draft_and_a_pasted_reply_is_not(
+    folder, post, reply, statuses
+):
+    result = check(folder, post, {"log.jsonl": RUN | {"response": reply}}, "--json")
+    assert [status for status, _ in verdicts(result)] == statuses

@@ -79,16 +79,24 @@ def stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, in
 
 @functools.lru_cache(maxsize=4096)
 def related(typed: str, stored: str) -> Overlap | None:
-    """Gives the overlap, if it is enough to be worth showing. Most texts are ruled out by letters alone."""
+    """Gives the overlap, if it is enough to be worth showing."""
+    shared = overlap(typed, stored) if most_shared(typed, stored) else None
+    return shared if shared and shared.is_related else None
+
+
+@functools.lru_cache(maxsize=4096)
+def most_shared(typed: str, stored: str) -> int:
+    """Gives a quick upper bound on the shared words, or 0 if that is too few for the two to be related."""
     wanted, letters = _own_words(typed, stored), _lower_letters(stored)
-    pairs = enumerate(itertools.pairwise(wanted))
-    held = {at + step for at, pair in pairs if skeleton("".join(pair)) in letters for step in (0, 1)}
+    held = {at + step for at, pair in enumerate(_pairs(tuple(wanted))) if pair in letters for step in (0, 1)}
     # A changed word can take one neighbour out of its run too.
     at_best = Overlap(0, 0, len(wanted), len(held), apart=(len(wanted) - len(held)) // 2)
-    if not held or not at_best.is_related:
-        return None
-    shared = overlap(typed, stored)
-    return shared if shared and shared.is_related else None
+    return len(held) if held and at_best.is_related else 0
+
+
+@functools.lru_cache(maxsize=16)
+def _pairs(words: tuple[str, ...]) -> list[bytes]:
+    return [skeleton(first + second) for first, second in itertools.pairwise(words)]
 
 
 @functools.lru_cache(maxsize=256)

@@ -18,7 +18,7 @@ from onrecord.text.words import with_line_breaks
 Where = TypeVar("Where")
 
 _SHINGLE_LETTERS = 12
-_SHINGLES = 24  # for each quotation
+_SHINGLES = 16  # for each quotation
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
@@ -194,6 +194,6 @@ def _shingles(typed: str) -> list[bytes]:
     """Short runs of a quotation's letters, spread evenly over it."""
     letters = skeleton(re.sub(r"\[[^\[\]]*\]", "", typed)).lower()
     size = max(3, min(_SHINGLE_LETTERS, len(letters) // 4))
-    step = max(1, size // 4, len(letters) // _SHINGLES)
+    step = max(1, size // 3, len(letters) // _SHINGLES)
     runs = (letters[at : at + size] for at in range(0, max(1, len(letters) - size + 1), step))
     return [run for run in dict.fromkeys(runs) if run]

@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from onrecord.evidence.cited import RecordPassage
 from onrecord.results import ResultFile, Shape
+from onrecord.verify.spans import Form
+from onrecord.verify.writeup import WriteUp
 
-Prose = Sequence[Sequence[str]]  # a write-up's unmarked paragraphs, each as its sentences
 _MANY = 5
+_LEAD_IN = re.compile(r"[^\W\d].*[.:]")
 
 
-def drafts(writeups: Sequence[Prose], holding: Mapping[str, list[RecordPassage]]) -> set[str]:
-    """Names the files in which one text repeats a write-up's opening paragraph and another, or most of them.
+def drafts_of(writeup: WriteUp, holding: Mapping[str, list[RecordPassage]]) -> Iterator[str]:
+    """Names the files in which one text repeats a write-up's opening and another paragraph, or most of them.
 
     A reply that the author pasted with no mark is repeated in the results too. But it follows the author's
     own opening, and is the smaller part of the write-up.
     """
-    names = set()
-    for paragraphs in writeups:
-        repeated: dict[tuple[ResultFile, str], set[int]] = defaultdict(set)
-        for index, sentences in enumerate(paragraphs):
-            for passage in (passage for sentence in sentences for passage in holding.get(sentence, ())):
+    paragraphs = [placed for placed in writeup.spans if placed.span.form is Form.PARAGRAPH]
+    if not paragraphs:
+        return
+    # A few words that lead into the first paragraph are too short to be searched for, but are the opening.
+    before = writeup.source.text[: paragraphs[0].span.start].rpartition("\n")[0].rstrip().rpartition("\n")[2]
+    lead_in = before if _LEAD_IN.fullmatch(before) else ""
+    repeated: dict[tuple[ResultFile, str], set[int]] = defaultdict(set)
+    first_use: dict[str, int] = {}
+    for index, placed in enumerate(paragraphs):
+        for part in (part for part in placed.span.with_parts() if part.form is Form.PARAGRAPH):
+            for passage in holding.get(part.text, ()):
                 file = passage.record.file
-                repeated[file, "" if file.shape is Shape.TEXT else passage.text].add(index)
-        for (file, _), indexes in repeated.items():
-            is_most = len(indexes) >= _MANY and 2 * len(indexes) > len(paragraphs)
-            if is_most or (0 in indexes and len(indexes) > 1):
-                names.add(file.name)
-    return names
+                if index or lead_in in passage.text:
+                    text = "" if file.shape is Shape.TEXT else passage.text
+                    repeated[file, text].add(first_use.setdefault(part.text, index))
+    for (file, _), indexes in repeated.items():
+        is_most = len(indexes) >= _MANY and 2 * len(indexes) > len(paragraphs)
+        if is_most or (0 in indexes and len(indexes) > 1):
+            yield file.name

@@ -18,9 +18,10 @@ from onrecord.evidence.cited import AnyPassage, RecordPassage
 from onrecord.evidence.corpus import Corpus, preference, with_speaker
 from onrecord.results import Keys, Record, ResultFile, Results, Shape
 from onrecord.score.library import Library
-from onrecord.text.overlap import related
+from onrecord.text.overlap import most_shared
 from onrecord.text.search import QuotationSearch
-from onrecord.verify.quotations.drafts import Prose, drafts
+from onrecord.verify.quotations.drafts import drafts_of
+from onrecord.verify.writeup import WriteUp
 
 if TYPE_CHECKING:
     from onrecord.importers.options import Options
@@ -60,11 +61,11 @@ class QuotationLookup:
         return self.trials.formats if self.results else {}
 
     def holding(
-        self, quotations: Collection[str], prose: Sequence[Prose] = ()
+        self, quotations: Collection[str], writeups: Sequence[WriteUp] = ()
     ) -> dict[str, list[AnyPassage]]:
-        """Gives the passages in which each stands. A file that repeats the `prose` is left out for good."""
+        """Gives the passages in which each stands. A file that is a draft of the `writeups` is left out."""
         if missing := [typed for typed in quotations if typed not in self._holding]:
-            self._search(missing, prose)
+            self._search(missing, writeups)
         found: dict[str, list[AnyPassage]] = {}
         for typed, in_studies in self.corpus.holding(quotations).items():
             found[typed] = [*in_studies, *self._holding[typed]]
@@ -76,12 +77,12 @@ class QuotationLookup:
         """Gives the passages that come closest to a quotation which was looked up and not found."""
         return [*self.corpus.candidates([typed])[typed], *self._closest[typed]]
 
-    def _search(self, quotations: list[str], prose: Sequence[Prose]) -> None:
+    def _search(self, quotations: list[str], writeups: Sequence[WriteUp]) -> None:
         holding: Places = {typed: [] for typed in quotations}
         closest = dict(holding)
         if self.results:
             holding, closest = self._search_records(quotations)
-            if copies := drafts(prose, holding):
+            if copies := [name for writeup in writeups for name in drafts_of(writeup, holding)]:
                 self.results.left_out |= dict.fromkeys(copies, "a draft or copy of the write-up")
                 holding, closest = self._search_records(quotations)
             self._add_trials(holding, closest)
@@ -101,7 +102,7 @@ class QuotationLookup:
                 for typed, passage in hits if alike[look] <= _ALIKE_KEPT else ():
                     holding[typed].append(passage)
         closest = {
-            typed: [passage for passage in search.closest(typed) if related(typed, passage.text)]
+            typed: [passage for passage in search.closest(typed) if most_shared(typed, passage.text)]
             for typed in quotations
         }
         return holding, closest

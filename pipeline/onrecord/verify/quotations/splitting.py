@@ -25,13 +25,14 @@ def is_judged(span: Quoted) -> bool:
 class Splitter:
     """`found` gives the spelling in which a span stands in the records, and where.
 
-    `shared` gives the words that a span shares with a passage that is nearly the same, or else 0.
+    `shared` gives the words that a span shares with a passage that is nearly the same, or else 0. It may
+    give 0 too if they are fewer than its second argument.
     """
 
     def __init__(
         self,
         found: Callable[[Quoted], tuple[str, list[AnyPassage]]],
-        shared: Callable[[Quoted], int],
+        shared: Callable[[Quoted, int], int],
         names: ModelNames,
     ) -> None:
         self._found, self._shared, self._names = found, functools.cache(shared), names
@@ -54,10 +55,11 @@ class Splitter:
         if self.is_declared(span) and not declared:
             return [span]
         # The whole is the quotation if all of it is stored text, or more of it than its parts account for.
-        shared = self._shared(span)
-        in_parts = sum(len(words_of(part.text)) if part in declared else self._shared(part) for part in inner)
-        is_more = shared > in_parts + (FEWEST_WORDS if declared else 1)
-        return [span] if is_more or shared == len(words_of(span.text)) else inner
+        in_parts = sum(
+            len(words_of(part.text)) if part in declared else self._shared(part, 1) for part in inner
+        )
+        least = min(in_parts + (FEWEST_WORDS if declared else 1) + 1, len(words_of(span.text)))
+        return [span] if self._shared(span, least) >= least else inner
 
     def _with_strings(self, span: Quoted) -> list[Quoted]:
         return [span, *(part for string in span.strings for part in self.parts(string))]

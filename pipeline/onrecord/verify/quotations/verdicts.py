@@ -18,11 +18,10 @@ from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.text.conventions import has_edits, locate
 from onrecord.text.match import Match, first_match
-from onrecord.text.overlap import Overlap, related
+from onrecord.text.overlap import Overlap, most_shared, related
 from onrecord.text.words import words_of
 from onrecord.verify.attribution import Speaker, SpeakerRole
 from onrecord.verify.ledger import Entry, Nearest, Place, PlacedSpan, Status
-from onrecord.verify.quotations.drafts import Prose
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.quotations.splitting import Splitter, is_judged
@@ -43,7 +42,7 @@ class Verifier:
         judged = [part for span in spans for part in span.with_parts() if is_judged(part)]
         spellings = [text for part in judged for text in (part.text, *part.readings)]
         of_macros = [call.typed for writeup in writeups for _, call, _ in writeup.unmatched]
-        self._holding = lookup.holding(dict.fromkeys([*spellings, *of_macros]), list(map(_prose, writeups)))
+        self._holding = lookup.holding(dict.fromkeys([*spellings, *of_macros]), writeups)
         prose = " ".join(writeup.source.text for writeup in writeups)
         self._names = names = ModelNames.of(library, lookup.models, lookup.seats, prose)
         for typed in filter(has_edits, dict.fromkeys(spellings)):
@@ -61,11 +60,12 @@ class Verifier:
                 return spelling, self._holding[spelling]
         return span.text, []
 
-    def _shared(self, span: Quoted) -> int:
+    def _shared(self, span: Quoted, least: int) -> int:
         if self._found(span)[1]:
             return len(words_of(span.text))
         candidates = self._lookup.candidates(span.text)[:_CANDIDATES] if is_judged(span) else []
-        overlaps = filter(None, (related(span.text, passage.text) for passage in candidates))
+        texts = (passage.text for passage in candidates if most_shared(span.text, passage.text) >= least)
+        overlaps = filter(None, (related(span.text, text) for text in texts))
         return max((shared.shared for shared in overlaps if _is_near(span.form, shared)), default=0)
 
     def entries(self, spans: Sequence[PlacedSpan]) -> list[Entry]:
@@ -185,12 +185,6 @@ class Verifier:
         )
         near = bool(entry.nearest) and _is_near(entry.form, entry.nearest[0].overlap)
         entry.status = Status.DIFFERS if near else Status.NOT_FOUND
-
-
-def _prose(writeup: WriteUp) -> Prose:
-    paragraphs = (placed.span for placed in writeup.spans if placed.span.form is Form.PARAGRAPH)
-    sentences = ([part.text for part in span.with_parts() if part.form is span.form] for span in paragraphs)
-    return list(filter(None, sentences))
 
 
 def _of_studies(places: list[AnyPassage]) -> list[Passage]:
