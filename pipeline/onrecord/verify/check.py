@@ -83,7 +83,7 @@ def _read_file(checker: Checker, path: Path, name_of: Callable[[Path], str]) -> 
 
 
 def _read_markdown(checker: Checker, text: str, name: str) -> WriteUp:
-    source, meta = _without_front_matter(name, text)
+    source, meta = without_front_matter(name, text)
     # Braces are only text in a file that calls none of our macros.
     macros_run = (
         checker.has_project and meta.get("render_macros") is not False and bool(MACRO_CALL.search(text))
@@ -105,7 +105,7 @@ def _read_document(checker: Checker, document: Document, name: str) -> WriteUp:
     return writeup
 
 
-def _without_front_matter(name: str, text: str) -> tuple[Source, Json]:
+def without_front_matter(name: str, text: str) -> tuple[Source, Json]:
     meta = None
     if found := _FRONT_MATTER.match(text):
         with contextlib.suppress(yaml.YAMLError, ValueError, RecursionError):
