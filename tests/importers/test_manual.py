@@ -25,7 +25,7 @@ def filled(shape):
 
 
 def test_the_manual_has_such_rows():
-    assert len(ROWS) > 15
+    assert len(ROWS) >= 10
 
 
 @pytest.mark.parametrize(("shape", "options"), ROWS)

@@ -95,7 +95,7 @@ def call_as_message(body: Any) -> Json:
         call = json.loads(body) if isinstance(body, str) else body
     except ValueError:
         call = None
-    calls = [each for each in (call if isinstance(call, list) else [call]) if isinstance(each, dict)]
+    calls = [item for item in (call if isinstance(call, list) else [call]) if isinstance(item, dict)]
     return {"content": "", "tool_calls": calls or [{"arguments": body}]}
 
 
@@ -111,7 +111,7 @@ def _has_choices(body: Json) -> bool:
     choices = body.get("choices")
     if not isinstance(choices, list) or not choices:
         return False
-    return all(isinstance(each, dict) and _is_a_choice(each) for each in choices)
+    return all(isinstance(choice, dict) and _is_a_choice(choice) for choice in choices)
 
 
 def _is_a_choice(choice: Json) -> bool:
@@ -158,6 +158,6 @@ def _gemini_messages(body: Json) -> list[Json]:
     if not body.get("candidates"):  # the prompt was blocked
         return [shared | {"finish_reason": "content_filter"}]
     return [
-        shared | (each.get("content") or {}) | {"finish_reason": each.get("finishreason")}
-        for each in map(keyed, body["candidates"])
+        shared | (candidate.get("content") or {}) | {"finish_reason": candidate.get("finishreason")}
+        for candidate in map(keyed, body["candidates"])
     ]

@@ -61,11 +61,11 @@ class Staging:
 
 @contextmanager
 def staged(project: Project, study: Path, dry_run: bool) -> Iterator[Staging]:
-    """What is staged enters the study only if the block ends without an error."""
+    """Stages an import, which enters the study only if the block ends without an error."""
     if dry_run:
         yield Staging(study, None, ExitStack())
         return
-    with ending_cleanly(), project.staging("import") as parent:
+    with _ending_cleanly(), project.staging("import") as parent:
         scratch = parent / study.name
         scratch.mkdir()
         with ExitStack() as stack:
@@ -77,8 +77,8 @@ def staged(project: Project, study: Path, dry_run: bool) -> Iterator[Staging]:
 
 
 @contextmanager
-def ending_cleanly() -> Iterator[None]:
-    """While it lasts, `kill` unwinds the program as Ctrl-C does, so that temporary folders are removed."""
+def _ending_cleanly() -> Iterator[None]:
+    """Lets `kill` unwind the program as Ctrl-C does, so that temporary folders are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

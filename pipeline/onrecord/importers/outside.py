@@ -20,7 +20,7 @@ Reader = Callable[[Path], Iterable[Conversation]]
 
 
 def own_reader(given: str) -> Callable[[LogFile], Iterator[Conversation]]:
-    """From `FILE.py:FUNCTION`."""
+    """Loads the reader that `FILE.py:FUNCTION` names."""
     file, _, name = given.rpartition(":")
     if not file or not name.isidentifier():
         raise UserError(f'--reader needs a file and a function, as in --reader my.py:read, not "{given}".')
@@ -41,7 +41,7 @@ def own_reader(given: str) -> Callable[[LogFile], Iterator[Conversation]]:
 
 
 def read_with(reader: Reader, folder: Path, log: LogFile) -> Iterator[Conversation]:
-    """An exception is reported at the line in `folder` that raised it."""
+    """Runs a reader. An exception is reported at the line in `folder` that raised it."""
     with readable(log.path):
         log.path.open("rb").close()
     try:
@@ -54,7 +54,7 @@ def read_with(reader: Reader, folder: Path, log: LogFile) -> Iterator[Conversati
         raise blame(error, folder, f"It was reading {log.path}.") from None
 
 
-class Added:
+class InstalledFormat:
     """A module or object with `recognises(path)` and `read(path)`, named by an entry point."""
 
     def __init__(self, entry: EntryPoint) -> None:
@@ -72,5 +72,5 @@ class Added:
         return read_with(lambda path: self._entry.load().read(path), Path(sys.prefix), log)
 
 
-def added_formats() -> list[Added]:
-    return [Added(entry) for entry in entry_points(group=GROUP)]
+def added_formats() -> list[InstalledFormat]:
+    return [InstalledFormat(entry) for entry in entry_points(group=GROUP)]

@@ -20,7 +20,7 @@ _OWN_CLASS = re.compile(rf"\w*(?:Response|Message|Completion|Generation)\((?:con
 
 
 def decoded(value: Any) -> Any:
-    """The list or object that a text spells. Any other value comes back as it is."""
+    """Reads the list or object that a text spells. Any other value comes back as it is."""
     if not isinstance(value, str) or not _OPENING.match(value):
         return value
     for decode in (json.loads, _python):
@@ -33,7 +33,7 @@ def decoded(value: Any) -> Any:
 
 
 def printed_reply(value: Any) -> Any:
-    """What an API returned, where a script saved the print of it in place of its text. Otherwise None."""
+    """Recovers what an API returned, where a script saved the print of it in place of its text."""
     if not isinstance(value, str):
         return None
     if found := _LANGCHAIN.match(value):
@@ -52,7 +52,7 @@ def printed_reply(value: Any) -> Any:
 
 
 def _python(text: str) -> Any:
-    """Nothing is run: the text is only parsed."""
+    """Parses a Python literal, and runs nothing."""
     with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
         tree = ast.parse(text, mode="eval")
     return ast.literal_eval(_CallsAsObjects().visit(tree))
@@ -64,14 +64,5 @@ class _CallsAsObjects(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if node.args:
             return node
-        names: list[ast.expr | None] = [ast.Constant(each.arg) for each in node.keywords]
-        return ast.Dict(names, [self.visit(each.value) for each in node.keywords])
-
-
-def is_cut_in_lines(value: Any) -> bool:
-    """Whether it is one text as `readlines` gives it: each item but the last ends in its only line break."""
-    held = decoded(value)
-    if not isinstance(held, list) or len(held) < 2 or not all(isinstance(each, str) for each in held):
-        return False
-    are_lines = all(each.find("\n") == len(each) - 1 for each in held[:-1])
-    return are_lines and ("\n" in held or "\n" not in held[-1])
+        names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in node.keywords]
+        return ast.Dict(names, [self.visit(keyword.value) for keyword in node.keywords])

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Spool(Generic[T]):
-    """All values are put in before any is read."""
+    """A temporary file of values by key. All are put in before any is read."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115, it is closed on exit
@@ -35,6 +35,6 @@ class Spool(Generic[T]):
             yield pickle.load(self._file)
 
     def groups(self) -> Iterator[list[T]]:
-        """The values of each key, in the order in which the keys first came."""
+        """Yields the values of each key, in the order in which the keys first came."""
         for key in self._starts:
             yield list(self.get(key))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -23,10 +22,6 @@ _COUNTED = (
     "with no stated ending",
 )
 _MOST_REMARKS, _MOST_NAMES = 12, 60
-_PERSON = re.compile(
-    r"(human|expert|novice|person|people|gold|reference|ground.?truth|doctor|physician)s?([_ -].*)?",
-    re.IGNORECASE,
-)
 
 
 class _Alike:
@@ -65,11 +60,6 @@ class _Alike:
             yield f"  and {len(remarks) - _MOST_REMARKS:,} more such remarks"
         yield from self._errors()
         yield from self._script_texts()
-        if people := [name for name in _total(file.models for file in files) if _PERSON.fullmatch(name)]:
-            yield (
-                f"  warning: the replies of {listed(people)} count as a model's. If people wrote them, "
-                "leave them out with --records or --map, or select by model when you count."
-            )
         if first := next((file for file in files if file.trials), None):
             yield "  the first trial that has a reply:" if first.shown > 1 else "  the first trial:"
             yield from (f"    {line}" for line in first.first)

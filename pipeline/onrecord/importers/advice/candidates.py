@@ -1,6 +1,6 @@
 """The readings that a file's structure allows, as options.
 
-Fields under a usual name for a reply come first, and then the others, the one with most text first. Each is
+Fields whose names end in a usual name for a reply come first, and then those with most text. Each is
 read together with its siblings, and then in each way that the lists and keyed objects round it allow.
 """
 
@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from onrecord.base.values import text_of
 from onrecord.importers.advice.outline import OutlineField, outline_of
 from onrecord.importers.infer.fields import THROUGH
-from onrecord.importers.infer.names import numbered, usual_role_of
+from onrecord.importers.infer.names import usual_role_of
 from onrecord.importers.infer.sample import is_prose
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Options, Role, Roles, TextShape
@@ -19,7 +19,7 @@ from onrecord.importers.rows.dialogues import dialogue
 from onrecord.importers.rows.mapping import KEY, name_words
 from onrecord.importers.rows.paths import ANY, EACH, Steps, expression, innermost
 
-ORDER = "Usual names for a reply come first, and then the fields with most text."
+ORDER = "Fields named like a reply come first, and then those with most text."
 
 
 class Candidates:
@@ -31,7 +31,9 @@ class Candidates:
     def __iter__(self) -> Iterator[Options]:
         if self._log.format == "table" and not self._options.shape and all(map(is_prose, self._rows[0])):
             yield self._options.having("shape", TextShape.HEADLESS)
-        replies = list(filter(self._could_reply, self._fields)) or self._fields[-1:]
+        replies = list(filter(self._could_reply, self._fields))
+        if not replies and self._texts:  # a reply may be a letter or a number
+            replies = self._fields[self._fields.index(self._texts[0]) + 1 :]
         for reply in sorted(replies, key=lambda field: (_role(field) is not Role.REPLY, -field.size)):
             yield from self._whole_file(reply)
             yield from self._with_siblings(reply, replies)
@@ -100,7 +102,7 @@ class Candidates:
             yield options.mapping({Role.MESSAGES: [f"dialogue({expression(steps[:1])})"]})
 
     def _with_siblings(self, reply: OutlineField, replies: list[OutlineField]) -> Iterator[Options]:
-        """Siblings have names that are alike but for one word, or else are texts side by side."""
+        """Siblings have names that are much alike, or else are texts side by side."""
         named = [field for field in replies if field is reply or _are_namesakes(field.name, reply.name)]
         beside = [field for field in replies if field.steps[:-1] == reply.steps[:-1] and not _role(field)]
         siblings, holder = named if len(named) > 1 else beside, reply.holder
@@ -146,12 +148,13 @@ class Candidates:
 
 
 def _are_namesakes(one: str, other: str) -> bool:
-    """Whether two names are the same, or have several words of which only one differs."""
+    """Whether two names end alike, or have several words of which only one differs."""
     words, others = name_words(one), name_words(other)
     differing = sum(word != second for word, second in zip(words, others, strict=False))
-    return len(words) == len(others) and differing <= (len(words) > 1)
+    return words[-1:] == others[-1:] or (len(words) == len(others) > 1 and differing == 1)
 
 
 def _role(field: OutlineField) -> Role | None:
-    """Gives the role of a field's name, which may be numbered."""
-    return usual_role_of((numbered(field.name) or [field.name])[0])
+    """Gives the role of a field's name or else of its last word, without any number."""
+    words = [word for word in name_words(field.name) if not word.isdecimal()]
+    return usual_role_of("".join(words)) or usual_role_of("".join(words[-1:]))

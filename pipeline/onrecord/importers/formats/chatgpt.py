@@ -38,7 +38,7 @@ def read(log: LogFile) -> Iterator[Conversation]:
                 }
                 messages = _messages([mapping[node].get("message") for node in path])
                 models = dict.fromkeys(
-                    m["model"] for m in messages if m["role"] == "assistant" and m["model"]
+                    said["model"] for said in messages if said["role"] == "assistant" and said["model"]
                 )
                 conversation = Conversation(
                     line=line,

@@ -46,7 +46,7 @@ class Guards:
         if not mapping.spoken:
             if any(text_of(value).startswith(("[PASS]", "[FAIL]")) for value in sample.rows[0].values()):
                 raise log.error("promptfoo's CSV mixes verdicts into replies. Use --output results.json.")
-            raise self._finder.refusal("no field holds a reply under a usual name.")
+            raise self._finder.refusal("no field holds a reply under a usual name, and there may be none.")
         guards = [self._speakers, self._chats, self._rows]
         if len(mapping.replies) == 1 and not mapping.are_rivals:
             guards[:0] = [self._reply, self._beside_reply, self._prompt]
