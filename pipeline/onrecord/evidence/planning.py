@@ -11,7 +11,7 @@ from onrecord.base.values import text_of
 from onrecord.design.manifest import Manifest
 from onrecord.design.ownparsers import CallParser
 from onrecord.design.schema import Analysis, Design
-from onrecord.evidence.wording import Words, joined, quoted, words_of
+from onrecord.evidence.wording import Words, joined
 from onrecord.score.filters import describe
 from onrecord.score.frozen import FrozenStudy, freezes_of, frozen_sources
 from onrecord.score.power import RATE_TESTS
@@ -94,14 +94,18 @@ def _verdict(study: Study, name: str, test: RequestedTest) -> PlanVerdict:
     analysis = study.design.analyses[name]
     if not frozen_in(study, name)[1]:
         return PlanVerdict(
-            NOT_PLANNED, f"The analysis {quoted(words_of(name))} was added after its data were collected."
+            NOT_PLANNED, f"The analysis {_named(study, name)} was added after its data were collected."
         )
     if analysis.test and test.name not in analysis.test:
         return PlanVerdict(
             NOT_PLANNED,
-            f"The analysis {quoted(words_of(name))} names another test: {tests_in_words(analysis)}.",
+            f"The analysis {_named(study, name)} names another test: {tests_in_words(analysis)}.",
         )
     return scoring_of(study, name, Trials.together(test.sides))
+
+
+def _named(study: Study, analysis: str) -> str:
+    return Words(Trials([], [study])).named(analysis)
 
 
 def tests_in_words(analysis: Analysis) -> str:
@@ -133,7 +137,7 @@ def scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
 def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
     analysis, opening = (
         study.design.analyses[name],
-        f"The analysis {quoted(words_of(name))} was fixed before its data were collected",
+        f"The analysis {_named(study, name)} was fixed before its data were collected",
     )
     if not analysis.test:
         opening += ", without naming a test"

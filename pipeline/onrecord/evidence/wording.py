@@ -60,6 +60,10 @@ class Words:
             value = view_of(study).text(value)
         return str(value)
 
+    def named(self, name: str) -> str:
+        """A name from the study's code, as quoted words. It is masked first, while rules still match it."""
+        return quoted(words_of(self.text(name)))
+
     def name(self, column: str) -> str:
         """A column's own name, where a page wrote `decision__status` for `decision.status`."""
         found = (study.columns.find(column) for study in self._trials.studies)
@@ -72,7 +76,7 @@ class Words:
             return self.text(title)
         stage, _, part = name.rpartition(".")
         if part in (*PARTS, "status") and any(stage in study.stage_rules for study in self._trials.studies):
-            return f"the {part} of the {quoted(words_of(self.text(stage)))} stage"
+            return f"the {part} of the {self.named(stage)} stage"
         found = (study.columns.find(name) for study in self._trials.studies)
         if any(known and known.audit for known in found) and (
             label := _LABEL_COLUMN.fullmatch(self.text(name))

@@ -12,7 +12,7 @@ from onrecord.evidence.kinds import Cell, Figure, Grid, Group, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, names, selected
 from onrecord.evidence.macros.expect import check_expected, places_for, written
 from onrecord.evidence.macros.rates import rate_of
-from onrecord.evidence.wording import Words, denominator, quoted, words_of
+from onrecord.evidence.wording import Words, denominator, quoted
 from onrecord.score import stats
 from onrecord.score.agreement import ScoreAgreement, score_agreement
 from onrecord.score.audits import Audit, statement
@@ -51,7 +51,9 @@ def labelled_by(context: Context, study: str, audit: str) -> Text:
     opened = _audit(context, study, audit)
     return Text(
         statement(opened),
-        TrialSet.plain(opened.selection, f"These are the trials of the audit {quoted(words_of(audit))}."),
+        TrialSet.plain(
+            opened.selection, f"These are the trials of the audit {Words(opened.selection).named(audit)}."
+        ),
     )
 
 

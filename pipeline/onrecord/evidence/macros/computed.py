@@ -15,7 +15,7 @@ from onrecord.evidence.kinds import Computed, Given, Group, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, macro, selected
 from onrecord.evidence.macros.expect import check_expected, check_expected_range, percentage, written
 from onrecord.evidence.macros.rates import side_by_side
-from onrecord.evidence.wording import quoted, sentences, words_of
+from onrecord.evidence.wording import Words, sentences
 from onrecord.score.selection import Trials
 from onrecord.score.stats import Estimate
 from onrecord.score.study import Study
@@ -54,7 +54,7 @@ def value(
     opened = context.library.study(study)
     result = call_python(opened, name, *given, **kwargs)
     source = f"{name}({', '.join(map(repr, given))}) in the Python of {study}"
-    method = f"It was computed by the study's own code, as {quoted(words_of(name))}."
+    method = f"It was computed by the study's own code, as {Words(Trials([], [opened])).named(name)}."
     if isinstance(result, Estimate):
         method = sentences(method, result.method)
     behind = _behind([arg for arg in given if isinstance(arg, Trials)], method)

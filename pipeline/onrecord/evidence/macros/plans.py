@@ -50,7 +50,7 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
         for name, (first, in_time) in analyses.items():
             if first is manifest and kind != "Tried":
                 steps.append(_analysis(study, name, manifest.at, in_time))
-    for override in _overrides(study):
+    for override in _overrides(study, words):
         later = (index for index, step in enumerate(steps) if step.at > override.at)
         steps.insert(next(later, len(steps)), override)
     steps += [_analysis(study, name, "", False) for name, (first, _) in analyses.items() if first is None]
@@ -92,7 +92,7 @@ def _in_words(words: Words, changes: str) -> str:
         noun = "panel" if kind == "panels" and len(names) == 1 else kind
         return f"{noun} {', '.join(map(quoted, titles))}"
 
-    return _NAMED.sub(reworded, changes)
+    return _NAMED.sub(reworded, words.text(changes))
 
 
 def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
@@ -106,7 +106,7 @@ def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
             f", among {denominator('valid')}" if analysis.of == "valid" else ""
         )
     what = sentences(
-        f"{quoted(words_of(name))} compares {what}{words.by(columns_in(analysis.by))}, in {words.place}.",
+        f"{words.named(name)} compares {what}{words.by(columns_in(analysis.by))}, in {words.place}.",
         f"The test is {tests_in_words(analysis)}." if analysis.test else "",
         analysis.about,
     )
@@ -119,14 +119,14 @@ def _analysis(study: Study, name: str, at: str, in_time: bool) -> _Step:
     return _Step(f"Analysis, {verdict.tag}", at, what if verdict.tag == PLANNED else f"{what} {verdict.why}")
 
 
-def _overrides(study: Study) -> Iterator[_Step]:
+def _overrides(study: Study, words: Words) -> Iterator[_Step]:
     """The overrides of gates. Those of one command are one step."""
     together: dict[tuple[str, str, str], list[OverrideEvent]] = {}
     for event in study.journal.events(OverrideEvent):
         together.setdefault((event.at[:16], event.model, event.reason), []).append(event)
     for (_, model, reason), events in together.items():
         gates, title = (
-            ", ".join(quoted(words_of(event.gate)) for event in events),
+            ", ".join(words.named(event.gate) for event in events),
             model_title(study.design, model),
         )
         yield _Step("Gates overridden", events[0].at, f"{gates}, for {title}. {reason}")

@@ -25,7 +25,7 @@ from onrecord.evidence.macros.rates import (
     units_of,
 )
 from onrecord.evidence.planning import PlanVerdict, RequestedTest, plan_verdict_of
-from onrecord.evidence.wording import Words, denominator, joined, quoted, sentences, words_of
+from onrecord.evidence.wording import Words, denominator, joined, quoted, sentences
 from onrecord.score.regression import Term, columns_in, regress
 
 
@@ -78,7 +78,7 @@ def regression(
         f"{words.value(name, first)} for {words.column(name)}" for name, first in fit.references.items()
     ]
     method = sentences(
-        f"The model is a {'logistic' if logistic else 'linear'} regression on {quoted(words_of(by))}.",
+        f"The model is a {'logistic' if logistic else 'linear'} regression on {words.named(by)}.",
         f"It is fitted to {plural(len(used), 'trial')}.",
         f"It leaves out {plural(len(missing), 'trial')} with a missing value." if missing else "",
         "" if mean else f"Estimates are {'log odds' if logistic else 'shares'}, among all {denominator(of)}.",
