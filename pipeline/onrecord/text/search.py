@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Generic, NamedTuple, TypeVar
@@ -17,8 +18,8 @@ from onrecord.text.words import with_line_breaks
 
 Where = TypeVar("Where")
 
-_SHINGLE_LETTERS = 12
-_SHINGLES = 16  # for each quotation
+_SHINGLE_LETTERS, _ENDING_LETTERS = 12, 16
+_SHINGLES = 16  # for each quotation, about
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
@@ -135,7 +136,7 @@ class _Sieve:
             self._groups[letters][rarest].append(typed)
         self.endings: dict[bytes, list[bytes]] = defaultdict(list)
         for letters in filter(None, self._groups):
-            self.endings[letters[-2 * _SHINGLE_LETTERS :]].append(letters)
+            self.endings[letters[-_ENDING_LETTERS:]].append(letters)
         self._ending_in = list(self.endings.values())
         self._letterless = [_ANY] if _ANY in self._groups else []
 
@@ -191,9 +192,15 @@ def _placed_numbers(text: str, reach: int) -> Iterator[tuple[int, str]]:
 
 
 def _shingles(typed: str) -> list[bytes]:
-    """Short runs of a quotation's letters, spread evenly over it."""
+    """Picks short runs of a quotation's letters, spread over it.
+
+    Of each few neighbours it takes the one with the least checksum. So a sentence and its paragraph get the
+    same runs, which keeps the automaton small.
+    """
     letters = skeleton(re.sub(r"\[[^\[\]]*\]", "", typed)).lower()
     size = max(3, min(_SHINGLE_LETTERS, len(letters) // 4))
-    step = max(1, size // 3, len(letters) // _SHINGLES)
-    runs = (letters[at : at + size] for at in range(0, max(1, len(letters) - size + 1), step))
-    return [run for run in dict.fromkeys(runs) if run]
+    runs = [letters[at : at + size] for at in range(max(1, len(letters) - size + 1))]
+    checked = [(zlib.crc32(run), run) for run in runs if run]
+    width = max(size * 2 // 3, 2 * len(runs) // _SHINGLES)
+    starts = range(0, max(1, len(runs) - width + 1), max(1, width // 8)) if checked else ()
+    return list(dict.fromkeys(min(checked[start : start + width])[1] for start in starts))
