@@ -43,7 +43,9 @@ def encoding_of(path: Path, lenient: bool = False) -> str:
         message = (
             "this line is cut off or is not UTF-8, though others are. Mend it and save the file as UTF-8."
         )
-        raise Mendable(UserError(message, path, line), ("stray bytes read as Windows-1252", "damaged", KEEP))
+        raise RecoverableError(
+            UserError(message, path, line), ("stray bytes read as Windows-1252", "damaged", KEEP)
+        )
     from charset_normalizer import from_bytes
 
     # The library's own threshold rejects a short table with a few accents or signs in it.
@@ -114,12 +116,15 @@ def read_text(path: Path, lenient: bool = False) -> str:
         return file.read()
 
 
-class Mendable(UserError):
+class RecoverableError(UserError):
     """A fault in a file that `import` has options for. Each way is a title, an option and its value."""
 
     def __init__(self, fault: UserError, *ways: tuple[str, str, str]) -> None:
         super().__init__(fault.message, fault.file, fault.line)
         self.ways = ways
+
+
+Mendable = RecoverableError
 
 
 class Unfinished(UserError):

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onrecord.base.errors import UserError, listed, suggest
-from onrecord.base.files import KEEP, MAX_LINE, SKIP, Mendable, open_text
+from onrecord.base.files import KEEP, MAX_LINE, SKIP, RecoverableError, open_text
 from onrecord.base.headers import Row, find_header, numbered_apart, twice
 from onrecord.base.values import NUMBER
 from onrecord.base.workbooks import sheet_names, sheet_rows
@@ -82,12 +82,12 @@ def read_table(
     return table
 
 
-def _which_sheet(path: Path, names: list[str], alike: list[str]) -> Mendable:
+def _which_sheet(path: Path, names: list[str], alike: list[str]) -> RecoverableError:
     ways = [(f"the sheet {name}", "sheet", name) for name in names]
     if len(alike) > 1:
         ways.insert(0, (f"the sheets {listed(alike)} together", "sheet", EVERY_SHEET))
     message = f"the workbook has several sheets ({', '.join(names)}). Name one with --sheet."
-    return Mendable(UserError(message, path), *ways)
+    return RecoverableError(UserError(message, path), *ways)
 
 
 def _alike(names: list[str], of_sheet: Callable[[str], Table]) -> dict[str, Table]:
@@ -129,7 +129,7 @@ def _table(
     notes += filter(None, [header.note])
     if (repeated := twice(header.names)) and not damaged:
         error = UserError(f'the column "{repeated[0]}" stands twice. Rename one.', path, header.line)
-        raise Mendable(error, (f"the second as {repeated[0]} 2", "damaged", KEEP))
+        raise RecoverableError(error, (f"the second as {repeated[0]} 2", "damaged", KEEP))
     names = numbered_apart(header.names)
     firsts = (cells[0].strip() for _, cells in head[header.rows :])
     if keeps_index and not names[0] and any(cell and not NUMBER.fullmatch(cell) for cell in firsts):
@@ -167,14 +167,16 @@ def _records(
         yield line, row | {f"column{index + 1}": cells[index] for index in stray}
 
 
-def _uneven(path: Path, line: int, names: list[str], cells: list[str], stray: list[int]) -> Mendable:
+def _uneven(path: Path, line: int, names: list[str], cells: list[str], stray: list[int]) -> RecoverableError:
     skip = "rows that do not fit the header left out", "damaged", SKIP
     if not stray:
         message = (
             f"the row has {len(cells)} of the header's {len(names)} cells. The file may be cut off, or this "
             "may be a footnote or a line break outside quotes. Complete the row or delete it."
         )
-        return Mendable(UserError(message, path, line), skip, ("missing cells as empty", "damaged", KEEP))
+        return RecoverableError(
+            UserError(message, path, line), skip, ("missing cells as empty", "damaged", KEEP)
+        )
     message = (
         f"cell {stray[0] + 1} has no column name above it. Name the column, "
         "or put quotes round text that holds the separator."
@@ -184,7 +186,7 @@ def _uneven(path: Path, line: int, names: list[str], cells: list[str], stray: li
     cut = next((name for name, cell in zip(names, cells[1:], strict=False) if cell.startswith(" ")), None)
     if cut and stray[-1] >= len(names):
         ways.insert(0, (f"surplus cells joined to {cut}", "damaged", cut))
-    return Mendable(UserError(message, path, line), *ways)
+    return RecoverableError(UserError(message, path, line), *ways)
 
 
 def _separator(path: Path) -> str:
