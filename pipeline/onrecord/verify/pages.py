@@ -155,7 +155,7 @@ class PageReader:
                 (span.start, placed)
                 for span in page.found.quoted
                 if not only_placeholders(span.text)
-                for placed in origins.sightings(span)
+                for placed in origins.placed_parts(span)
             ]
             for found in PLACEHOLDER.finditer(text):
                 citation = self._runner.citation(found)
@@ -174,7 +174,7 @@ class PageReader:
         return [region.span() for region in regions]
 
     def _placed(self, quote: Blockquote, span: Quoted) -> PlacedSpan:
-        placed = self._origins.sighting(span)
+        placed = self._origins.placed(span)
         return placed if placed.source else PlacedSpan(span, self.writeup.locate(quote.typed))
 
     def _report_unrun(self, text: str, outline: Outline) -> None:
