@@ -19,7 +19,7 @@ from onrecord.text.words import with_line_breaks
 Where = TypeVar("Where")
 
 _SHINGLE_LETTERS, _ENDING_LETTERS = 12, 16
-_SHINGLES = 16  # for each quotation, about
+_SHINGLES = 20  # for each quotation, about
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
@@ -45,7 +45,7 @@ class QuotationSearch(Generic[Where]):
             for run in runs:
                 owners.setdefault(run, []).append(typed)
         self._owners = list(owners.values())
-        self._least = {typed: max(1 + (len(typed) >= 20), len(runs) // 6) for typed, runs in shingles.items()}
+        self._least = {typed: 1 + len(runs) // 12 for typed, runs in shingles.items()}
         # A full table searches twice as fast, but takes up to a kilobyte for each letter of the keys.
         kind = Implementation.DFA if sum(map(len, owners)) <= _TABLED_LETTERS else None
         self._automaton = BytesAhoCorasick(list(owners) or [b"\0"], implementation=kind)
@@ -201,6 +201,6 @@ def _shingles(typed: str) -> list[bytes]:
     size = max(3, min(_SHINGLE_LETTERS, len(letters) // 4))
     runs = [letters[at : at + size] for at in range(max(1, len(letters) - size + 1))]
     checked = [(zlib.crc32(run), run) for run in runs if run]
-    width = max(size * 2 // 3, 2 * len(runs) // _SHINGLES)
+    width = max(size // 2, 2 * len(runs) // _SHINGLES)
     starts = range(0, max(1, len(runs) - width + 1), max(1, width // 8)) if checked else ()
     return list(dict.fromkeys(min(checked[start : start + width])[1] for start in starts))
