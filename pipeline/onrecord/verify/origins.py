@@ -74,8 +74,6 @@ class Origins:
         needle = max(PLACEHOLDER.split(span.text)[::2], key=len)
         return PlacedSpan(_without_placeholders(span), self._writeup.locate(needle))
 
-    sightings, sighting = placed_parts, placed
-
     def number(self, number: Typed) -> Number:
         if typed := self._numbers[number.text, number.column]:
             source, number = typed.popleft()
