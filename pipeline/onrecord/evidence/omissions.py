@@ -38,7 +38,7 @@ def is_planned_size(count: Figure, trials: Trials) -> bool:
     """Whether a count is just the size of a selection, whose unrun trials are of panels not yet begun."""
     begun = {(trial.study, trial.panel) for trial in trials if trial.started}
     proposed = {trial for trial in trials if (trial.study, trial.panel) not in begun}
-    return count == len(trials) and proposed.issuperset(trials.unplayed)
+    return int(count) == len(trials) and proposed.issuperset(trials.unplayed)
 
 
 def _add_note(result: object, note: str) -> None:

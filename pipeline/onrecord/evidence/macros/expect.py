@@ -105,9 +105,6 @@ class ExpectedNumber:
         return abs(actual - self.number) <= max(rounding, self.tolerance)
 
 
-Typed = ExpectedNumber
-
-
 def ratio_in(text: str) -> tuple[int, int] | None:
     """The two counts of "12/16", "12 of 16" or "12 out of 16"."""
     found = _RATIO.fullmatch(_plain(text))
