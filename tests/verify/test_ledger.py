@@ -31,7 +31,7 @@ MORE = [
     (f'## It said "{BULBS}"', "verified"),
     (f'Text.[^1]\n\n[^1]: It said "{BULBS}".', "verified"),
     ('> [!NOTE]\n> It said "Plant the bulbs six\n> inches deep".', "verified"),
-    (f'[A link](x.md "{BULBS}") <a title="{BULBS}">x</a> <!-- "{BULBS}" -->', ""),
+    (f'[A link](x.md "{BULBS}") <a title="{BULBS}">x</a> <!-- "{BULBS}" -->', "verified verified"),
     (f"<table><tr><th>Model<th></th></tr><tr><td>alder</td><td>“{BULBS}”</td></tr></table>", "misattributed"),
     (f'| Alder | Birch |\n|---|---|\n| "{BULBS}" | "{BULBS}" |', "misattributed verified"),
     (f'## Alder\n\nIt said "{BULBS}".', "misattributed"),

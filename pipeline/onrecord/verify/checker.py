@@ -22,7 +22,6 @@ from onrecord.verify.accepted import Accepted
 from onrecord.verify.entries import fill_ledgers
 from onrecord.verify.ledger import Number, Place, PlacedSpan, Source, Status
 from onrecord.verify.numbers.tying import NumberTying
-from onrecord.verify.pages import MACRO_CALL as MACRO_CALL  # OLD
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.fix import fix_quotations
 from onrecord.verify.quotations.lookup import QuotationLookup
@@ -80,15 +79,6 @@ class Checker:
             writeup.report(Place(source.file, 1), "`onrecord` in the front matter is true or false.")
         return PageReader(writeup, self.runner, self._snippet_folders, self.has_project)
 
-    # OLD
-    def begin(self, source: Source, path: str, meta: Mapping[str, Any], run: bool) -> tuple[WriteUp, str]:
-        page = self._page = self.page(source, path, meta, run)
-        self.render, self.render_title = page.render, page.render_title
-        self.finish = lambda _, text: page.finish(text)
-        self.sweep = lambda _, text: page.sweep(text)
-        return page.writeup, page.text
-
-    # END
     def conclude(self) -> None:
         """Gives the verdicts on all pages at once, and checks that the records are fit to publish."""
         root = self.library.project.root

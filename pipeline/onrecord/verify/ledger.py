@@ -160,8 +160,3 @@ class Number:
     note: str = ""
     tie: Tie | None = None  # its source, if it agrees or differs
     lost_source: str = ""  # the address that it is pinned to, if that gives no value now
-
-
-# OLD
-Sighting, Block = PlacedSpan, QuotationBlock
-Entry.sighting = property(lambda entry: entry.placed)  # type: ignore[attr-defined]
