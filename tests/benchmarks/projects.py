@@ -91,8 +91,7 @@ def write_plain_site(workspace, texts, count):
 def write_hugo_site(workspace, texts, count):
     """One Markdown page a trial, with a template of one line."""
     workspace.write("hugo.toml", 'disableKinds = ["home", "section", "taxonomy", "term", "rss", "sitemap"]\n')
-    workspace.write(
-        "layouts/_default/single.html", "<!doctype html><title>{{ .Title }}</title>{{ .Content }}"
-    )
+    template = '<html lang="en"><head><title>{{ .Title }}</title></head><body>{{ .Content }}</body></html>'
+    workspace.write("layouts/_default/single.html", template)
     for index, text in enumerate(itertools.islice(texts, count)):
         workspace.write(f"content/trials/{index}.md", f"---\ntitle: Trial {index}\n---\n{text}".encode())
