@@ -44,6 +44,7 @@ def test_a_log_that_comes_again_with_other_fields_is_refused(imported, name, row
     ("name", "rows", "options"),
     [
         ("b.jsonl", ROWS, ["--set", "model=other"]),
+        ("a.jsonl", [row | {"prompt": "Another?"} for row in ROWS], ["--set", "model=m"]),
         ("b.jsonl", ROWS, ["--set", "model=m", "--set", "run={file}"]),
         ("b.jsonl", [row | {"id": row["id"] + 3} for row in ROWS], ["--set", "model=m"]),
     ],

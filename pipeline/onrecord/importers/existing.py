@@ -15,7 +15,8 @@ from onrecord.base.values import meaning_of, text_of
 from onrecord.design.studyfile import read_design
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.factors import NOT_RECORDED, PANEL
-from onrecord.store.events import FailureEvent, ReplyEvent, TrialEvent
+from onrecord.store.events import FailureEvent, ReplyEvent, RequestEvent, TrialEvent
+from onrecord.store.messages import Message
 from onrecord.store.reader import Entry, read_journal
 
 RUN = "run"  # the factor by which a user tells apart two runs whose files are the same
@@ -27,9 +28,16 @@ def reply_hashes(texts: Iterable[str]) -> Replies:
     return tuple(hash(words) for text in texts if (words := "".join(text.split())))
 
 
+def prompt_hash(messages: Iterable[object]) -> int | None:
+    """Hashes the last thing that the user said before the first reply, if that is on record."""
+    asked = [said.content for said in messages if isinstance(said, Message) and said.role == "user"]
+    return hash(asked[-1]) if asked else None
+
+
 @dataclass(frozen=True, slots=True)
 class KnownTrial:
     replies: Replies
+    prompt: int | None
     values: Json  # its factors, model and panel
     id: str = ""
     identity: str = ""
@@ -63,6 +71,8 @@ class EarlierFile:
         for old in self.trials.get(new.replies[:1], ()):
             if old.identity in met or not all(map(operator.eq, old.replies, new.replies)):
                 continue
+            if not is_same_file and len({old.prompt, new.prompt} - {None}) > 1:
+                continue
             shared = new.values.keys() & old.values.keys()
             differing = {name for name in shared if _are_at_odds(new.values[name], old.values[name])}
             added = {name for name in told if name not in shared and (name == RUN or not is_namesake)}
@@ -95,7 +105,9 @@ class ExistingTrials:
         asked, attempt = source.get("sample") or (None, None)
         failures, replies = sum(entry.type == "failure" for entry in entries), reply_hashes(_texts(entries))
         values = {**event.factors, "model": event.model, "panel": event.panel}
-        trial = KnownTrial(replies, values, event.trial, source["identity"], failures, attempt)
+        request = next((entry.read(RequestEvent) for entry in entries if entry.type == "request"), None)
+        prompt = prompt_hash(request.messages if request else ())
+        trial = KnownTrial(replies, prompt, values, event.trial, source["identity"], failures, attempt)
         self.by_identity[trial.identity] = trial
         if asked:
             self.by_sample[asked] = trial

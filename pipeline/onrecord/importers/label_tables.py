@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from onrecord.base.errors import UserError, listed, suggest
-from onrecord.base.files import Mendable, provenance
+from onrecord.base.files import RecoverableError, provenance
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Record, records
 from onrecord.base.tables import column_key, read_table
@@ -43,7 +43,7 @@ class LabelJoin:
         self.credit = labels.credit
         try:
             self._all = list(_rows(path))
-        except Mendable as fault:  # the options that would get round it are not for labels
+        except RecoverableError as fault:  # the options that would get round it are not for labels
             raise UserError(fault.message, fault.file, fault.line) from None
         self.file = provenance(path)
         self._columns = list(dict.fromkeys(name for _, row in self._all for name in row))

@@ -17,7 +17,7 @@ from onrecord.base.errors import UserError
 from onrecord.base.files import (
     MAX_LINE,
     SKIP,
-    Mendable,
+    RecoverableError,
     lines_or_errors,
     open_text,
     parse_json,
@@ -106,11 +106,11 @@ class LogFile:
                 else:
                     stream = JsonStream(file, self.path)
                     yield from stream.under(where) if where else stream.records()
-        except Mendable:
+        except RecoverableError:
             raise
         except UserError as error:
             lost = "broken lines" if self.start.has_lines else "the rest of the file"
-            raise Mendable(error, (f"{lost} left out", "damaged", SKIP)) from None
+            raise RecoverableError(error, (f"{lost} left out", "damaged", SKIP)) from None
 
     def _open(self) -> AbstractContextManager[TextIO]:
         if self.start.is_whole:
@@ -184,7 +184,9 @@ def _read_start(log: LogFile) -> FileStart:
             return FileStart(members=archive.namelist())
     try:
         return _start_of_text(log, lenient=False)
-    except Mendable:  # stray bytes are reported when the records are read, unless --damaged allows them
+    except (
+        RecoverableError
+    ):  # stray bytes are reported when the records are read, unless --damaged allows them
         return _start_of_text(log, lenient=True)
 
 

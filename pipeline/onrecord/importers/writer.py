@@ -18,7 +18,14 @@ from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging
 from onrecord.importers.detect import NAMED_FORMATS
 from onrecord.importers.events import trial_events
-from onrecord.importers.existing import EarlierFile, ExistingTrials, KnownTrial, Replies, reply_hashes
+from onrecord.importers.existing import (
+    EarlierFile,
+    ExistingTrials,
+    KnownTrial,
+    Replies,
+    prompt_hash,
+    reply_hashes,
+)
 from onrecord.importers.factors import FactorNames, Place, complete, dotted, places, with_nested
 from onrecord.importers.label_audits import LabelWriter
 from onrecord.importers.label_tables import LabelJoin, table_for
@@ -170,7 +177,8 @@ class TrialWriter:
             self._overlapping[place] = [earlier for earlier in files if earlier.overlaps(file, firsts)]
         for earlier in self._overlapping[place]:
             values = {"model": conversation.model, "panel": conversation.panel}
-            new = KnownTrial(prepared.replies, values | self._factors.split(prepared.fields)[0])
+            prompt = prompt_hash(conversation.turns[0].messages)
+            new = KnownTrial(prepared.replies, prompt, values | self._factors.split(prepared.fields)[0])
             # A named format has one reading, so the very same file cannot hold anything new.
             is_reread = log.format in NAMED_FORMATS and earlier.is_same(file)
             if (is_reread and not log.values) or earlier.has_twin(file, new, log.values, self._identities):

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from onrecord.base.errors import UserError, plural
-from onrecord.base.files import Mendable
+from onrecord.base.files import RecoverableError
 from onrecord.importers.advice.candidates import ORDER, Candidates
 from onrecord.importers.advice.outline import are_alike, outline_lines, outline_of
 from onrecord.importers.conversation import Conversation
@@ -41,7 +41,7 @@ def advising(paths: Sequence[Path], study: str, options: Options) -> Iterator[No
         refusal = advised(doubt, _read_file, lambda offer: _command(alike if others else paths, study, offer))
         closing = f"\nThese commands leave out {plural(others, 'file')} of another shape." if others else ""
         raise UserError(refusal.message + closing, doubt.file, doubt.line) from None
-    except Mendable as fault:
+    except RecoverableError as fault:
         lines = [fault.message]
         for title, option, value in fault.ways[:_MOST_OFFERS]:
             lines += [f"To go on with {title}:", _command(paths, study, options.having(option, value))]
