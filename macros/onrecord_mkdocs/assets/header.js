@@ -19,7 +19,7 @@
     const plain = (html) => new DOMParser().parseFromString(html, "text/html").body.textContent;
     try {
       const index = location.protocol === "file:" ? await load("search/search_index.js").then(() => __index) : await (await fetch(new URL("search/search_index.json", root))).json();
-      return index.docs.map((each) => ({ url: each.location, title: plain(each.title), tags: each.tags ?? [], text: plain(each.text) }));
+      return index.docs.map((section) => ({ url: section.location, title: plain(section.title), tags: section.tags ?? [], text: plain(section.text) }));
     } catch {
       return [];
     }
@@ -32,15 +32,15 @@
     const byId = onrecord.scripts("study", "ids").then(() => onrecord.linksToTrials(query));
     const [all, { studies }, trials] = await Promise.all([sections(), load("records/studies.js"), byId]);
     if (query !== input.value.trim()) return;
-    const rank = (each) => 2 * holds(`${each.title} ${each.tags}`) + !each.url.includes("#");
-    const found = all.filter((each) => holds(`${each.title} ${each.tags} ${each.text}`)).sort((a, b) => rank(b) - rank(a));
+    const rank = (section) => 2 * holds(`${section.title} ${section.tags}`) + !section.url.includes("#");
+    const found = all.filter((section) => holds(`${section.title} ${section.tags} ${section.text}`)).sort((a, b) => rank(b) - rank(a));
     const excerpt = ({ text }) => text.slice(Math.max(0, text.toLowerCase().indexOf(words[0]) - 40)).slice(0, 160);
     const link = (url, ...children) => element("a", { href: new URL(url, root) }, children);
     results.hidden = !query;
     results.replaceChildren(
       ...trials,
       element("p", { role: "status" }, `${count(found.length, "section")} of the write-ups`),
-      ...found.slice(0, MOST_RESULTS).map((each) => link(each.url || "index.html", element("b", {}, each.title), element("small", {}, excerpt(each)))),
+      ...found.slice(0, MOST_RESULTS).map((section) => link(section.url || "index.html", element("b", {}, section.title), element("small", {}, excerpt(section)))),
       element("p", {}, "Search the trials of"),
       ...studies.map(([study, title]) => link(`records/${encodeURIComponent(study)}/browse.html#${new URLSearchParams({ q: query })}`, title)));
   }

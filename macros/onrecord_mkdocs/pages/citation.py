@@ -34,7 +34,9 @@ class Citations:
 
     def fingerprints(self, writeup: WriteUp) -> dict[str, str]:
         page = writeup.url or "index.html", writeup.title
-        return {name: each for name, each in self._fingerprints.items() if page in self._links.studies[name]}
+        return {
+            name: value for name, value in self._fingerprints.items() if page in self._links.studies[name]
+        }
 
     def bibtex(self, writeup: WriteUp) -> str:
         """Empty for a page that rests on no study. It has no date of its own, so builds stay repeatable."""
@@ -46,7 +48,7 @@ class Citations:
         names = authors if isinstance(authors, list) else [authors]
         year = re.search(r"\b\d{4}\b", str(meta.get("date", "")))
         studies = "; ".join(
-            f"study {_escaped(name)}, fingerprint {each}" for name, each in fingerprints.items()
+            f"study {_escaped(name)}, fingerprint {value}" for name, value in fingerprints.items()
         )
         fields = {
             "author": " and ".join(_escaped(n.get("name", "") if isinstance(n, dict) else n) for n in names),
