@@ -109,7 +109,7 @@ def writing(project):
         ok("run", "s", *reach, "--panel", "control", "--model", "m", "--budget", 5, "--reason", "More.")
         ok("run", "s", *reach, "--panel", "primary", "--shard", "1/2", "--limit", 2)
         ok("run", "s", *reach, "--override", "never", "--reason", "All the same.")
-        ok("audit", "s", "stance", *reach, "--limit", 9)
+        ok("audit", "s", "stance", *reach, "--limit", 9, "--unmasked")  # as the changelog advises
     ok("review", "s", "stance", "--read", "logs/packet.csv", "--by", "second", "--by-model")
     words = ("The fee is small.", "--corrected", "The fee is large.", "--sham", "The fee is low.")
     ok("fork", f"{TRIAL}/decision/reasoning", *words, "--name", "repair", "--occurrence", 1)

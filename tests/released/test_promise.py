@@ -11,6 +11,26 @@ from support.workspace import Workspace
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "released"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_bytes())
+# The release gave these intervals no width, or too little, where few units have a hit. CHANGELOG.md says so.
+CORRECTED = {
+    "bootstrap": ["25%", "75%", "-29.7", "62.3", "1.5", "2.5"],
+    "options_as_filters": [
+        "1/2",
+        "2/2",
+        "50%",
+        "9%",
+        "91%",
+        "2",
+        "1.000",
+        "9%",
+        "91%",
+        "50%",
+        "50%",
+        "1",
+        "2",
+        "1.000",
+    ],
+}
 
 
 def seen(name, folder):
@@ -50,6 +70,6 @@ def test_a_macro_shows_the_same_numbers_and_links(site, case):
     """It may show more, and a table may leave out a column of zeros."""
     then, now = EXPECTED["site"]["cases"][case], site["cases"][case]
     shown = iter(now["numbers"])
-    wanted = [number for number in then["numbers"] if number.partition("/")[0] != "0"]
+    wanted = [number for number in CORRECTED.get(case, then["numbers"]) if number.partition("/")[0] != "0"]
     assert all(number in shown for number in wanted), f"{wanted} became {now['numbers']}"
     assert set(then["links"]) <= set(now["links"])

@@ -16,8 +16,10 @@ from urllib.parse import unquote
 
 import yaml
 
+from onrecord.base.jsonio import Json
 from onrecord.verify import templating
 from onrecord.verify.checker import Checker
+from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.citation import Citations, key_of
@@ -36,13 +38,24 @@ _EXTENSIONS = [
 
 
 class PageDownloads:
-    """Every page that rests on a study has one."""
+    """Every page that rests on a study has one, unless its source names something that is masked."""
 
     def __init__(self, site: SiteMap, checker: Checker, citations: Citations) -> None:
         self._site, self._checker, self._citations = site, checker, citations
         self._root = checker.library.project.root
-        resting = (writeup for writeup in checker.writeups if citations.fingerprints(writeup))
-        self._pages = {f"{FOLDER}/{key_of(writeup)}.zip": writeup for writeup in resting}
+        inside = site.docs.is_relative_to(self._root)
+        self._docs = site.docs.relative_to(self._root).as_posix() if inside else "docs"
+        self._pages = {
+            f"{FOLDER}/{key_of(writeup)}.zip": writeup
+            for writeup in checker.writeups
+            if citations.fingerprints(writeup) and not self._is_private(writeup)
+        }
+
+    def _is_private(self, writeup: WriteUp) -> bool:
+        """A filter such as `who="Jane Roe"` never reaches the page, but it stands in the source."""
+        masking = [study for study in self._checker.views.values() if study.masks]
+        texts = list(self._texts(writeup).values()) if masking else []
+        return any(study.masked(texts) != texts for study in masking)
 
     def html(self, writeup: WriteUp, root: str) -> str:
         """The link at the foot of a page, or nothing if it has no download."""
@@ -75,8 +88,8 @@ class PageDownloads:
         named = set(re.findall(r"""["']([^"'\n]+)["']""", writeup.source.text))
         return sorted({*self._citations.fingerprints(writeup), *(named & self._checker.views.keys())})
 
-    def _files(self, writeup: WriteUp) -> dict[str, bytes]:
-        docs = self._site.docs.relative_to(self._root).as_posix()
+    def _texts(self, writeup: WriteUp) -> dict[str, str]:
+        docs = self._docs
         lacks_results = bool(self._checker.results)
         options = {"quoted": "list"} if lacks_results else {}
         config = {
@@ -101,13 +114,16 @@ class PageDownloads:
         texts[f"{docs}/{writeup.path}"] = front + self._without_comments(writeup.source.text)
         texts |= {snippet.file: snippet.text for snippet in writeup.snippets if ".." not in snippet.file}
         texts |= {f"{docs}/{name}": text for name, text in self._included(writeup.source.text, set())}
-        files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        return texts
+
+    def _files(self, writeup: WriteUp) -> dict[str, bytes]:
+        files = {name: text.encode(errors="backslashreplace") for name, text in self._texts(writeup).items()}
         for found in _PICTURE.finditer(writeup.source.text):
             name = Path(
                 os.path.normpath(Path(writeup.path).parent / unquote(found[1] or found[2]))
             ).as_posix()
             if name in self._site.other_files:
-                files[f"{docs}/{name}"] = self._site.other_files[name].read_bytes()
+                files[f"{self._docs}/{name}"] = self._site.other_files[name].read_bytes()
         return files
 
     def _without_comments(self, text: str) -> str:
@@ -133,9 +149,15 @@ class PageDownloads:
         for name in ("onrecord-accepted.yml", "onrecord-pinned.yml"):
             with contextlib.suppress(FileNotFoundError):
                 entries = yaml.load((self._root / name).read_bytes(), yaml.BaseLoader) or []
-                if own := [entry for entry in entries if entry["page"] in files and "file" not in entry]:
+                if own := [entry for entry in entries if entry["page"] in files and not _needs_a_file(entry)]:
                     kept[name] = _yaml(own)
         return kept
+
+
+def _needs_a_file(entry: Json) -> bool:
+    targets = entry.get("to", [])
+    addresses = map(parse_address, [targets] if isinstance(targets, str) else targets)
+    return any(not lookup.source.startswith(STUDY) for address in addresses for lookup in address.lookups())
 
 
 def _yaml(value: object) -> str:
