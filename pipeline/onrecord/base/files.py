@@ -124,9 +124,6 @@ class RecoverableError(UserError):
         self.ways = ways
 
 
-Mendable = RecoverableError
-
-
 class Unfinished(UserError):
     """JSON that is faulty only where its text ends, so that more text may complete it."""
 

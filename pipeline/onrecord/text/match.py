@@ -69,9 +69,10 @@ def in_order(text: Folded, tokens: list[str], spellings: Spellings) -> Iterator[
     if not any(piece.strip() for piece in tokens[::2]):
         return
     for whole in spellings("".join(tokens)):
-        literal = [Match.whole(*_stored_span(text, *span, whole)) for span in _occurrences(text, whole, 0)]
-        if literal:
-            yield from literal
+        span = None
+        for span in _occurrences(text, whole, 0):
+            yield Match.whole(*_stored_span(text, *span, whole))
+        if span:
             return
     if len(tokens) == 1:
         return
