@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import html
 import json
 import os
@@ -16,15 +15,14 @@ from markdown_it import MarkdownIt
 
 from onrecord.base.errors import UserError
 from onrecord.base.files import read_text
-from onrecord.base.jsonio import Json
 from onrecord.cli.common import warn
 from onrecord.verify import accepted
+from onrecord.verify.check import without_front_matter
 from onrecord.verify.pages import MACRO_CALL
 from onrecord.verify.writeups import MARKDOWN
 
 HOME = "docs/index.md"
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif")
-_FRONT_MATTER = re.compile(r"-{3}[ \t]*\n(.*?\n)(?:\.{3}|-{3})[ \t]*\n", re.DOTALL)
 _ADDRESS = re.compile(r"""<(?:img|a)\b[^<>]*?\b(?:src|href)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s<>]+))""", re.I)
 _HEADING = re.compile(r"<h1\b[^<>]*>(.*?)</h1>", re.DOTALL)
 _EXTENSIONS = """\
@@ -40,10 +38,10 @@ def files_from(post: Path, results: Sequence[Path], site: Path, starter_config: 
     if post.suffix.lower() not in MARKDOWN:
         raise UserError("a site is made from a post in Markdown. `onrecord check` reads this as it is.", post)
     text = re.sub(r"\r\n?", "\n", read_text(post))
-    meta, body = _split(text)
+    body, meta = without_front_matter(post.name, text)
     if meta.get("render_macros"):
         raise UserError("its front matter would run it as a template. Delete `render_macros` there.", post)
-    markup = MarkdownIt("commonmark").enable("table").render(body)
+    markup = MarkdownIt("commonmark").enable("table").render(body.text)
     files = {}
     for address, name, path in _pictures(markup, post):
         files[f"docs/{name}"] = path.read_bytes()
@@ -56,15 +54,6 @@ def files_from(post: Path, results: Sequence[Path], site: Path, starter_config: 
     files["mkdocs.yml"] = _config(starter_config, str(title).strip(), paths, text).encode()
     files[HOME] = text.encode()
     return files | _accepted(post)
-
-
-def _split(text: str) -> tuple[Json, str]:
-    """Parts a post's front matter from the rest."""
-    if found := _FRONT_MATTER.match(text):
-        with contextlib.suppress(yaml.YAMLError, ValueError):
-            if isinstance(meta := yaml.safe_load(found[1]), dict):
-                return meta, text[found.end() :]
-    return {}, text
 
 
 def _config(starter: str, title: str, results: list[str], text: str) -> str:
