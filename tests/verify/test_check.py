@@ -43,7 +43,7 @@ def test_the_first_command_needs_no_project_and_leaves_nothing_behind(folder):
     assert result.out.index("[-eleven-]{+twelve+}") < result.out.index("never cared")
     totals = result.out.splitlines()[-1]
     assert totals.startswith("3 errors, 0 warnings. Verified on 1 page: 2 quotations")
-    assert "1 differing, 2 not found" in totals and "1 number typed by hand" in totals
+    assert "1 differing, 2 not found" in totals and "3 numbers typed by hand" in totals
     assert sorted(path.name for path in folder.root.iterdir()) == ["post.md", "runs.jsonl"]
     folder.write("post.md", "Only prose.")
     assert "Nothing was verified" in folder.ok("check", "post.md", "--against", "runs.jsonl").out

@@ -43,7 +43,7 @@ def cells(grid):
         ('paired(p, across="note", decision="VERIFY", of="valid").pairs', "7"),
         ('bounds(p, decision="VERIFY")', "69% to 75%"),
         ('bounds(low, high, decision="VERIFY")', "38 to 50 percentage points"),
-        ('bootstrap(high, decision="VERIFY", cluster="bonus")', "0% to 100%"),
+        ('bootstrap(high, decision="VERIFY", cluster="bonus")', "9% to 91%"),
         ('all_of(p.where(decision="SKIP"), note="high", expect=4)', "all 4"),
         ('none_of(low, decision="SKIP", of="valid")', "none of the 7"),
         ('exactly(4, p, decision="SKIP")', "4 of the 16"),

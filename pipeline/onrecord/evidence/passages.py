@@ -99,6 +99,6 @@ def model_name(trial: TrialView, alias: str | None = None) -> str:
 def passages(trial: TrialView, stage: str | None = None, part: str | None = None) -> Iterator[Passage]:
     stages = trial.stages
     for name in [part] if part else BY_PREFERENCE:
-        for each in [stages[stage]] if stage else stages.values():
-            if each.attempts and each.part(name):
-                yield Passage(trial, each, name)
+        for played in [stages[stage]] if stage else stages.values():
+            if played.attempts and played.part(name):
+                yield Passage(trial, played, name)

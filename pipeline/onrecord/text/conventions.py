@@ -175,7 +175,7 @@ def sure_pieces(typed: str) -> list[str]:
 def readings_of(typed: str) -> list[str]:
     """The quotation without an editor's asides: first with its Markdown, and then without."""
     typed = _FIRST_LETTER.sub(r"\1", _ASIDE.sub("", typed)).translate(_ONE_KIND_OF_MARK)
-    readings = (_NEEDLESS_SPACE.sub("", fold(each)) for each in (typed, without_decoration(typed)))
+    readings = (_NEEDLESS_SPACE.sub("", fold(reading)) for reading in (typed, without_decoration(typed)))
     return list(dict.fromkeys(readings))
 
 
@@ -192,8 +192,8 @@ def _tokens(typed: str) -> list[str]:
 
 def _spellings(piece: str) -> list[str]:
     ends = [piece, piece.rstrip(CLOSING + " "), piece.rstrip(CLOSING + " !?"), _AT_ENDS.sub("", piece)]
-    recased = (_LETTER.sub(lambda letter: letter[0].swapcase(), each, count=1) for each in ends)
-    return [each for each in dict.fromkeys([*ends, *recased]) if each] or [piece]
+    recased = (_LETTER.sub(lambda letter: letter[0].swapcase(), spelling, count=1) for spelling in ends)
+    return [spelling for spelling in dict.fromkeys([*ends, *recased]) if spelling] or [piece]
 
 
 def _unstarred(typed: str, stored: str) -> Iterator[tuple[str, dict[str, str]]]:

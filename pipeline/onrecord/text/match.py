@@ -97,7 +97,7 @@ class _Search:
 
     def __init__(self, text: Folded, tokens: list[str], spellings: Spellings) -> None:
         self._text, self._tokens, self._spellings = text, tokens, spellings
-        self._stored_breaks = {each for each in set(tokens[1::2]) if each in text.text}
+        self._stored_breaks = {typed for typed in set(tokens[1::2]) if typed in text.text}
 
     def placed(self, position: int, joining: bool) -> list[_Placed] | None:
         """With `joining`, pieces are kept together wherever the break between them is stored text."""
@@ -127,16 +127,16 @@ class _Search:
         for spelling in self._spellings(typed.strip()):
             if span := next(_occurrences(self._text, spelling, position, loose_start, loose_end), None):
                 found.append(_Placed(*span, spelling, first, last))
-        return min(found, key=lambda each: (each.start, -each.end), default=None)
+        return min(found, key=lambda run: (run.start, -run.end), default=None)
 
     def _inserted(self, after: int, before: int) -> str:
         breaks = (self._tokens[index] for index in range(after + 1, before) if index % 2)
-        return " ".join(each[1:-1] for each in breaks if not _BREAKS.fullmatch(each))
+        return " ".join(typed[1:-1] for typed in breaks if not _BREAKS.fullmatch(typed))
 
     def match_of(self, placed: list[_Placed]) -> Match:
-        spans = tuple(_stored_span(self._text, each.start, each.end, each.spelling) for each in placed)
-        after = [-1, *(each.last for each in placed)]
-        before = [*(each.first for each in placed), len(self._tokens)]
+        spans = tuple(_stored_span(self._text, run.start, run.end, run.spelling) for run in placed)
+        after = [-1, *(run.last for run in placed)]
+        before = [*(run.first for run in placed), len(self._tokens)]
         breaks = tuple(map(self._typed_between, after, before))
         return Match(spans, tuple(map(self._inserted, after, before)), breaks)
 

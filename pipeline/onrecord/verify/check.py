@@ -71,9 +71,9 @@ def _read_file(checker: Checker, path: Path, name_of: Callable[[Path], str]) -> 
     writeups = []
     if path.suffix.lower() not in MARKDOWN:
         writeups = [
-            _read_document(checker, each, name_of(each.path))
-            for each in documents_of(path)
-            if name_of(each.path) not in read
+            _read_document(checker, document, name_of(document.path))
+            for document in documents_of(path)
+            if name_of(document.path) not in read
         ]
     elif name_of(path) not in read:
         writeups = [_read_markdown(checker, text_in(path), name_of(path))]

@@ -44,9 +44,9 @@ def page_report(writeup: WriteUp) -> Json:
     for citation in writeup.citations:
         whole = isinstance(citation.evidence, Grid | Chart)
         counts.update(
-            CHECKED[each.kind]
-            for each in within(citation.evidence)
-            if each.kind in CHECKED and (not whole or each is citation.evidence)
+            CHECKED[evidence.kind]
+            for evidence in within(citation.evidence)
+            if evidence.kind in CHECKED and (not whole or evidence is citation.evidence)
         )
     counts["quotations"] = sum(entry.status is Status.VERIFIED for entry in writeup.ledger)
     return {

@@ -113,7 +113,7 @@ def quote(
             everywhere if at is None else sorted(everywhere, key=lambda q: abs(q.match.start - at))
         )
         found = list(itertools.islice(nearest_first, occurrence + _MOST_PASSED_OVER))
-        faithful = [each for each in found if not alteration(each.match, each.stored)]
+        faithful = [quotation for quotation in found if not alteration(quotation.match, quotation.stored)]
         found = (faithful if len(faithful) >= occurrence else found)[:occurrence]
         if not found:
             raise UnmatchedQuote(

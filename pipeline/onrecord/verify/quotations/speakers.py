@@ -155,7 +155,7 @@ class ModelNames:
                 lowered, tokens[index - 1].end(), tokens[index].start()
             ):
                 word = tokens[index][0]
-                narrower = [each for each in fitting if each[1].count(word) > used.count(word)]
+                narrower = [name for name in fitting if name[1].count(word) > used.count(word)]
                 if not narrower:
                     if lowered[tokens[index].start() - 1] == "(":  # a remark, and no part of the name
                         break
@@ -164,9 +164,9 @@ class ModelNames:
                     break
                 fitting, used, index = narrower, [*used, word], index + 1
             if len(used) > 1:  # an exact name wins over a longer one that holds it
-                fitting = [each for each in fitting if each[1] == used] or fitting
+                fitting = [name for name in fitting if name[1] == used] or fitting
             if _PLAIN.fullmatch(first[0]):
-                fitting = [each for each in fitting if each[1] == used]
+                fitting = [name for name in fitting if name[1] == used]
                 if not fitting:
                     continue
             found.append((text[first.start() : tokens[index - 1].end()], frozenset(m for m, _ in fitting)))
@@ -245,14 +245,20 @@ class ModelNames:
             if not mentions:
                 continue
             speaking = [
-                each for each in mentions if not re.search(_NOT_SPEAKING + re.escape(each[0]), words, re.I)
+                mention
+                for mention in mentions
+                if not re.search(_NOT_SPEAKING + re.escape(mention[0]), words, re.I)
             ]
             if not speaking:
                 break
             name, models = max(speaking, key=lambda mention: len(mention[1]))
-            if not all(each and each <= models for _, each in speaking) and len(speaking) > 1:
+            if not all(mention and mention <= models for _, mention in speaking) and len(speaking) > 1:
                 before = words if span.before is None else span.before
-                earlier = [each for each in self.mentions(before) if each in speaking] if index == 1 else []
+                earlier = (
+                    [mention for mention in self.mentions(before) if mention in speaking]
+                    if index == 1
+                    else []
+                )
                 if not earlier:
                     break
                 name, models = earlier[-1]

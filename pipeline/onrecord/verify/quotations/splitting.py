@@ -111,7 +111,7 @@ class Splitter:
 def _is_altered_label(label: str, line: str) -> bool:
     """As "Step 7:" is, before words that follow "Step 2:" in the record."""
     stored = label_before(re.sub(r"^[\s#]*(?:\d+[.)]\s)?", "", line))
-    typed_words, stored_words = (re.findall(r"\w+", each.lower()) for each in (label, stored))
+    typed_words, stored_words = (re.findall(r"\w+", text.lower()) for text in (label, stored))
     if not stored or typed_words == stored_words:
         return False
     return bool(set(typed_words) & set(stored_words)) or (label[0].isalpha() and stored[0].isalpha())
