@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: site serve test test-lowest lint bench
+.PHONY: site serve test test-lowest lint reference bench
 
 site: $(READY)
 	$(BIN)/mkdocs build --strict
@@ -29,6 +29,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+reference: $(READY)
+	$(BIN)/python tests/manual/reference.py
 
 # Compiled first, as pip compiles an installed package and every baseline.
 # TEXT=FOLDER takes the replies from its CSV files, and not from the shipped records.

@@ -25,8 +25,7 @@ extra_css: [assets/onrecord/legible.css]
 plugins:
   - search
   - offline
-  - macros:
-      module_name: macros/manual_reference # writes the manual's reference from the code
+  - macros
   - onrecord:
       hand_typed: error
 

@@ -2,12 +2,11 @@
 
 import re
 
-import jinja2
 import pytest
 import typer
 
-import manual_reference
 import onrecord
+from manual import reference
 from onrecord.cli import app
 from onrecord.evidence.macros import MACROS
 from support.workspace import REPO
@@ -29,8 +28,7 @@ RELEASED = {
 
 def sections(page, level):
     """Each heading of the generated page, with the text under it."""
-    source = (REPO / "docs/manual" / page).read_text("utf-8")
-    text = jinja2.Template(source).render(vars(manual_reference))
+    text = (REPO / "docs/manual" / page).read_text("utf-8")
     found = re.findall(rf"^{level} (\w+)\n(.*?)(?=^##|\Z)", text, re.DOTALL | re.MULTILINE)
     assert len(dict(found)) == len(found)
     return dict(found)
@@ -40,13 +38,19 @@ def has_a_sentence(text):
     return bool(re.search(r"^[A-Z].{20,}", text, re.MULTILINE))
 
 
+@pytest.mark.parametrize("path", reference.PAGES, ids=lambda path: path.name)
+def test_the_committed_page_is_current(path):
+    text = path.read_text("utf-8")
+    assert reference.updated(text) == text, "run `make reference`"
+
+
 def test_every_command_is_described_with_every_option():
     found, commands = sections("commands.md", "##"), typer.main.get_command(app).commands
     assert list(found) == list(commands)
     for name, command in commands.items():
         assert has_a_sentence(found[name]), name
         rows = re.findall(r"^\| `(.+?)` \| \S.+ \|$", found[name], re.MULTILINE)
-        assert len(rows) == len(command.params), name
+        assert len(rows) == sum(not parameter.hidden for parameter in command.params), name
     assert "| `--concurrency N` |" in found["run"] and "The default is `8`." in found["run"]
 
 
@@ -68,6 +72,6 @@ def test_every_public_name_is_described_and_none_that_was_released_is_gone():
 def test_what_has_no_description_stops_the_build(monkeypatch):
     monkeypatch.setattr(MACROS["rate"], "__doc__", None)
     with pytest.raises(LookupError, match="rate has no description"):
-        manual_reference.describe_macros("rate")
+        reference.describe_macros("rate")
     with pytest.raises(LookupError, match="does not describe `entries`"):
-        manual_reference.describe_python("Trial", "entries")
+        reference.describe_python("Trial", "entries")

@@ -1,6 +1,6 @@
-"""Macros for this repository's own manual. They write its reference from signatures, docstrings and `--help`.
+"""Writes the manual's reference pages from signatures, docstrings and `--help`. Run it with `make reference`.
 
-mkdocs.yml names this module. It is no part of the installed package.
+It rewrites all between a comment such as `<!-- describe_macros("rate") -->` and the next `<!-- end -->`.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import inspect
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -17,15 +18,27 @@ import onrecord
 from onrecord.cli import app
 from onrecord.evidence.macros import MACROS
 
+PAGES = [
+    Path(__file__).parents[2] / "docs/manual" / name for name in ("commands.md", "macros.md", "reference.md")
+]
+_GENERATED = re.compile(
+    r"(?P<opening><!-- (?P<function>\w+)\((?P<arguments>.*?)\) -->).*?<!-- end -->", re.DOTALL
+)
 _CODE_OR_SIGN = re.compile(r"(`[^`]*`)|([*_\[\]|])")
 _NOT_SHOWN = ("context", "caller", "where")  # the first two are filled in, and the page explains the third
 _INTERNAL = ("self", "cast")  # parameters that are no part of the public Python
 _ANY_NUMBER = {"outcome": "OUTCOME", "filters": "FILTERS", "args": "ARGUMENTS", "kwargs": "KEYWORDS"}
 
 
-def define_env(env: Any) -> None:
-    for function in (describe_commands, describe_macros, describe_python):
-        env.macro(function)
+def updated(page: str) -> str:
+    """The page with each generated part written anew."""
+    functions = {each.__name__: each for each in (describe_commands, describe_macros, describe_python)}
+
+    def written(part: re.Match[str]) -> str:
+        text = functions[part["function"]](*json.loads(f"[{part['arguments']}]"))
+        return f"{part['opening']}\n\n{text.strip()}\n\n<!-- end -->"
+
+    return _GENERATED.sub(written, page)
 
 
 def describe_commands() -> str:
@@ -34,11 +47,12 @@ def describe_commands() -> str:
     rows, sections = [], []
     for name, command in group.commands.items():
         context = typer.Context(command, info_name=f"onrecord {name}")
-        arguments = [each.metavar for each in command.params if each.param_type_name == "argument"]
+        shown = [parameter for parameter in command.params if not parameter.hidden]
+        arguments = [each.metavar for each in shown if each.param_type_name == "argument"]
         usage = " ".join(["onrecord", name, *arguments])
         text = _described(f"onrecord {name}", command.help)
         rows.append((f"[`{name}`](#{name})", text.partition("\n\n")[0]))
-        options = _table(("Argument or option", "Meaning"), (_option(p, context) for p in command.params))
+        options = _table(("Argument or option", "Meaning"), (_option(p, context) for p in shown))
         sections.append(f"## {name}\n\n`{usage}`\n\n{text}\n\n{options}")
     return "\n\n".join([_table(("Command", "What it does"), rows), *sections])
 
@@ -109,3 +123,8 @@ def _described(what: str, docstring: str | None) -> str:
 def _table(header: tuple[str, str], rows: Iterable[tuple[str, str]]) -> str:
     lines = [header, ("---", "---"), *rows]
     return "\n".join(f"| {first} | {' '.join(second.split())} |" for first, second in lines)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(updated(path.read_text("utf-8")), "utf-8")
