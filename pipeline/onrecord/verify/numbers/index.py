@@ -43,6 +43,7 @@ class ValueIndex:
         self.numbers: Floats = numbers[self.listing_order]
         self.values = [listed[place] for place in self.listing_order.tolist()]
         self.is_whole: Mask = self.numbers % 1 == 0
+        self.may_be_total: Mask = np.array([value.may_be_total for value in self.values], bool)
         sizes = [len(record.values) for record in records]
         self.record_of: Ids = np.repeat(np.arange(len(records)), np.array(sizes, int))[self.listing_order]
         self.ranks: Ids = np.array([record.rank for record in records], np.intp)[self.record_of]

@@ -61,7 +61,9 @@ def spots_of(numbers: Sequence[Typed]) -> dict[Typed, Spot]:
     alike = defaultdict(list)
     for typed in numbers:
         words = _words_round(typed, sentences[typed.cell, typed.sentence])
-        alike[Spot(_plain(typed.row), _plain(typed.column), words, _plain(typed.heading))].append(typed)
+        alike[Spot(_plain(typed.row), _plain(typed.column), words, _plain(typed.heading.lstrip("#")))].append(
+            typed
+        )
     return {
         typed: spot._replace(occurrence=f"{place} of {len(together)}" if len(together) > 1 else "")
         for spot, together in alike.items()

@@ -25,6 +25,7 @@ class Value(NamedTuple):
     name: str
     number: float
     address: str
+    may_be_total: bool = True  # False for a count of the rows that have one level
 
 
 class TiedValue(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,12 +10,13 @@ from collections.abc import Mapping, Sequence
 from onrecord.verify.numbers.derived import tie_derived
 from onrecord.verify.numbers.grids import TableGrid, slots_of
 from onrecord.verify.numbers.index import ValueIndex
+from onrecord.verify.numbers.names import words_of
 from onrecord.verify.numbers.records import TiedValue, Value, ValueRecord
 from onrecord.verify.numbers.sentences import ScaledId, Wording, best_named, tie_in_sentence
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.numbers.tables import MOST_COMPARISONS, TableSearch
 from onrecord.verify.numbers.values import ValueList
-from onrecord.verify.spans import Typed, TypedTable
+from onrecord.verify.spans import Notation, Typed, TypedTable
 
 Matches = dict[Typed, list[TiedValue]]  # a value for each numeral
 
@@ -34,34 +36,41 @@ class ValueSearch:
     def tie(self, numbers: Sequence[Typed], settled: Mapping[Typed, Sequence[TiedValue]]) -> Matches:
         """Ties the numbers of a page, but for those that are `settled` already, by a pin or otherwise."""
         tables: dict[TypedTable, list[Typed]] = defaultdict(list)
-        sentences: dict[object, list[Typed]] = defaultdict(list)
+        sentences: dict[str, list[Typed]] = defaultdict(list)
         for typed in numbers:
             if typed.cell:
                 tables[typed.cell.table].append(typed)
-            sentences[typed.cell, typed.sentence].append(typed)
+            else:
+                sentences[typed.sentence].append(typed)
         matches: Matches = {}
         self._tables.comparisons = 0
         for cells in tables.values():
             if len(self.index) and any(typed not in settled for typed in cells):
                 matches |= self._tie_table(cells)
         matches |= {typed: list(own) for typed, own in settled.items()}
-        of_cells = ValueIndex(_cell_records(matches))
-        for index in (of_cells, self.index):
-            before: list[int] = []  # the values of the sentence before
-            for together in sentences.values():
-                rest = [t for t in together if t not in matches and not (t.cell and index is of_cells)]
-                found = _tie_sentence(
-                    index, rest, together, [] if together[0].cell else before, index is of_cells
-                )
-                matches |= {
-                    typed: [index.match(*value) for value in values] for typed, values in found.items()
-                }
-                before = [value for values in found.values() for value, _ in values]
+        cells = [typed for typed in numbers if typed.cell and matches.get(typed)]
+
+        @functools.cache
+        def index_of(table: TypedTable | None) -> ValueIndex:
+            own = [typed for typed in cells if typed.cell and table in (None, typed.cell.table)]
+            return ValueIndex(_cell_records(own, matches))
+
+        # A sentence most likely repeats the nearest table, or else another, or else reports a new value.
+        before: dict[ValueIndex, list[int]] = {}  # the values of the sentence before
+        for together in sentences.values():
+            nearest = min(cells, key=lambda cell: abs(cell.start - together[0].start), default=None)
+            table = nearest.cell.table if nearest and nearest.cell else None
+            for index in dict.fromkeys((index_of(table), index_of(None), self.index)):
+                rest = [typed for typed in together if typed not in matches]
+                found = _tie_sentence(index, rest, together, before.get(index, []), index is not self.index)
+                matches |= {typed: [index.match(*value) for value in own] for typed, own in found.items()}
+                before[index] = [value for own in found.values() for value, _ in own]
         return {typed: own for typed, own in matches.items() if typed not in settled}
 
     def giving(self, typed: Typed, most: int) -> list[list[TiedValue]]:
         """Lists values that give a number, best named first. They may all be coincidences."""
-        found = itertools.islice(best_named(self.index, typed, Wording(typed)), most)
+        words = words_of(f"{typed.row} | {typed.column}") | Wording(typed).words
+        found = itertools.islice(best_named(self.index, typed, words), most)
         return [[self.index.match(*value) for value in values] for values in found]
 
     def _tie_table(self, cells: Sequence[Typed]) -> Matches:
@@ -72,18 +81,25 @@ class ValueSearch:
         matches: Matches = defaultdict(list)
         for slot in filter(tied.__contains__, slots):
             matches[slot.typed].append(tied[slot])
-        return {typed: own for typed, own in matches.items() if len(own) == len(typed.numerals)}
+        return {typed: own for typed, own in matches.items() if _is_whole(typed, own)}
 
 
-def _cell_records(matches: Matches) -> list[ValueRecord]:
+def _is_whole(typed: Typed, matches: Sequence[TiedValue]) -> bool:
+    """Says whether each numeral has a value, and both halves of a fraction have theirs from one source."""
+    sources = {match.address.partition("#")[0] for match in matches}
+    is_split = typed.notation is Notation.FRACTION and len(sources) > 1
+    return len(matches) == len(typed.numerals) and not is_split
+
+
+def _cell_records(cells: Sequence[Typed], matches: Matches) -> list[ValueRecord]:
     """Lists the values of tied cells under the table's own labels, by which a sentence would name them."""
     tables: dict[TypedTable, str] = {}
     rows: dict[tuple[str, str], ValueRecord] = {}
-    for typed, own in matches.items():
-        if typed.cell and own:
+    for typed in cells:
+        if typed.cell:
             path = tables.setdefault(typed.cell.table, "|" * len(tables)), typed.row  # no word names a table
             record = rows.setdefault(path, ValueRecord(path, (typed.cell.table.caption, typed.heading)))
-            record.values += [Value(typed.column, match.value, match.address) for match in own]
+            record.values += [Value(typed.column, match.value, match.address) for match in matches[typed]]
     return list(rows.values())
 
 

@@ -29,18 +29,11 @@ class Wording:
         text = typed.sentence
         for other in (typed, *neighbours):
             text = text[: other.at] + "\0" * len(other.text) + text[other.at + len(other.text) :]
-        self.labels = (typed.row, typed.column) if typed.cell else ()
-        labels = "".join(f"{label} | " for label in self.labels)
-        self.text, self.at = labels + text, len(labels) + typed.at
+        self.text, self.at = text, typed.at
         self.first_number = self.text.find("\0")
         self.offsets = list(words_at(self.text))
         self.words = frozenset(word for word, _ in self.offsets)
-        self.context = words_of(typed.heading) | words_of(typed.cell.table.caption if typed.cell else "")
-
-    def names(self, names: Sequence[str]) -> bool:
-        """Says whether it has half of one of a value's names. In a table, both of its labels must."""
-        parts = [words_of(label) for label in self.labels] or [self.words]
-        return all(any(share_named(name, words) >= 0.5 for name in names) for words in parts)
+        self.context = words_of(typed.heading)
 
     def prefers(self, own: frozenset[str], rival: frozenset[str]) -> bool:
         """Says whether the number goes with the words `own`, where the sentence has `rival` words too."""
@@ -75,8 +68,9 @@ def tie_in_sentence(
         if not own or own[0] < of_decoys or (own[0] == of_decoys and not is_second):
             return None
         value, scale = own[2]
-        is_evident = (near is not None and near[value] and not typed.cell) or (of_cells and of_decoys < 0)
-        is_named = (is_evident or wording.names(index.names(value))) and not _has_rival(index, value, wording)
+        is_evident = (near is not None and near[value]) or (of_cells and of_decoys < 0)
+        is_half_named = any(share_named(name, wording.words) >= 0.5 for name in index.names(value))
+        is_named = (is_evident or is_half_named) and not _has_rival(index, value, wording)
         is_likely = is_named and _chance(index, numeral, scale, score(slice(None)), value) <= 0.5
         if not holds(numeral, index.numbers[value] * scale) or not (is_second or is_likely):
             return None
@@ -102,12 +96,12 @@ def _allowed(index: ValueIndex, typed: Typed, found: Sequence[ScaledId]) -> Mask
     if typed.notation is Notation.FRACTION:
         count, total = map(amount, typed.numerals)
         allowed &= index.is_whole & (
-            index.numbers >= count if found else index.numbers < max(total, count + 1)
+            index.may_be_total & (index.numbers >= count) if found else index.numbers < max(total, count + 1)
         )
     return allowed
 
 
-def best_named(index: ValueIndex, typed: Typed, wording: Wording) -> Iterator[list[ScaledId]]:
+def best_named(index: ValueIndex, typed: Typed, words: frozenset[str]) -> Iterator[list[ScaledId]]:
     """Yields the values that give a number, best named first, whether or not they beat its decoys."""
 
     def ranked(numeral: Numeral) -> Iterator[ScaledId]:
@@ -115,7 +109,7 @@ def best_named(index: ValueIndex, typed: Typed, wording: Wording) -> Iterator[li
         if slices:
             values = np.concatenate([np.arange(giving.start, giving.stop) for giving, _ in slices])
             scales = np.concatenate([np.full(giving.stop - giving.start, scale) for giving, scale in slices])
-            order = np.lexsort((index.listing_order[values], -index.scores(wording.words, values)))
+            order = np.lexsort((index.listing_order[values], -index.scores(words, values)))
             yield from zip(values[order].tolist(), scales[order].tolist(), strict=True)
 
     first, *others = typed.numerals

@@ -124,7 +124,8 @@ class RowTable:
             record.values += ratios(totals) if len(by) < 2 else ()
             for (column, name, test, _), counts in zip(tests, hits, strict=True):
                 if valid := present[column][group]:
-                    record.values.append(Value(name, counts[group], f"{self.prefix}count({rows}, &{test})"))
+                    count = f"{self.prefix}count({rows}, &{test})"
+                    record.values.append(Value(name, counts[group], count, may_be_total=False))
                     share = f"{self.prefix}share({rows}, &{test})"
                     record.values.append(Value(f"share {name}", counts[group] / sizes[group], share))
                 if valid and column.codes.min() < 0:

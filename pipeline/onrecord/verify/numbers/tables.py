@@ -181,7 +181,7 @@ class TableSearch:
         return sum(bits for bits, *_ in agreeing) - costs
 
     def _matches(self, block: TiedBlock) -> dict[CellNumeral, TiedValue]:
-        """Keeps the cells that agree, and those that surely do not."""
+        """Keeps each cell whose value the rest of the block, or its own labels, put beyond doubt."""
         grid, records, fields = block.grid, block.records, block.fields
         cells = list(self._cells(grid, records, fields))
         # The cells of a line that stands under another's name cast no doubt on the rest.
@@ -195,12 +195,12 @@ class TableSearch:
             slot, match = grid.slots[cell], self.index.match(value, SCALES[fields[cell[1]].scale])
             if not is_right and slot.may_be_cut_from(match.value * match.scale):
                 continue
-            # A choice that was one of many needs more to speak against a cell than to speak for one.
+            # A choice that was one of many, and that no name points to, must have earned its cost twice.
             choices = records[cell[0]], fields[cell[1]]
             is_firm = all(
                 choice.is_named or choice.evidence > ENOUGH_BITS + choice.cost for choice in choices
             )
-            if is_right or (is_firm and _agree_without(cell, votes)) or slot.is_named_alone(value):
+            if (is_firm and _agree_without(cell, votes)) or slot.is_named_alone(value):
                 matches[slot] = match
         return matches
 
