@@ -86,3 +86,10 @@ def test_a_damaged_file_gives_what_it_can_and_keeps_its_fault(tmp_path, name, co
     file = file_of(tmp_path, name, content)
     assert len(list(file.records())) == read
     assert fault in file.damage.message
+
+
+@pytest.mark.parametrize(
+    "content", ['a,b\n0.5,"1,250"\n', "a;b\n0,5;1.250\n", "a;b\n0.5;1,250\n", "a\tb\n0,5\t1\xa0250\n"]
+)
+def test_a_table_s_own_decimals_tell_what_separates_its_thousands(tmp_path, content):
+    assert file_of(tmp_path, "a.csv", content).document() == [{"a": 0.5, "b": 1250}]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -32,7 +33,12 @@ from onrecord.results.keys import Keys, expression
 MAX_FILE = 8 * 2**30
 MAX_YAML = 16 * 2**20
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,29})(\.\d*)?|(\.\d+))([eE][-+]\d{1,2})?")  # 007 is an id
-_TRUTHS = {"true": True, "false": False}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,\s]\d{3})+(?:\.\d+)?")
+_SURE_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+")  # 1,250 could be either
+_COMMA_INSIDE = re.compile(r"[-+]?\d+,\d+")
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
+_CONSTANTS = {"true": True, "false": False, "": None, "nan": None}
+_LONGEST_NUMBER, _FIRST_ROWS = 40, 200
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -277,18 +283,25 @@ def _numbered(
 
 
 def _rows(table: Table) -> Iterator[tuple[int | None, Any]]:
-    for line, row in table.rows:
-        yield line, {name: _cell(text, table.separator == ";") for name, text in row.items()}
+    head = list(itertools.islice(table.rows, _FIRST_ROWS)) if table.separator in (";", "\t") else []
+    cells = [text.strip() for _, row in head for text in row.values() if len(text) <= _LONGEST_NUMBER]
+    marks = {found[1] for found in map(_SURE_DECIMAL.fullmatch, cells) if found}
+    if not marks and table.separator == ";" and any(map(_COMMA_INSIDE.fullmatch, cells)):
+        marks = {","}
+    for line, row in itertools.chain(head, table.rows):
+        yield line, {name: _cell(text, marks == {","}) for name, text in row.items()}
 
 
 def _cell(text: str, has_decimal_comma: bool) -> Any:
     """Reads a cell as the number, truth value or null that it spells, or else as text."""
-    if len(text) > 40:
+    if len(text) > _LONGEST_NUMBER:
         return text
-    bare = text.strip()
-    if number := _NUMBER.fullmatch(bare.replace(",", ".") if has_decimal_comma else bare):
+    bare = text.strip().translate(_SWAPPED_MARKS) if has_decimal_comma else text.strip()
+    if _GROUPED.fullmatch(bare):
+        bare = re.sub(r"[,\s]", "", bare)
+    if number := _NUMBER.fullmatch(bare):
         return float(number[0]) if any(number.groups()) else int(number[0])
-    return _TRUTHS.get(bare.lower(), text) if bare else None
+    return _CONSTANTS.get(bare.lower(), text)
 
 
 def _plain(value: Any, allowance: Iterator[int] | None = None) -> Any:
