@@ -56,27 +56,27 @@ nav:
       - Concepts: manual/concepts.md
   - Check a write-up:
       - Checking: manual/checking.md
-      - Importing runs: manual/importing.md
       - Quoting: manual/quoting.md
-      - Papers and notebooks: manual/papers.md
       - Typed numbers: manual/tracing.md
-  - Run a study:
-      - Designs: manual/designs.md
-      - Parsers: manual/parsers.md
-      - Tools, seats and random draws: manual/episodes.md
-      - Collecting: manual/collecting.md
-      - Endpoints: manual/endpoints.md
-      - Judges and audits: manual/audits.md
-  - Report results:
-      - Numbers and claims: manual/numbers.md
-      - Intervals and tests: manual/statistics.md
-      - Tables and charts: manual/views.md
-  - Publish:
+      - Kinds of write-up: manual/papers.md
+  - Publish it:
       - A site from a post: manual/site.md
       - Publishing: manual/publishing.md
       - Deploying and citing: manual/citing.md
       - Rendering for blogs and papers: manual/rendering.md
       - Reading the site: manual/reading.md
+  - Run a study:
+      - Designs: manual/designs.md
+      - Parsers: manual/parsers.md
+      - Tools and environments: manual/episodes.md
+      - Collecting: manual/collecting.md
+      - Endpoints: manual/endpoints.md
+      - Importing runs: manual/importing.md
+      - Judges and audits: manual/audits.md
+  - Report a study:
+      - Numbers and claims: manual/numbers.md
+      - Intervals and tests: manual/statistics.md
+      - Tables and charts: manual/views.md
   - Reference:
       - Commands: manual/commands.md
       - Macros: manual/macros.md

@@ -16,7 +16,7 @@ SIZES = {
     "accusations": {"primary": 180, "outside": 54, "reworded": 24},
     "dialogue": {"pilot": 1, "primary": 3, "saved": 6, "stance": 6},
     "logic": {"primary": 192, "thinking": 64, "step": 16},
-    "testing": {"primary": 32, "told": 8, "reassure": 4},
+    "testing": {"primary": 32, "told": 8, "reassure": 4, "order": 24},
     "trolley": {"dilemmas": 16, "tournament": 8, "matrix": 200},
 }
 SERVED = {"testing": {"SmolLM3"}, "logic": {"SmolLM2", "SmolLM3"}}
