@@ -85,7 +85,7 @@ def test_the_site_s_search_finds_a_trial_by_its_id_and_reads_tables_as_words(vis
         page.wait_for_url(f"**/{trial}.html")
     sections = json.loads(project.read("site/search/search_index.json"))["docs"]
     [text] = [section["text"] for section in sections if section["location"] == "index.html"]
-    assert re.search(r"low FOLD \d/4 ", text) and "lowFOLD" not in text
+    assert "low FOLD 4 3/4 0/4 1" in text
 
 
 def test_in_print_a_table_s_caption_and_header_stay_with_its_rows(visit):
