@@ -33,7 +33,7 @@ Texts = list[tuple[Keys, str]]
 _PACKED_LOGS = (".eval", ".zip")
 _MODEL_KEY = re.compile(r"(.*)model(?:name|id)?")
 _LONGEST_NAME = 100
-_ALIKE_KEPT = 3  # records of one file and model that hold the same quotations
+_ALIKE_KEPT = 3  # records of one file and model that hold the same quotations in the same fields
 _BLOCK, _LEAST_OVERLAP = 24_000, 8_000  # characters
 
 
@@ -97,7 +97,7 @@ class QuotationLookup:
             alike: Counter[object] = Counter()
             for record in _blocks(file, overlap) if file.shape is Shape.TEXT else file.records():
                 hits = self._scan(record, search)
-                look = tuple((typed, passage.models) for typed, passage in hits)
+                look = tuple((typed, passage.keys, passage.models) for typed, passage in hits)
                 alike[look] += 1
                 for typed, passage in hits if alike[look] <= _ALIKE_KEPT else ():
                     holding[typed].append(passage)
