@@ -138,7 +138,8 @@ def parse_address(text: str) -> ValueAddress:
 def _parsed(text: str, start: int, depth: int) -> tuple[ValueAddress, int]:
     """Reads one address from an offset, and gives the offset at which it ends."""
     if opening := _OPERATION.match(text, start):
-        operands, end = [], opening.end() - 1
+        operands: list[ValueAddress] = []
+        end = opening.end() - 1
         while depth < _DEEPEST and text[end : end + 1] == (";" if operands else "("):
             operand, end = _parsed(text, end + 1, depth + 1)
             operands.append(operand)
@@ -165,7 +166,7 @@ def _malformed(text: str) -> UserError:
 
 
 def _in_words(expression: str) -> str:
-    def plain(token: re.TiedValue[str]) -> str:
+    def plain(token: re.Match[str]) -> str:
         return _IN_WORDS.get(token[0], token[0][1:-1])
 
     return re.sub("|".join([_QUOTED, *map(re.escape, _IN_WORDS)]), plain, expression).strip()

@@ -64,7 +64,7 @@ def _weighed(
     }
     for scale in SCALES[:2] if is_quotient else {inputs[slot][0].scale for slot in values}:
         agreeing = [slot for slot, value in values.items() if slot.agrees(value * scale)]
-        if len(agreeing) * 2 <= len(values):
+        if len(agreeing) < 2 or len(agreeing) * 2 <= len(values):
             continue
         # Authors often work from the rounded cells, which may move the result a little. That is no fault.
         odd = [
@@ -74,7 +74,7 @@ def _weighed(
             and not is_quotient
             and abs(value * scale - slot.amount) > 1.5 * slot.last_digit
         ]
-        is_sure = len(agreeing) >= max(2, NEARLY_ALL * (len(agreeing) + len(odd) - 1))
+        is_sure = len(agreeing) >= NEARLY_ALL * (len(agreeing) + len(odd) - 1)
         bits = sum(math.log2(1 + abs(slot.amount) / slot.last_digit) for slot in agreeing)
         addresses = {slot: combined(operation, [match.address for match in inputs[slot]]) for slot in values}
         kept = [*agreeing, *odd] if is_sure else agreeing

@@ -115,7 +115,7 @@ class ValueIndex:
         names = self._names_with[word]
         records = [place for name in names for place in (*self._in_path[name], *self._in_aliases[name])]
         mask = self._mask(records, names)
-        return mask, round(math.log2(len(self) / max(1, np.count_nonzero(mask))), 3)
+        return mask, round(math.log2(len(self) / max(1, int(mask.sum()))), 3)
 
     def _holding_name(self, name: str) -> Mask:
         return self._mask(self._in_path[name], [name])

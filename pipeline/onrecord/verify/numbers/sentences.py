@@ -88,7 +88,7 @@ def _allowed(index: ValueIndex, typed: Typed, found: Sequence[ScaledId]) -> Mask
             else None
         )
     if found:
-        allowed = index.record_of == index.record_of[found[0][0]]
+        allowed: Mask = index.record_of == index.record_of[found[0][0]]
         allowed[found[0][0]] = False
     else:
         partners = [index.record_of[giving] for giving, _ in _giving(index, typed.numerals[1])]
@@ -164,11 +164,8 @@ def _chance(index: ValueIndex, numeral: Numeral, scale: float, scores: Floats, v
     Decoys do not measure this for a number that is far commoner than its neighbours, as 0 and 100% are.
     """
     giving = index.giving(amount(numeral), last_digit(numeral), scale)
-    return (
-        np.count_nonzero(scores >= np.floor(scores[value] / 10**4) * 10**4)
-        * (giving.stop - giving.start - 1)
-        / len(index)
-    )
+    as_well = scores >= np.floor(scores[value] / 10**4) * 10**4  # leaving plainness aside
+    return int(as_well.sum()) * int(giving.stop - giving.start - 1) / len(index)
 
 
 def _scores(

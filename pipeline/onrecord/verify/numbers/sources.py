@@ -45,7 +45,7 @@ def is_number(value: Any) -> bool:
 class _Functions(functions.Functions):
     """JMESPath's own functions, with `only` and the statistics of rows."""
 
-    def call_function(self, name: str, arguments: list[Any]) -> Any:
+    def call_function(self, name: str, arguments: Any) -> Any:
         if name not in ("only", "count", "share", *_SUMMARIES):
             return super().call_function(name, arguments)
         rows, *measures = arguments or [None]
@@ -98,7 +98,7 @@ class _Interpreter(visitor.TreeInterpreter):
         return [found for row in rows if (found := self.visit(projection, row)) is not None]
 
 
-def conjuncts(condition: Json) -> Iterator[Json]:
+def conjuncts(condition: Any) -> Iterator[Any]:
     """Yields the parts of a parsed condition that are joined by &&."""
     if condition["type"] == "and_expression":
         for child in condition["children"]:
@@ -216,7 +216,7 @@ class Sources:
         return rows
 
 
-def _fields_in(node: Json) -> Iterator[tuple[str, ...]]:
+def _fields_in(node: Any) -> Iterator[tuple[str, ...]]:
     """Yields the keys of each field that a parsed expression reads."""
     if node["type"] == "field":
         yield (node["value"],)

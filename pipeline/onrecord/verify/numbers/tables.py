@@ -165,7 +165,7 @@ class TableSearch:
                         (line, crossing),
                         value,
                         bits,
-                        slot.agrees(self.index.numbers[value] * SCALES[field.scale]),
+                        slot.agrees(float(self.index.numbers[value]) * SCALES[field.scale]),
                     )
 
     def _weigh(
@@ -178,7 +178,7 @@ class TableSearch:
         costs = sum(choice.cost for choice in choices)
         costs += disagreement_bits(len(cells))[len(agreeing)]
         costs += math.log2(grid.slots[agreeing[-1][1]].rank(agreeing[-1][2]))
-        return sum(bits for bits, *_ in agreeing) - costs
+        return float(sum(bits for bits, *_ in agreeing) - costs)
 
     def _matches(self, block: TiedBlock) -> dict[CellNumeral, TiedValue]:
         """Keeps each cell whose value the rest of the block, or its own labels, put beyond doubt."""

@@ -34,7 +34,7 @@ class ValueList:
         self._count = 0
         self._waiting: deque[tuple[list[Any], str, str, ValueRecord, bool]] = deque()
         self._read(sources)
-        tables = []
+        tables: list[RowTable] = []
         while self._waiting and self._is_within(len(tables), MOST_TABLES, "tables of rows"):
             rows, prefix, rows_at, outer, lists_cells = self._waiting.popleft()
             tables.append(RowTable(rows, prefix, rows_at, outer))
@@ -42,7 +42,7 @@ class ValueList:
                 self.shortfalls.add(f"{MOST_COLUMNS} columns of a table")
             if lists_cells and len(rows) <= MOST_LISTED_ROWS:
                 self._list_cells(tables[-1])
-        self._summarise([table for table in tables if len(table.rows) > 1])
+        self._summarise([table for table in tables if len(table.rows) > 2])
 
     def _read(self, sources: Sources) -> None:
         for name in sources.library.studies:
