@@ -39,7 +39,7 @@ bench: $(READY)
 	$(BIN)/python -m compileall -q -x starter pipeline macros
 	$(BIN)/python tests/benchmarks/build.py $(if $(TEXT),--text "$(TEXT)")
 	$(BIN)/python tests/benchmarks/scaling.py $(if $(TEXT),--text "$(TEXT)")
-	$(BIN)/python tests/benchmarks/tracing.py $(if $(TEXT),--text "$(TEXT)")
+	$(BIN)/python tests/benchmarks/check.py $(if $(TEXT),--text "$(TEXT)")
 	$(BIN)/python tests/benchmarks/collect.py
 
 $(READY): requirements.txt pyproject.toml

@@ -45,7 +45,7 @@ from onrecord.publish.leaks import forget_if_rules_changed, withdraw
 from onrecord.score.library import Library
 from onrecord.score.opening import AuditedStudy
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Status
+from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
@@ -262,7 +262,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         if errors := [problem for problem in problems if problem.is_error]:
             message = "\n\n".join([f"onrecord found {plural(len(errors), 'error')}:", *map(str, errors)])
             entries = (entry for writeup in self._checker.writeups for entry in writeup.ledger if entry.span)
-            if any(entry.status is Status.NOT_FOUND and entry.problem in errors for entry in entries):
+            if any(entry.status is CheckStatus.NOT_FOUND and entry.problem in errors for entry in entries):
                 message += f"\n\n{WAY_OUT}"
             message = message.encode("utf-8", "backslashreplace").decode()
             if not self._serving:
@@ -376,7 +376,7 @@ def _snippet_folders(project: Project, config: MkDocsConfig) -> list[Path]:
 
 
 def _has_verdicts(writeup: WriteUp) -> bool:
-    judged = any(entry.status is not Status.SHORT for entry in writeup.ledger)
+    judged = any(entry.status is not CheckStatus.SHORT for entry in writeup.ledger)
     tied = any(number.tie for number in writeup.numbers)
     return bool(judged or tied or writeup.citations or writeup.opted_out or writeup.hand_typed)
 

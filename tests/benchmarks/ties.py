@@ -17,7 +17,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from onrecord.verify.check import check_against
-from onrecord.verify.ledger import Status
+from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.pins import Pin, located, spots_of
 from onrecord.verify.numbers.rounding import ONE_STEP, all_hold, last_digit
@@ -55,7 +55,7 @@ def agrees(typed, matches):
 
 def measure_alterations(search, numbers, rounds, draw, show):
     counts = Counter()
-    right = [number.typed for number in numbers if number.status is Status.AGREES]
+    right = [number.typed for number in numbers if number.status is CheckStatus.AGREES]
     for _ in range(rounds if right else 0):
         changes = {typed: altered(typed, draw) for typed in draw.sample(right, max(1, len(right) // 10))}
         matches = search.tie([changes.get(number.typed, number.typed) for number in numbers], {})
@@ -84,7 +84,7 @@ def measure_alterations(search, numbers, rounds, draw, show):
 def measure_pins(sources, numbers, draw):
     counts = Counter()
     spots = spots_of([number.typed for number in numbers])
-    for number in (number for number in numbers if number.status is Status.AGREES):
+    for number in (number for number in numbers if number.status is CheckStatus.AGREES):
         typed, tie = number.typed, number.tie
         pin = Pin(Path(), spots[typed], typed.text, tuple(map(parse_address, tie.addresses)), tie.scales)
         values = [
@@ -107,8 +107,8 @@ def measure(write_up, results, rounds, show):
         for number in numbers:
             kind = "cells" if number.typed.cell else "prose"
             counts.update({kind: 1, f"tied {kind}": bool(number.tie)})
-            counts["differing cells"] += number.status is Status.DIFFERS
-            if show or number.status is Status.DIFFERS:
+            counts["differing cells"] += number.status is CheckStatus.DIFFERS
+            if show or number.status is CheckStatus.DIFFERS:
                 source = f"{number.tie.correct} {number.tie.address}" if number.tie else ""
                 print(
                     f"{number.place.file}:{number.place.line}: {kind} {number.text} {number.status} {source}"

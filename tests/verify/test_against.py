@@ -205,7 +205,7 @@ def test_the_log_of_an_agent_that_wrote_the_post_is_a_draft_and_a_pasted_reply_i
 
 
 def test_words_that_many_prompts_hold_are_still_found_in_a_later_reply(folder):
-    rows = [{**RUN, "prompt": LEAVE, "response": f"Reply {n}."} for n in range(5)] + [
+    rows = [{**RUN, "prompt": LEAVE, "response": f"Reply {n}."} for n in range(1500)] + [
         {**RUN, "response": LEAVE}
     ]
     files = {"runs.jsonl": "\n".join(map(json.dumps, rows))}

@@ -14,7 +14,7 @@ from onrecord.text.match import Match
 from onrecord.text.overlap import stretches
 from onrecord.verify.accepted import can_be_accepted
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 from onrecord.verify.quotations.messages import corrected
 from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.pages.cited import record_behind
@@ -45,14 +45,14 @@ def author_view(
 ) -> str:
     """Gives the bar that counts a page's faults, with a card for each of them that the panel can open."""
     faults = _faults(writeup)
-    items: list[Entry | Number] = [*writeup.ledger, *writeup.numbers]
+    items: list[LedgerEntry | Number] = [*writeup.ledger, *writeup.numbers]
     cards = []
     for item in sorted((item for item in items if item in renderer.verdicts), key=lambda item: item.place):
-        noun = "quotation" if isinstance(item, Entry) else "number"
+        noun = "quotation" if isinstance(item, LedgerEntry) else "number"
         title = f"This {noun} {REASONS[item.status].removeprefix('it ')}"
         card = VerdictCard(renderer.verdicts[item], _place(item), title, item in faults)
         card.difference = [("", item.text)]
-        if isinstance(item, Entry):
+        if isinstance(item, LedgerEntry):
             _explain_quotation(card, item, renderer)
         else:
             _explain_number(card, item, faults.get(item), renderer)
@@ -70,10 +70,10 @@ def author_view(
     return encodable(render("author.html", cards=cards, elsewhere=elsewhere, root=root))
 
 
-def _faults(writeup: WriteUp) -> dict[Entry | Number | Problem, Problem]:
+def _faults(writeup: WriteUp) -> dict[LedgerEntry | Number | Problem, Problem]:
     """Gives a page's faults, each with its problem. One with no quotation or number stands for itself."""
     told = [problem for problem in writeup.problems if not problem.advice]
-    faults: dict[Entry | Number | Problem, Problem] = {
+    faults: dict[LedgerEntry | Number | Problem, Problem] = {
         entry: entry.problem for entry in writeup.ledger if entry.problem
     }
     for problem in told:
@@ -83,7 +83,7 @@ def _faults(writeup: WriteUp) -> dict[Entry | Number | Problem, Problem]:
     return faults | {problem: problem for problem in told if problem not in faults.values()}
 
 
-def _explain_quotation(card: VerdictCard, entry: Entry, renderer: LedgerRenderer) -> None:
+def _explain_quotation(card: VerdictCard, entry: LedgerEntry, renderer: LedgerRenderer) -> None:
     reason = entry.alteration or entry.note
     card.message = f"{reason[:1].upper()}{reason[1:]}." if reason else ""
     if quotation := entry.quotation or _nearest_in_a_trial(entry):
@@ -93,7 +93,7 @@ def _explain_quotation(card: VerdictCard, entry: Entry, renderer: LedgerRenderer
     elif cited := record_behind(entry):
         name = ", ".join(filter(None, renderer.cited.credit(cited)))
         card.record = renderer.cited.quotation_url(cited), name, original(cited)
-    if entry.status is Status.DIFFERS and card.record:
+    if entry.status is CheckStatus.DIFFERS and card.record:
         repair = corrected(entry)
         stored = card.record[2] if entry.alteration else repair or entry.stored
         card.difference = list(_difference(entry.text, stored))
@@ -103,7 +103,7 @@ def _explain_quotation(card: VerdictCard, entry: Entry, renderer: LedgerRenderer
             )
 
 
-def _nearest_in_a_trial(entry: Entry) -> Quotation | None:
+def _nearest_in_a_trial(entry: LedgerEntry) -> Quotation | None:
     near = entry.nearest[0] if entry.nearest and not entry.cited else None
     if near and isinstance(near.passage, Passage):
         return Quotation(near.passage, Match.whole(near.overlap.start, near.overlap.end))
@@ -130,16 +130,16 @@ def _explain_number(
         ]
 
 
-def _acceptance(item: Entry | Number) -> list[tuple[str, str]]:
+def _acceptance(item: LedgerEntry | Number) -> list[tuple[str, str]]:
     if not can_be_accepted(item):
         return []
-    is_edit = isinstance(item, Entry) and item.alteration
+    is_edit = isinstance(item, LedgerEntry) and item.alteration
     purpose = "If you stand by the edit:" if is_edit else "If it is not from the runs:"
     words = shlex.quote(" ".join(item.text.split()[:8]))
     return [(purpose, f'onrecord accept {shlex.quote(_place(item))} --words {words} --reason "WHY"')]
 
 
-def _place(item: Entry | Number) -> str:
+def _place(item: LedgerEntry | Number) -> str:
     return f"{item.place.file}:{item.place.line}"
 
 

@@ -19,7 +19,7 @@ from onrecord.publish.records import MaskedRecords
 from onrecord.results import ResultFile, expression
 from onrecord.text.match import Match
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Entry, Number
+from onrecord.verify.ledger import LedgerEntry, Number
 from onrecord.verify.ties import SourceRows, Tie
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.pages.escaping import Mark, marked, to_bytes
@@ -169,7 +169,7 @@ class CitedResults:
         yield f"{path}.js", script(to_bytes(dumps({"title": page["title"], "html": str(content)})))
 
 
-def record_behind(entry: Entry) -> RecordQuotation | None:
+def record_behind(entry: LedgerEntry) -> RecordQuotation | None:
     """Gives the words in a file of results that a quotation is, or that it is nearest to."""
     if entry.evidence or not (entry.status.fails and entry.nearest):
         return entry.cited

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from onrecord.base.cache import Cache
 from onrecord.evidence.kinds import Evidence, Quotation
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Entry, Number, QuotationBlock, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, QuotationBlock
 from onrecord.verify.writeup import Citation, WriteUp
 from onrecord_mkdocs.pages.cited import CitedResults
 from onrecord_mkdocs.pages.escaping import encodable
@@ -22,11 +22,11 @@ from onrecord_mkdocs.pages.quoting import original, pieces
 
 # Why an item is not verified, in words that follow "Not verified:".
 REASONS = {
-    Status.DIFFERS: "it differs from the record",
-    Status.MISATTRIBUTED: "it is credited to the wrong speaker",
-    Status.NOT_FOUND: "it is in no record",
-    Status.SHORT: "it is too short to judge",
-    Status.TYPED: "it was typed by hand, and is tied to no value",
+    CheckStatus.DIFFERS: "it differs from the record",
+    CheckStatus.MISATTRIBUTED: "it is credited to the wrong speaker",
+    CheckStatus.NOT_FOUND: "it is in no record",
+    CheckStatus.SHORT: "it is too short to judge",
+    CheckStatus.TYPED: "it was typed by hand, and is tied to no value",
 }
 _SIGN = Markup("<sup>†</sup>")  # stands for words that are in a link of the author's, or in a formula
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\]")
@@ -42,7 +42,7 @@ class LedgerRenderer(EvidenceRenderer):
         super().__init__(charts)
         self.cited = CitedResults(checker)
         self.link_to: Callable[[str], str] = str  # rewrites a link for the page that is being filled
-        self.verdicts: dict[Entry | Number, str] = {}
+        self.verdicts: dict[LedgerEntry | Number, str] = {}
         for writeup in checker.writeups if for_author else ():
             unverified = (item for item in _items(writeup) if item.status in REASONS)
             self.verdicts |= {item: f"verdict-{number}" for number, item in enumerate(unverified, 1)}
@@ -70,7 +70,7 @@ class LedgerRenderer(EvidenceRenderer):
             return alone  # it stands for a `quote` macro that failed
         return super()._is_block(evidence, alone)
 
-    def _turn(self, entry: Entry, root: str, anchor: str, block: bool) -> str:
+    def _turn(self, entry: LedgerEntry, root: str, anchor: str, block: bool) -> str:
         figure = self._quoted(entry, root, anchor, block)
         if entry.span is None:
             return figure
@@ -80,7 +80,7 @@ class LedgerRenderer(EvidenceRenderer):
     def _own_words(self, words: str) -> Markup:
         return Markup(self._markdown.renderInline(" ".join(_FOOTNOTE_MARK.sub("", words).split())))
 
-    def _quoted(self, entry: Entry, root: str, anchor: str, block: bool) -> str:
+    def _quoted(self, entry: LedgerEntry, root: str, anchor: str, block: bool) -> str:
         """Gives a blockquote or a macro's quotation: from its record if it holds, and otherwise as typed."""
         quotation = entry.evidence
         if quotation is None or not _opens_its_record(entry):
@@ -99,7 +99,7 @@ class LedgerRenderer(EvidenceRenderer):
         speaker, source = self.cited.credit(quotation)
         return self._written(quotation, root, anchor, speaker=speaker, source=source, **shown)
 
-    def _url(self, entry: Entry) -> str:
+    def _url(self, entry: LedgerEntry) -> str:
         if entry.quotation:
             return quotation_url(entry.quotation)
         assert entry.cited
@@ -115,10 +115,10 @@ class LedgerRenderer(EvidenceRenderer):
         for item, stretches in zip(items, PageText(markup).locate(list(map(_typed, items))), strict=True):
             for index, (start, end) in enumerate(stretches):
                 words, is_last = Markup(markup[start:end]) or _SIGN, index == len(stretches) - 1
-                if isinstance(item, Entry) and _opens_its_record(item):
+                if isinstance(item, LedgerEntry) and _opens_its_record(item):
                     citation = None if index else citations.get(item)
                     html = self._linked_quotation(words, item, root, citation, is_last)
-                elif isinstance(item, Number) and item.tie and item.status is Status.AGREES:
+                elif isinstance(item, Number) and item.tie and item.status is CheckStatus.AGREES:
                     title = f"Agrees with {self.cited.public(item.tie.description)}"
                     url = root + self.cited.number_url(item)
                     html = self._macros.link(words, url, "or-number or-tied", title, "")
@@ -131,25 +131,29 @@ class LedgerRenderer(EvidenceRenderer):
             done = end
         return encodable("".join([*parts, markup[done:]]))
 
-    def _is_marked(self, item: Entry | Number) -> bool:
+    def _is_marked(self, item: LedgerEntry | Number) -> bool:
         """Whether it stands in the page as its author typed it, and has a verdict to show there."""
-        if isinstance(item, Entry) and (item.span is None or item.is_lifted):
+        if isinstance(item, LedgerEntry) and (item.span is None or item.is_lifted):
             return False
         if isinstance(item, Number) and item.typed is None:
             return False
-        return item in self.verdicts or item.status not in (Status.SHORT, Status.TYPED, Status.EXTERNAL)
+        return item in self.verdicts or item.status not in (
+            CheckStatus.SHORT,
+            CheckStatus.TYPED,
+            CheckStatus.EXTERNAL,
+        )
 
     def _linked_quotation(
-        self, words: Markup, entry: Entry, root: str, citation: Citation | None, is_last: bool
+        self, words: Markup, entry: LedgerEntry, root: str, citation: Citation | None, is_last: bool
     ) -> Markup:
         if citation:
             self.anchored.add(citation)
-        kind = "or-span or-found" if entry.status is Status.FOUND else "or-span"
+        kind = "or-span or-found" if entry.status is CheckStatus.FOUND else "or-span"
         anchor = citation.anchor if citation else ""
         link: Markup = self._macros.link(words, root + self._url(entry), kind, self._credit(entry), anchor)
         return link + " " + _original(entry) if is_last and entry.alteration else link
 
-    def _credit(self, entry: Entry) -> str:
+    def _credit(self, entry: LedgerEntry) -> str:
         """Says where a quotation stands, for its link's title."""
         quotation = entry.evidence
         assert quotation
@@ -166,24 +170,24 @@ class LedgerRenderer(EvidenceRenderer):
         is_cut = "…" in (match.insertions[0], match.insertions[-1])
         return f"{credit}. It is cut from a longer sentence." if is_cut else credit
 
-    def _unlinked(self, words: Markup, item: Entry | Number, is_last: bool) -> Markup:
+    def _unlinked(self, words: Markup, item: LedgerEntry | Number, is_last: bool) -> Markup:
         why, verdict = REASONS.get(item.status, ""), self.verdicts.get(item)
         html: Markup = self._macros.unlinked(words, item, why, verdict, is_last)
         return html
 
 
-def _items(writeup: WriteUp) -> Iterator[Entry | Number]:
+def _items(writeup: WriteUp) -> Iterator[LedgerEntry | Number]:
     yield from writeup.ledger
     yield from writeup.numbers
 
 
-def _opens_its_record(entry: Entry) -> bool:
+def _opens_its_record(entry: LedgerEntry) -> bool:
     """Whether its words hold, or are an edit that the author stands by."""
-    holds = bool(entry.alteration) if entry.status is Status.ACCEPTED else not entry.status.fails
+    holds = bool(entry.alteration) if entry.status is CheckStatus.ACCEPTED else not entry.status.fails
     return holds and bool(entry.evidence)
 
 
-def _original(entry: Entry) -> Markup:
+def _original(entry: LedgerEntry) -> Markup:
     """Gives the note that shows readers what an edited quotation was. It is empty for any other."""
     quotation = entry.evidence
     if not (quotation and entry.alteration):
@@ -191,8 +195,8 @@ def _original(entry: Entry) -> Markup:
     return Markup(macros_of("evidence.html").edited(entry, original(quotation)))
 
 
-def _typed(item: Entry | Number) -> TypedWords:
-    if isinstance(item, Entry):
+def _typed(item: LedgerEntry | Number) -> TypedWords:
+    if isinstance(item, LedgerEntry):
         span, source = item.span, item.source
         bounds = (span.start, span.end) if span else None
     else:

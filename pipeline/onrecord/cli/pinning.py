@@ -43,7 +43,7 @@ def pin(
 
 
 def _pin_all(files: list[Path], against: list[Path] | None) -> None:
-    from onrecord.verify.ledger import Status
+    from onrecord.verify.ledger import CheckStatus
     from onrecord.verify.pinning import pin_all
 
     checking = prepare_check(files, against)
@@ -57,9 +57,9 @@ def _pin_all(files: list[Path], against: list[Path] | None) -> None:
     if not added:
         say("There is nothing new to pin.")
     statuses = [number.status for writeup in checker.writeups for number in writeup.numbers]
-    if differing := statuses.count(Status.DIFFERS):
+    if differing := statuses.count(CheckStatus.DIFFERS):
         say(f"Differing from the results: {plural(differing, 'number')}. `onrecord check` says how.")
-    if untied := statuses.count(Status.TYPED):
+    if untied := statuses.count(CheckStatus.TYPED):
         say(f"Not tied, and so unchecked: {plural(untied, 'number')}. --to pins one by hand.")
 
 

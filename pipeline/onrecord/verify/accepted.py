@@ -13,7 +13,7 @@ from onrecord.base.errors import Problem, Severity, UserError
 from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
 from onrecord.text.fold import fold
-from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 
 FILE = "onrecord-accepted.yml"
 _HEADER = "# Quotations and numbers that are not from the runs, with the reason that readers see.\n"
@@ -57,11 +57,11 @@ class Accepted:
     def _page(self, file: str) -> str:
         return Path(os.path.relpath(self._base / file, self.path.parent)).as_posix()
 
-    def apply(self, items: Iterable[Entry | Number]) -> None:
+    def apply(self, items: Iterable[LedgerEntry | Number]) -> None:
         for item in items:
             key = self._page(item.place.file), fold(item.text)
             if key in self._entries and can_be_accepted(item):
-                item.status, item.note = Status.ACCEPTED, self._entries[key].reason
+                item.status, item.note = CheckStatus.ACCEPTED, self._entries[key].reason
                 self._used.add(key)
 
     def stale(self, checked: Iterable[str]) -> list[Problem]:
@@ -78,7 +78,7 @@ class Accepted:
             if (page, words) not in self._used and (page in pages or not (self.path.parent / page).exists())
         ]
 
-    def add(self, items: Sequence[Entry | Number], reason: str) -> None:
+    def add(self, items: Sequence[LedgerEntry | Number], reason: str) -> None:
         """Appends, so that the author's own comments in the file stay."""
         keys = dict.fromkeys((self._page(item.place.file), fold(item.text)) for item in items)
         rows = [dict(zip(_KEYS, (*key, reason), strict=True)) for key in keys]
@@ -89,8 +89,10 @@ class Accepted:
         write_atomically(self.path.resolve(), (before + added).encode())
 
 
-def can_be_accepted(item: Entry | Number) -> bool:
+def can_be_accepted(item: LedgerEntry | Number) -> bool:
     """A macro names its trial, so its words must stand there. Only its edits can be accepted."""
     if isinstance(item, Number):
-        return item.status is Status.TYPED or bool(item.status.fails and item.tie and not item.tie.pinned)
+        return item.status is CheckStatus.TYPED or bool(
+            item.status.fails and item.tie and not item.tie.pinned
+        )
     return item.status.fails and item.call is None

@@ -10,10 +10,10 @@ from onrecord.base.errors import UserError
 from onrecord.text.fold import fold
 from onrecord.verify.accepted import Accepted, can_be_accepted
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 from onrecord.verify.quotations.messages import clipped
 
-Item = Entry | Number
+Item = LedgerEntry | Number
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def accept_spans(
     for writeup in checker.writeups:
         items: list[Item] = [*writeup.ledger, *writeup.numbers]
         open_items |= {item: checker.accepted[writeup] for item in items if can_be_accepted(item)}
-    chosen = [item for item in open_items if everything and item.status is Status.NOT_FOUND]
+    chosen = [item for item in open_items if everything and item.status is CheckStatus.NOT_FOUND]
     for request in requests:
         if request.line is not None:
             here = [item for item in open_items if _stands_at(item, base, request)]
@@ -66,8 +66,8 @@ def _meant(items: list[Item], request: Request, words: str | None) -> list[Item]
         holding = f' that holds "{words}"' if words else ""
         message = f"no unverified quotation or typed number{holding} starts on this line."
         raise UserError(message, request.path, request.line)
-    items = [item for item in items if isinstance(item, Entry)] or items
-    doubtful = any(item.status in (Status.DIFFERS, Status.MISATTRIBUTED) for item in items)
+    items = [item for item in items if isinstance(item, LedgerEntry)] or items
+    doubtful = any(item.status in (CheckStatus.DIFFERS, CheckStatus.MISATTRIBUTED) for item in items)
     if doubtful and len({fold(item.text) for item in items}) > 1:
         choices = "".join(f'\n  {item.status}: "{clipped(item.text)}"' for item in items)
         message = f"this line has several quotations. Say which with --words TEXT:{choices}"

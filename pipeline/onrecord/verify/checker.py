@@ -20,7 +20,7 @@ from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.entries import fill_ledgers
-from onrecord.verify.ledger import Number, Place, PlacedSpan, Source, Status
+from onrecord.verify.ledger import CheckStatus, Number, Place, PlacedSpan, Source
 from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.fix import fix_quotations
@@ -67,7 +67,7 @@ class Checker:
         self.writeups.append(writeup)
         writeup.spans = [PlacedSpan(span, source.place(span.start), source) for span in found.quoted]
         writeup.numbers = [
-            Number(source.place(n.start), n.text, Status.TYPED, n, source) for n in found.numbers
+            Number(source.place(n.start), n.text, CheckStatus.TYPED, n, source) for n in found.numbers
         ]
         return writeup
 

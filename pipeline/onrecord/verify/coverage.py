@@ -10,7 +10,7 @@ from onrecord.base.jsonio import Json
 from onrecord.evidence.cited import RecordPassage
 from onrecord.results import Shape, expression
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Status
+from onrecord.verify.ledger import CheckStatus
 
 _BINARY = "binary"
 _MOST_FIELDS = 8
@@ -65,7 +65,7 @@ def found_lines(checker: Checker) -> Iterator[str]:
     fields: dict[str, list[RecordPassage]] = defaultdict(list)
     replies: dict[str, RecordPassage] = {}
     for entry in (entry for writeup in checker.writeups for entry in writeup.ledger):
-        if entry.status is Status.FOUND and entry.cited and not entry.cited.passage.part:
+        if entry.status is CheckStatus.FOUND and entry.cited and not entry.cited.passage.part:
             passage = entry.cited.passage
             field = expression(tuple(key for key in passage.keys if isinstance(key, str)))
             fields[field].append(passage)

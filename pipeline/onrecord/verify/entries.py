@@ -9,7 +9,7 @@ from onrecord.evidence.kinds import External, Figure, Given, Quotation, within
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
-from onrecord.verify.ledger import Entry, Number, QuotationBlock, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, QuotationBlock
 from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.messages import QuotationMessages
@@ -45,17 +45,17 @@ def fill_ledgers(
     lookup.corpus.cache.save()
 
 
-def _quoted_by_macros(writeup: WriteUp) -> Iterator[Entry]:
+def _quoted_by_macros(writeup: WriteUp) -> Iterator[LedgerEntry]:
     for citation in writeup.citations:
         for evidence in within(citation.evidence):
             if isinstance(evidence, Quotation) and (reason := alteration(evidence.match, evidence.stored)):
-                yield Entry(
-                    citation.place, evidence.typed, Status.DIFFERS, quotation=evidence, alteration=reason
+                yield LedgerEntry(
+                    citation.place, evidence.typed, CheckStatus.DIFFERS, quotation=evidence, alteration=reason
                 )
             elif isinstance(evidence, Quotation):
-                yield Entry(citation.place, evidence.plain, Status.VERIFIED, quotation=evidence)
+                yield LedgerEntry(citation.place, evidence.plain, CheckStatus.VERIFIED, quotation=evidence)
             elif isinstance(evidence, External):
-                yield Entry(citation.place, evidence.text, Status.EXTERNAL, note=evidence.source)
+                yield LedgerEntry(citation.place, evidence.text, CheckStatus.EXTERNAL, note=evidence.source)
 
 
 def _computed_by_macros(writeup: WriteUp) -> Iterator[Number]:
@@ -65,13 +65,13 @@ def _computed_by_macros(writeup: WriteUp) -> Iterator[Number]:
                 yield Number(
                     citation.place,
                     evidence.text,
-                    Status.GIVEN if isinstance(evidence, Given) else Status.CHECKED,
+                    CheckStatus.GIVEN if isinstance(evidence, Given) else CheckStatus.CHECKED,
                 )
 
 
 def _report_typed_numbers(writeup: WriteUp, settings: Settings, has_studies: bool) -> None:
     if settings.hand_typed == "all" or settings.is_findings(writeup.path, bool(writeup.citations)):
-        typed = (number for number in writeup.numbers if number.status is Status.TYPED)
+        typed = (number for number in writeup.numbers if number.status is CheckStatus.TYPED)
         writeup.hand_typed = [(number.place, number.text) for number in typed]
     fatal = settings.hand_typed != "list"
     if not fatal and not (writeup.on_site and has_studies):  # the totals count them, which is enough
@@ -90,7 +90,7 @@ def _cite_ledger(writeup: WriteUp) -> None:
     for entry in writeup.ledger:
         block: QuotationBlock | None = entry.placed.block if entry.placed else None
         # Readers of an accepted edit see the original, so that one keeps its passage.
-        if entry.status is Status.ACCEPTED and not entry.alteration:
+        if entry.status is CheckStatus.ACCEPTED and not entry.alteration:
             entry.quotation = entry.cited = None
         if block and entry.is_lifted:
             block.entries.append(entry)

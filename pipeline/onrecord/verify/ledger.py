@@ -20,7 +20,7 @@ from onrecord.verify.spans import Form, Quoted, Typed
 from onrecord.verify.ties import Tie
 
 
-class Status(StrEnum):
+class CheckStatus(StrEnum):
     VERIFIED = "verified"
     FOUND = "found"  # the words are stored, but who said them is not known
     DIFFERS = "differs"
@@ -37,7 +37,7 @@ class Status(StrEnum):
 
     @property
     def fails(self) -> bool:
-        return self in (Status.DIFFERS, Status.MISATTRIBUTED, Status.NOT_FOUND)
+        return self in (CheckStatus.DIFFERS, CheckStatus.MISATTRIBUTED, CheckStatus.NOT_FOUND)
 
 
 class Place(NamedTuple):
@@ -71,7 +71,7 @@ class Source:
 class QuotationBlock(Quotations):
     """A blockquote that was taken out of its page. It gets one entry, or one for each speaker's turn."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LedgerEntry] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +103,12 @@ class Nearest:
 
 
 @dataclass(eq=False)
-class Entry:
+class LedgerEntry:
     """The verdict on one quotation."""
 
     place: Place
     text: str
-    status: Status
+    status: CheckStatus
     span: Quoted | None = None  # None for a macro
     placed: PlacedSpan | None = None
     speaker: Speaker = field(default_factory=Speaker)  # whom the write-up credits
@@ -153,7 +153,7 @@ class Number:
 
     place: Place
     text: str
-    status: Status
+    status: CheckStatus
     typed: Typed | None = None  # None for a macro
     source: Source | None = None  # what the offsets of `typed` count in, or None if a macro wrote it
     suggestions: list[str] = field(default_factory=list)  # macro calls that give it, best first

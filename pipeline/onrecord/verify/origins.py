@@ -16,7 +16,7 @@ from pathlib import Path
 from onrecord.base.errors import display_path
 from onrecord.base.files import read_text
 from onrecord.evidence.kinds import PLACEHOLDER
-from onrecord.verify.ledger import Number, PlacedSpan, Source, Status
+from onrecord.verify.ledger import CheckStatus, Number, PlacedSpan, Source
 from onrecord.verify.spans import Form, Quoted, Spans, Typed
 from onrecord.verify.writeup import WriteUp
 
@@ -77,8 +77,8 @@ class Origins:
     def number(self, number: Typed) -> Number:
         if typed := self._numbers[number.text, number.column]:
             source, number = typed.popleft()
-            return Number(source.place(number.start), number.text, Status.TYPED, number, source)
-        return Number(self._writeup.locate(number.text), number.text, Status.TYPED, number)
+            return Number(source.place(number.start), number.text, CheckStatus.TYPED, number, source)
+        return Number(self._writeup.locate(number.text), number.text, CheckStatus.TYPED, number)
 
 
 def _with_pieces(span: Quoted) -> Iterator[Quoted]:

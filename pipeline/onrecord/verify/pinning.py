@@ -12,7 +12,7 @@ from pathlib import Path
 from onrecord.base.errors import UserError, plural
 from onrecord.text.mending import Edit
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import Number, Status
+from onrecord.verify.ledger import CheckStatus, Number
 from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord.verify.numbers.pins import Pin, PinFile, relative, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
@@ -116,7 +116,7 @@ def carry_pins(old_folder: Path, new_folder: Path, moved: Callable[[Path], Path 
 def fix_numbers(base: Path, checker: Checker) -> list[Fixed]:
     """Writes the value of its source into each pinned number that differs, at the precision typed."""
     numbers = (number for writeup in checker.writeups for number in writeup.numbers)
-    differing = [number for number in numbers if number.status is Status.DIFFERS]
+    differing = [number for number in numbers if number.status is CheckStatus.DIFFERS]
     return apply_repairs(base, [(number.place, functools.partial(_repair, number)) for number in differing])
 
 

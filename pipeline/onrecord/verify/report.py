@@ -11,7 +11,7 @@ from onrecord.evidence.kinds import Chart, External, Given, Grid, within
 from onrecord.evidence.passages import Passage
 from onrecord.verify.checker import Checker
 from onrecord.verify.coverage import results_report
-from onrecord.verify.ledger import Entry, Number, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 from onrecord.verify.writeup import WriteUp
 
 CHECKED = {
@@ -48,7 +48,7 @@ def page_report(writeup: WriteUp) -> Json:
             for evidence in within(citation.evidence)
             if evidence.kind in CHECKED and (not whole or evidence is citation.evidence)
         )
-    counts["quotations"] = sum(entry.status is Status.VERIFIED for entry in writeup.ledger)
+    counts["quotations"] = sum(entry.status is CheckStatus.VERIFIED for entry in writeup.ledger)
     return {
         "file": writeup.source.file,
         "url": writeup.url,
@@ -76,7 +76,7 @@ def page_report(writeup: WriteUp) -> Json:
     }
 
 
-def _item(item: Entry | Number) -> Json:
+def _item(item: LedgerEntry | Number) -> Json:
     fields = {
         "file": item.place.file,
         "line": item.place.line,
@@ -84,18 +84,18 @@ def _item(item: Entry | Number) -> Json:
         "status": item.status.value,
     }
     if item.note:
-        fields["reason" if item.status is Status.ACCEPTED else "note"] = item.note
+        fields["reason" if item.status is CheckStatus.ACCEPTED else "note"] = item.note
     return fields
 
 
-def _quotation(entry: Entry) -> Json:
+def _quotation(entry: LedgerEntry) -> Json:
     fields = {**_item(entry), "form": entry.form.value}
     if found := entry.evidence:
         passage, match = found.passage, found.match
         fields |= {**_where(passage, match.start), "speaker": passage.speaker(match.start, match.end)}
         if entry.alteration:
             fields |= {"stored": entry.stored, "alteration": entry.alteration}
-    elif entry.status is Status.DIFFERS and entry.nearest:
+    elif entry.status is CheckStatus.DIFFERS and entry.nearest:
         near = entry.nearest[0]
         fields |= {**_where(near.passage, near.overlap.start), "stored": entry.stored}
     return fields
@@ -110,12 +110,12 @@ def _where(passage: AnyPassage, start: int) -> Json:
 
 def _number(number: Number) -> Json:
     fields = _item(number)
-    if number.typed and number.status is not Status.ACCEPTED:
+    if number.typed and number.status is not CheckStatus.ACCEPTED:
         fields["suggestions"] = number.suggestions
     if tie := number.tie:
         value = list(tie.values) if len(tie.values) > 1 else tie.values[0]
         fields |= {"source": tie.address, "value": value, "correct": tie.correct, "pinned": tie.pinned}
-    elif number.status is Status.DIFFERS:
+    elif number.status is CheckStatus.DIFFERS:
         fields |= {"source": number.lost_source, "value": None, "pinned": True}
     return fields
 

@@ -8,26 +8,30 @@ from collections.abc import Iterable, Iterator
 from onrecord.base.errors import Problem, listed, plural
 from onrecord.verify.checker import Checker
 from onrecord.verify.coverage import found_lines
-from onrecord.verify.ledger import Status
+from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
 
 _UNVERIFIED = {
-    Status.FOUND: "found",
-    Status.DIFFERS: "differing",
-    Status.MISATTRIBUTED: "misattributed",
-    Status.NOT_FOUND: "not found",
-    Status.ACCEPTED: "accepted",
-    Status.EXTERNAL: "external",
-    Status.SHORT: "too short to judge",
+    CheckStatus.FOUND: "found",
+    CheckStatus.DIFFERS: "differing",
+    CheckStatus.MISATTRIBUTED: "misattributed",
+    CheckStatus.NOT_FOUND: "not found",
+    CheckStatus.ACCEPTED: "accepted",
+    CheckStatus.EXTERNAL: "external",
+    CheckStatus.SHORT: "too short to judge",
 }
-_TIED = {Status.AGREES: "agreeing with the results", Status.DIFFERS: "differing", Status.ACCEPTED: "accepted"}
+_TIED = {
+    CheckStatus.AGREES: "agreeing with the results",
+    CheckStatus.DIFFERS: "differing",
+    CheckStatus.ACCEPTED: "accepted",
+}
 
 
 def sections(checker: Checker, problems: list[Problem]) -> list[list[str]]:
     """Gives the findings in the order of their weight: differences, what was not found, and warnings."""
     entries = (entry for writeup in checker.writeups for entry in writeup.ledger)
-    of_lost = {entry.problem for entry in entries if entry.status is Status.NOT_FOUND and entry.span}
+    of_lost = {entry.problem for entry in entries if entry.status is CheckStatus.NOT_FOUND and entry.span}
     lost = [problem for problem in problems if problem in of_lost]
     others = [problem for problem in problems if problem not in of_lost]
     warnings = sorted(
@@ -64,16 +68,16 @@ def totals(checker: Checker, problems: list[Problem]) -> str:
     if checked.total():
         counts = (plural(count, kind[:-1]) for kind, count in checked.items() if count)
         parts.append(f"Verified on {pages}: {', '.join(counts)}.")
-    elif not statuses[Status.FOUND] and not numbers[Status.AGREES]:
+    elif not statuses[CheckStatus.FOUND] and not numbers[CheckStatus.AGREES]:
         parts.append(f"Nothing was verified on {pages}.")
     if rest := [f"{statuses[status]:,} {words}" for status, words in _UNVERIFIED.items() if statuses[status]]:
         parts.append(
-            f"{'Other quotations' if statuses[Status.VERIFIED] else 'Quotations'}: {', '.join(rest)}."
+            f"{'Other quotations' if statuses[CheckStatus.VERIFIED] else 'Quotations'}: {', '.join(rest)}."
         )
     if tied := [f"{numbers[status]:,} {words}" for status, words in _TIED.items() if numbers[status]]:
         parts.append(f"Typed numbers: {', '.join(tied)}.")
-    if numbers[Status.TYPED]:
-        parts.append(f"Not checked: {plural(numbers[Status.TYPED], 'number')} typed by hand.")
+    if numbers[CheckStatus.TYPED]:
+        parts.append(f"Not checked: {plural(numbers[CheckStatus.TYPED], 'number')} typed by hand.")
     if opted_out := sum(writeup.opted_out for writeup in checker.writeups):
         parts.append(f"{plural(opted_out, 'page')} opted out.")
     return " ".join(parts)

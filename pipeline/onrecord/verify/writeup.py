@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from onrecord.base.errors import Problem, Severity
 from onrecord.evidence.kinds import Evidence
 from onrecord.evidence.macros.quotes import UnmatchedQuote
-from onrecord.verify.ledger import Entry, Number, Place, PlacedSpan, QuotationBlock, Source
+from onrecord.verify.ledger import LedgerEntry, Number, Place, PlacedSpan, QuotationBlock, Source
 
 __all__ = ["Citation", "Place", "Source", "WriteUp"]
 
@@ -21,7 +21,7 @@ class Citation:
     place: Place
     anchor: str
     printed: bool = False  # whether it reached the page, and was not in a branch that was not taken
-    entry: Entry | None = None  # for words that stay as the author typed them, and are only linked
+    entry: LedgerEntry | None = None  # for words that stay as the author typed them, and are only linked
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class WriteUp:
     html: str = ""  # the same, after Markdown
     values: dict[str, object] = field(default_factory=dict)  # what the page names with `set`
     spans: list[PlacedSpan] = field(default_factory=list)  # its quoted spans, before they are judged
-    ledger: list[Entry] = field(default_factory=list)
+    ledger: list[LedgerEntry] = field(default_factory=list)
     numbers: list[Number] = field(default_factory=list)
     # Its failed `quote` macros, each with what stands in the page for it.
     unmatched: list[tuple[Place, UnmatchedQuote, QuotationBlock]] = field(default_factory=list)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from onrecord.base.errors import Problem, RecordsError, Severity, UserError, listed
 from onrecord.results import Results
 from onrecord.score.library import Library, Unavailable
-from onrecord.verify.ledger import Number, Status
+from onrecord.verify.ledger import CheckStatus, Number
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
@@ -62,12 +62,14 @@ class NumberTying:
             if typed not in settled:
                 self.pins[numbers[typed]] = pin
                 settled[typed] = self._hold(writeup, numbers[typed], typed, pin)
-        settled |= {t: [] for t, n in numbers.items() if n.status is Status.ACCEPTED and t not in settled}
+        settled |= {
+            t: [] for t, n in numbers.items() if n.status is CheckStatus.ACCEPTED and t not in settled
+        }
         if len(settled) == len(numbers) or not self._is_searched(writeup):
             return
         for typed, matches in self.search.tie(list(numbers), settled).items():
             self._tie(writeup, numbers[typed], typed, matches)
-        untied = {typed: number for typed, number in numbers.items() if number.status is Status.TYPED}
+        untied = {typed: number for typed, number in numbers.items() if number.status is CheckStatus.TYPED}
         for typed, number in untied.items() if self.sources.library.studies else ():
             macros = (macro_for(typed, matches) for matches in self.search.giving(typed, _MOST_SUGGESTIONS))
             number.suggestions = list(dict.fromkeys(filter(None, macros)))
@@ -97,7 +99,7 @@ class NumberTying:
             values = list(map(self.sources.value, pin.addresses))
         except (UserError, RecordsError, Unavailable) as error:
             reason = error.message if isinstance(error, UserError) else "its study's records are at fault."
-            number.status, number.note = Status.DIFFERS, f"its pin does not hold: {reason}"
+            number.status, number.note = CheckStatus.DIFFERS, f"its pin does not hold: {reason}"
             number.lost_source = " and ".join(map(str, pin.addresses))
             message = (
                 f'"{number.text}" is pinned to {number.lost_source}, but {reason} '
@@ -130,9 +132,9 @@ class NumberTying:
             functools.partial(self.sources.evidence, addresses),
             pinned=number in self.pins,
         )
-        number.status = Status.AGREES if all_hold(typed, scaled, reach) else Status.DIFFERS
+        number.status = CheckStatus.AGREES if all_hold(typed, scaled, reach) else CheckStatus.DIFFERS
         number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
-        if number.status is Status.DIFFERS:
+        if number.status is CheckStatus.DIFFERS:
             why = "It is pinned to" if tie.pinned else "The rest of its table ties it to"
             message = (
                 f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'

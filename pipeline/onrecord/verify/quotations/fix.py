@@ -15,7 +15,7 @@ from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold
 from onrecord.text.mending import Edit, applied, mending
 from onrecord.text.overlap import overlap
-from onrecord.verify.ledger import Entry, Place, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Place
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.messages import corrected
 from onrecord.verify.repairs import Fixed, Repair, apply_repairs
@@ -47,7 +47,7 @@ def fix_quotations(
     return apply_repairs(base, repairs)
 
 
-def _with_gaps(entry: Entry) -> str:
+def _with_gaps(entry: LedgerEntry) -> str:
     """The quotation with its drifted words left out. This finds every passage that it could have meant."""
     edits = mending(entry.text, entry.nearest[0].text).edits
     return applied(entry.text, [edit._replace(text=" [...] ") for edit in edits])
@@ -57,7 +57,7 @@ def _left_alone(why: str, text: str) -> tuple[Sequence[Edit], str]:
     return (), why
 
 
-def _in_span(entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
+def _in_span(entry: LedgerEntry, text: str) -> tuple[Sequence[Edit], str]:
     span, source, better = entry.span, entry.source, corrected(entry)
     assert span and better
     if source and source.where:
@@ -77,12 +77,12 @@ def _in_span(entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
     return edits, word_difference(entry.text, better)
 
 
-def _reason_to_leave(entry: Entry, alike: list[AnyPassage]) -> str | None:
+def _reason_to_leave(entry: LedgerEntry, alike: list[AnyPassage]) -> str | None:
     if entry.alteration:
         return f"{entry.alteration}, and only you can say what was meant"
-    if entry.status is Status.MISATTRIBUTED:
+    if entry.status is CheckStatus.MISATTRIBUTED:
         return "the exact words stand elsewhere, so the speaker or the address may be what is wrong"
-    if entry.status is Status.NOT_FOUND:
+    if entry.status is CheckStatus.NOT_FOUND:
         return "no stored passage is close enough"
     best, *others = entry.nearest
     if not best.by_speaker:
@@ -107,14 +107,16 @@ def _reason_to_leave(entry: Entry, alike: list[AnyPassage]) -> str | None:
     return None
 
 
-def _in_macro(environment: jinja2.Environment, entry: Entry, text: str) -> tuple[Sequence[Edit], str]:
+def _in_macro(environment: jinja2.Environment, entry: LedgerEntry, text: str) -> tuple[Sequence[Edit], str]:
     better = corrected(entry)
     assert better
     edit = next(_macro_edits(environment, text, entry, better), None)
     return ([edit], word_difference(entry.text, better)) if edit else ((), _NOT_IN_ONE_PLACE)
 
 
-def _macro_edits(environment: jinja2.Environment, text: str, entry: Entry, better: str) -> Iterator[Edit]:
+def _macro_edits(
+    environment: jinja2.Environment, text: str, entry: LedgerEntry, better: str
+) -> Iterator[Edit]:
     """Each place on the entry's line where a macro is given its words, with those words corrected."""
     for region in regions(environment, text):
         first, last = (text.count("\n", 0, at) + 1 for at in region.span())

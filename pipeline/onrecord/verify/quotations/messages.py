@@ -13,7 +13,7 @@ from onrecord.text.difference import word_difference
 from onrecord.text.fold import fold, without_decoration
 from onrecord.text.match import first_match, sentences_round
 from onrecord.text.mending import applied, mending
-from onrecord.verify.ledger import Entry, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry
 from onrecord.verify.settings import Settings
 from onrecord.verify.templating import literal, quote_call
 from onrecord.verify.writeup import WriteUp
@@ -30,9 +30,9 @@ def clipped(text: str, most: int = 80) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def corrected(entry: Entry) -> str | None:
+def corrected(entry: LedgerEntry) -> str | None:
     """The quotation with only its drifted words changed, if that makes it verify."""
-    if entry.status is not Status.DIFFERS or not entry.nearest:
+    if entry.status is not CheckStatus.DIFFERS or not entry.nearest:
         return None
     stored = entry.nearest[0].passage.text
     text = applied(entry.text, mending(entry.text, entry.stored).edits)
@@ -48,13 +48,13 @@ class QuotationMessages:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library, self._is_draft = library, settings.quoted == "list"
 
-    def report(self, writeup: WriteUp, entry: Entry) -> None:
+    def report(self, writeup: WriteUp, entry: LedgerEntry) -> None:
         if entry.status.fails:
             severity = Severity.WARNING if self._is_draft else Severity.ERROR
             entry.problem = writeup.report(entry.place, self.message(entry), severity, self._is_draft)
-        elif entry.status is Status.FOUND and entry.note:
+        elif entry.status is CheckStatus.FOUND and entry.note:
             writeup.report(entry.place, f"{entry.note}.", Severity.WARNING, advice=True)
-        if (found := entry.evidence) and not entry.status.fails and entry.status is not Status.ACCEPTED:
+        if (found := entry.evidence) and not entry.status.fails and entry.status is not CheckStatus.ACCEPTED:
             if found.passage.standing:
                 message = f"this quotes a trial that is {found.passage.standing}."
                 writeup.report(entry.place, message, Severity.WARNING, advice=True)
@@ -67,12 +67,12 @@ class QuotationMessages:
             return passage.narrowed(start, start)[0].source
         return f"{self._library.short(passage.trial.id)}/{passage.stage.name}/{passage.part}"
 
-    def message(self, entry: Entry) -> str:
+    def message(self, entry: LedgerEntry) -> str:
         if entry.evidence:
             return "\n".join(self._stored_otherwise(entry))
         if entry.note:
             return f"{entry.note}."
-        if entry.status is Status.DIFFERS:
+        if entry.status is CheckStatus.DIFFERS:
             return "\n".join(["this quotation differs from the record.", *self._difference(entry)])
         where = entry.call.address if entry.call else "any record"
         lines = [f'this quotation is not in {where}: "{clipped(entry.text)}"']
@@ -85,7 +85,7 @@ class QuotationMessages:
             lines.append("They may stand in a study that cannot be opened.")
         return "\n".join(lines)
 
-    def _stored_otherwise(self, entry: Entry) -> list[str]:
+    def _stored_otherwise(self, entry: LedgerEntry) -> list[str]:
         """The lines on words that are stored, but in another mouth or without the author's edits."""
         assert entry.evidence
         passage, match = entry.evidence.passage, entry.evidence.match
@@ -103,7 +103,7 @@ class QuotationMessages:
             lines.append(f"To cite them there: {quote_call(self.address(passage), entry.text)}")
         return lines
 
-    def _difference(self, entry: Entry) -> list[str]:
+    def _difference(self, entry: LedgerEntry) -> list[str]:
         near, text = entry.nearest[0], corrected(entry)
         who = near.passage.speaker(near.overlap.start, near.overlap.end)
         whose = who if near.by_speaker else f"{who}; not the speaker that is named"

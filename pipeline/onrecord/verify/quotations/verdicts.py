@@ -21,7 +21,7 @@ from onrecord.text.match import Match, first_match
 from onrecord.text.overlap import Overlap, most_shared, related
 from onrecord.text.words import words_of
 from onrecord.verify.attribution import Speaker, SpeakerRole
-from onrecord.verify.ledger import Entry, Nearest, Place, PlacedSpan, Status
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Nearest, Place, PlacedSpan
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.quotations.splitting import Splitter, is_judged
@@ -52,7 +52,9 @@ class Verifier:
         self._splitter = Splitter(self._found, self._shared, names)
         self._parts = {span: self._splitter.parts(span) for span in spans}
         self._asked: set[object] = set()  # the conversations that hold the prompt which was quoted last
-        self._unanswered: tuple[Entry, list[AnyPassage]] | None = None  # that prompt, until a reply follows
+        self._unanswered: tuple[LedgerEntry, list[AnyPassage]] | None = (
+            None  # that prompt, until a reply follows
+        )
 
     def _found(self, span: Quoted) -> tuple[str, list[AnyPassage]]:
         for spelling in (span.text, *span.readings):
@@ -68,12 +70,12 @@ class Verifier:
         overlaps = filter(None, (related(span.text, text) for text in texts))
         return max((shared.shared for shared in overlaps if _is_near(span.form, shared)), default=0)
 
-    def entries(self, spans: Sequence[PlacedSpan]) -> list[Entry]:
+    def entries(self, spans: Sequence[PlacedSpan]) -> list[LedgerEntry]:
         """The verdicts on one write-up's spans, in order."""
         self._asked, self._unanswered = set(), None
         return [entry for placed in spans for entry in self._verdicts(placed)]
 
-    def _verdicts(self, placed: PlacedSpan) -> Iterator[Entry]:
+    def _verdicts(self, placed: PlacedSpan) -> Iterator[LedgerEntry]:
         parts = self._parts[placed.span]
         whole = parts[:1] == [placed.span] or len(parts) == 1
         speakers = [self._names.speaker(part, whole or not _is_turn(part)) for part in parts]
@@ -84,27 +86,27 @@ class Verifier:
         if _is_turn(placed.span) and any(speaker.role is SpeakerRole.ASKER for speaker in speakers):
             spliced = _thread(parts, speakers, allowed)
         for index, (part, speaker) in enumerate(zip(parts, speakers, strict=True)):
-            entry = Entry(placed.place_of(part), part.text, Status.SHORT, part, placed, speaker)
+            entry = LedgerEntry(placed.place_of(part), part.text, CheckStatus.SHORT, part, placed, speaker)
             if part.external is not None:
-                entry.status, entry.note = Status.EXTERNAL, part.external
+                entry.status, entry.note = CheckStatus.EXTERNAL, part.external
             elif self._found(part)[1]:
                 self._cite(entry, part, speaker, allowed[index])
                 if index in spliced:
-                    entry.status = Status.MISATTRIBUTED
+                    entry.status = CheckStatus.MISATTRIBUTED
                     entry.note = "this line does not follow the line above it in any one trial"
             elif is_judged(part):
                 self._compare(entry, self._lookup.candidates(part.text))
             is_declared = part.form.declared or (is_judged(part) and self._splitter.is_declared(part))
-            if is_declared or entry.status not in (Status.SHORT, Status.NOT_FOUND):
+            if is_declared or entry.status not in (CheckStatus.SHORT, CheckStatus.NOT_FOUND):
                 yield entry
                 if part.strings:
                     return
                 continue
             for inner in part.with_parts():
                 if inner.form.declared:
-                    yield Entry(placed.place_of(inner), inner.text, Status.SHORT, inner, placed)
+                    yield LedgerEntry(placed.place_of(inner), inner.text, CheckStatus.SHORT, inner, placed)
 
-    def _cite(self, entry: Entry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
+    def _cite(self, entry: LedgerEntry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
         spelling, places = self._found(span)
         places = allowed or places
         parts = GENERATED if places[0].generated else _SUPPLIED if places[0].part else ("",)
@@ -123,7 +125,7 @@ class Verifier:
             entry.cited = RecordQuotation(lines, match.shifted(-offset))
             entry.cited.stored = located.shown(stored)[offset : offset + len(lines.text)]
         elif passage.trial.study.masks and any(MASK in stored[start:end] for start, end in match.spans):
-            entry.status, entry.note = Status.NOT_FOUND, REDACTED
+            entry.status, entry.note = CheckStatus.NOT_FOUND, REDACTED
             return
         else:
             entry.quotation = Quotation(passage, match)
@@ -131,9 +133,9 @@ class Verifier:
             entry.quotation.also = _alike(entry.quotation, alike)
         self._pair_with_prompt(entry, alike)
         if allowed and (reason := alteration(located.match, stored)):
-            entry.status, entry.note, entry.alteration = Status.DIFFERS, "", reason
+            entry.status, entry.note, entry.alteration = CheckStatus.DIFFERS, "", reason
 
-    def _pair_with_prompt(self, entry: Entry, places: list[AnyPassage]) -> None:
+    def _pair_with_prompt(self, entry: LedgerEntry, places: list[AnyPassage]) -> None:
         """Many trials share a prompt. It should open the one whose reply is quoted below it."""
         assert entry.evidence
         passage = entry.evidence.passage
@@ -155,20 +157,20 @@ class Verifier:
                 ):
                     prompt.cited.passage = other
 
-    def unmatched(self, place: Place, call: UnmatchedQuote) -> Entry:
+    def unmatched(self, place: Place, call: UnmatchedQuote) -> LedgerEntry:
         """The verdict on a macro whose words are not at its address."""
-        entry = Entry(place, call.typed, Status.NOT_FOUND, call=call)
+        entry = LedgerEntry(place, call.typed, CheckStatus.NOT_FOUND, call=call)
         elsewhere = exactly(call.typed, _of_studies(self._holding[call.typed]))
         if any(trial.hides(call.typed, stage.name, part) for trial, stage, part in call.within):
             entry.note = REDACTED
         elif elsewhere and (match := first_match(call.typed, elsewhere[0].text)):
-            entry.status, entry.note = Status.MISATTRIBUTED, f"these words are not in {call.address}"
+            entry.status, entry.note = CheckStatus.MISATTRIBUTED, f"these words are not in {call.address}"
             entry.quotation = Quotation(elsewhere[0], match)
         else:
             self._compare(entry, list(call.within), len(call.within))
         return entry
 
-    def _compare(self, entry: Entry, candidates: list[AnyPassage], most: int = _CANDIDATES) -> None:
+    def _compare(self, entry: LedgerEntry, candidates: list[AnyPassage], most: int = _CANDIDATES) -> None:
         speaker = entry.speaker
         allowed = speaker.allowed(candidates)
         own = [passage for passage in candidates if passage in allowed]
@@ -184,7 +186,7 @@ class Verifier:
             )
         )
         near = bool(entry.nearest) and _is_near(entry.form, entry.nearest[0].overlap)
-        entry.status = Status.DIFFERS if near else Status.NOT_FOUND
+        entry.status = CheckStatus.DIFFERS if near else CheckStatus.NOT_FOUND
 
 
 def _of_studies(places: list[AnyPassage]) -> list[Passage]:
@@ -193,15 +195,15 @@ def _of_studies(places: list[AnyPassage]) -> list[Passage]:
 
 def _status(
     passage: AnyPassage, speaker: Speaker, places: list[AnyPassage], fits: bool
-) -> tuple[Status, str]:
+) -> tuple[CheckStatus, str]:
     """Gives the verdict on words that stand in a passage, which `fits` their speaker or not, with a note."""
     if not fits:
-        return Status.MISATTRIBUTED, speaker.complaint(places)
+        return CheckStatus.MISATTRIBUTED, speaker.complaint(places)
     if not passage.part:
-        return Status.FOUND, ""
+        return CheckStatus.FOUND, ""
     if speaker.is_unknown or (speaker.models and passage.generated and not passage.models):
-        return Status.FOUND, speaker.hint(passage)
-    return Status.VERIFIED, ""
+        return CheckStatus.FOUND, speaker.hint(passage)
+    return CheckStatus.VERIFIED, ""
 
 
 def _is_faithful(typed: str, stored: str) -> bool:
