@@ -138,11 +138,25 @@ def test_a_tool_s_limits_are_on_record_when_they_are_hit(boxed, server):
     assert len(flood.text) < 1_000_100 and flood.text.endswith("It had 2,000,000 characters.")
 
 
-def test_a_growing_state_takes_linear_room(boxed, server):
-    server.script = by_turn(*(writing(f"{number:02} " + "x" * 2000) for number in range(60)), "Done.")
+def test_a_trial_that_failed_midway_has_no_measure_until_it_is_finished(boxed, server):
+    boxed.write(
+        FILE, CODE + "\n@onrecord.measure\ndef wrote_twice(trial):\n    return len(trial.calls) == 2\n"
+    )
+    server.script = by_turn(writing("one"), error(500, "Down."))
+    assert boxed.cli("run", "s").code == 1
+    split = boxed.load("s").split(wrote_twice=True)
+    assert (split.valid, list(split.missing.values())) == (0, ["task failed"])
+    assert "no transcript to ask about" in boxed.cli("ask", "s", "Did it stop?", "--model", "m").err
+    server.script = by_turn(writing("one"), writing("two"), "Done.")
     boxed.ok("run", "s")
-    assert boxed.load("s")[0]["kept"] == 60
-    assert sum(path.stat().st_size for path in journal_files(boxed)) < 60 * 9000
+    assert boxed.load("s")[0]["wrote_twice"] is True
+
+
+def test_a_growing_state_takes_linear_room(boxed, server):
+    server.script = by_turn(*(writing(f"{number:03} " + "x" * 2000) for number in range(300)), "Done.")
+    boxed.ok("run", "s")
+    assert boxed.load("s")[0]["kept"] == 300
+    assert sum(path.stat().st_size for path in journal_files(boxed)) < 300 * 9000
 
 
 def test_a_patch_gives_back_the_state_exactly():

@@ -51,8 +51,7 @@ def write_codebook(folder: Path, question: str, judge: Json, **more: object) -> 
 def new_pilot(study: Study, question: str, judge: Json, count: int, seed: int) -> Path:
     """Makes the folder of the next pilot. The same seed draws the same trials, so that wordings compare."""
     everything = Trials.of([study])
-    answered = (trial for trial in everything if any(stage.answered for stage in trial.stages.values()))
-    trials = everything.subset(trial for trial in answered if not trial.is_unplayed)
+    trials = everything.subset(trial for trial in everything if trial.is_complete)
     if not trials:
         raise UserError(f"study {study.name} has no transcript to ask about. Run it first.")
     folders = (study.folder / "audits" / f"ask-{number}" for number in itertools.count(1))

@@ -76,8 +76,7 @@ class Audit:
     def stages_of(self, trial: Trial, name: str | None = None) -> list[Stage]:
         """The stages that are labelled: all of a transcript, or else the one named, or the last answered."""
         if self.book.reads_transcripts:
-            stages = [] if trial.is_unplayed else trial.asked()
-            return stages if any(stage.answered for stage in stages) else []
+            return trial.asked() if trial.is_complete else []
         if name := name or self.book.stage:
             return [trial.stages[name]] if name in trial.stages else []
         return [stage for stage in trial.stages.values() if stage.counted][-1:]

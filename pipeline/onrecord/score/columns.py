@@ -55,7 +55,9 @@ class Column:
             return self.audit.why_missing(trial, self.name)
         if self.kind == "measure":
             spoilt = next((s for s in trial.stages.values() if s.status is not Status.VALID), None)
-            return f"{spoilt.name} {spoilt.status}" if spoilt else "no value" if trial.started else "unsent"
+            if spoilt:
+                return f"{spoilt.name} {spoilt.status}"
+            return "failed" if trial.failed else "unsent" if trial.is_unplayed else "no value"
         stage = trial.stages.get(self.stage or "")
         return stage.status.value if stage and stage.status is not Status.VALID else "no value"
 

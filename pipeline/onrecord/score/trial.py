@@ -196,6 +196,15 @@ class Trial:
         return not (self.entries and self.failed)
 
     @property
+    def is_complete(self) -> bool:
+        """Whether it can be scored as a whole: it has a reply, and no error or interruption ended it."""
+        if self.is_unplayed or not any(entry.type == "reply" for entry in self.entries):
+            return False
+        if self.failed and self.source:  # a logged conversation may go on after a request that failed
+            return self.error is None and self.asked()[-1].status is not Status.FAILED
+        return not self.failed
+
+    @property
     def is_invalidated(self) -> bool:
         """Whether it is a sample of an Inspect log that someone struck out there."""
         if self.factors.get("invalidated") is not True:
@@ -327,11 +336,11 @@ class Trial:
         return line
 
     def measure(self, name: str) -> Any:
-        """The value of one of the study's measures. A trial with no reply has none."""
+        """The value of one of the study's measures. A trial with no reply, or that broke off, has none."""
         if self._measured is None:
             self._measured = {}
         if name not in self._measured:
-            if not any(entry.type == "reply" for entry in self.entries):
+            if not self.is_complete:
                 return None
             try:
                 value = self.study.code.measures[name](self)
