@@ -52,6 +52,8 @@ def project(tmp_path_factory):
     import_rows(
         workspace, "odd", [{"score": s, "caption": "cat", "mean": n % 2} for n, s in enumerate(scores)]
     )
+    rare = [{"item": n // 20, "repeat": n % 20, "hit": int(n % 40 == 0)} for n in range(200)]
+    import_rows(workspace, "rare", [{**row, "cost": 7 * row["hit"]} for row in rare], "unit: item")
     import_rows(workspace, "typo", TEN[:2], "unit: itme")
     return workspace
 
@@ -121,6 +123,15 @@ def test_a_paired_test_of_means_is_the_t_test_of_the_units(call):
         expected.confidence_interval()
     )
     assert found["pairs"] == 48
+
+
+@pytest.mark.parametrize("macro", ["interval", "bootstrap"])
+def test_a_mean_that_rests_on_rare_values_gets_a_rate_s_interval_or_none(call, macro):
+    as_rate, as_mean = call('interval(trials("rare"), hit=1)'), call(f'{macro}(trials("rare"), mean="hit")')
+    assert (as_mean["low"], as_mean["high"]) == (as_rate["low"], as_rate["high"])
+    with pytest.raises(UserError, match="does not vary enough"):
+        call(f'{macro}(trials("rare"), mean="cost")')
+    assert call('table(trials("rare"), mean="cost", intervals=true)').rows[0][-1].note == "no interval"
 
 
 def test_a_mean_has_an_interval_a_median_and_a_table(call):

@@ -110,6 +110,20 @@ def test_where_a_tenth_of_items_are_hot_intervals_cover_and_fisher_holds_its_lev
     assert covered / runs >= 0.9 and rejected / runs <= 0.05
 
 
+@pytest.mark.parametrize(("hot", "cold"), [(1, 0), (0.9, 0.005), (0.5, 0.02), (0.9, 0.05), (0.9, 0.15)])
+def test_where_a_tenth_of_items_are_hot_a_sample_counts_as_sparse_often_enough_to_cover(hot, cold):
+    generator, runs, truth = np.random.RandomState(6), 200, 0.1 * hot + 0.9 * cold
+    covered = np.zeros(2)
+    for _ in range(runs):
+        one = drawn(generator, [20] * 10, np.where(generator.rand(10) < 0.1, hot, cold))
+        if stats.is_sparse(one):
+            found = [stats.rate_interval(one)] * 2
+        else:
+            found = [stats.StudentT.of_mean(one).interval(), stats.bootstrap([one], 0, 300)]
+        covered += [low <= truth <= high for low, high in found]
+    assert min(covered) / runs >= 0.9
+
+
 def test_with_one_unit_of_200_trials_and_39_of_5_intervals_cover():
     generator, runs = np.random.RandomState(5), 300
     covered = np.zeros(3)

@@ -17,6 +17,7 @@ LEVEL = 0.95
 Interval = tuple[float, float]
 Sample = Sequence[tuple[Hashable, float]]
 _FEWEST_OF_EACH = 4  # units with a hit, and with a miss. With fewer, a bootstrap often draws none
+_LEAST_WORTH = 2  # how many whole units the rarer values of a sample must add up to
 _MOST_STEPS = 100
 _MOST_FALSE_ALARMS = 0.06  # of a test at the 5% level
 NO_SPREAD = 1e-12  # a standard error this small, beside its estimate, is rounding error
@@ -112,10 +113,21 @@ def _lowest_mean(rates: Mapping[float, float], units: float, level: float) -> fl
     return best
 
 
+def is_binary(sample: Sample) -> bool:
+    return all(value in (0, 1) for _, value in sample)
+
+
 def is_sparse(sample: Sample) -> bool:
-    """Whether a sample is of zeros and ones, with too few of either for its own spread to be trusted."""
-    units = Counter(value for _, value in set(sample))
-    return units.keys() <= {0, 1} and min(units[0], units[1]) < _FEWEST_OF_EACH
+    """Whether so much of a sample is one value that its own spread cannot be trusted.
+
+    The units that would raise or lower its mean are then often not in the sample at all.
+    """
+    [(usual, count)] = Counter(value for _, value in sample).most_common(1)
+    rest = 1 - count / len(sample)
+    if rest >= 0.5 and not is_binary(sample):
+        return False
+    units = Counter(is_usual for _, is_usual in {(unit, value == usual) for unit, value in sample})
+    return min(units[True], units[False]) < _FEWEST_OF_EACH or rest * count_units(sample) < _LEAST_WORTH
 
 
 def newcombe(first: Sample, second: Sample, level: float = LEVEL) -> Interval:

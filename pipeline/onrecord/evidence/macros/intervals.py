@@ -72,7 +72,7 @@ def require_units(trials: Trials, sample: stats.Sample) -> None:
 
 def _no_spread(column: str) -> UserError:
     return UserError(
-        f'"{column}" does not vary between these units, so its mean has no interval. '
+        f'"{column}" does not vary enough between these units for its mean to have an interval. '
         f"Give an outcome instead, as in {column}=0, for an interval on how often it takes that value."
     )
 
@@ -117,9 +117,10 @@ def interval(
     sample = units.sample(quantity.values)
     require_units(trials, sample)
     estimate = stats.StudentT.of_mean(sample)
-    if not estimate.has_spread:
+    is_sparse = stats.is_sparse(sample)
+    if not estimate.has_spread or (is_sparse and not stats.is_binary(sample)):
         raise _no_spread(mean)
-    if stats.is_sparse(sample):
+    if is_sparse:
         name, ends = "Wilson's", stats.rate_interval(sample, level)
     else:
         name, ends = "Student's", estimate.interval(level)
@@ -193,14 +194,13 @@ def _resampled(samples: list[stats.Sample], mean: str | None, seed: int, level: 
     """The ends of a bootstrap interval, or of the one that stands in for it, and a sentence on the method."""
     low, high = stats.bootstrap(samples, seed, level=level)
     flat = math.isclose(low, high, abs_tol=stats.NO_SPREAD)
-    if flat and mean:
+    sparse, are_rates = list(map(stats.is_sparse, samples)), all(map(stats.is_binary, samples))
+    if mean and (flat or (all(sparse) and not are_rates)):
         raise _no_spread(mean)
     percent = level_text(level)
-    if mean or not (flat or any(map(stats.is_sparse, samples))):
-        return (
-            low,
-            high,
-        ), f"This is a {percent} percentile bootstrap interval, from 10,000 draws with seed {seed}."
+    if not (are_rates and (flat or any(sparse))):
+        how = f"This is a {percent} percentile bootstrap interval, from 10,000 draws with seed {seed}."
+        return (low, high), how
     why = "since the outcomes vary too little for a bootstrap"
     if len(samples) == 1:
         return stats.rate_interval(samples[0], level), f"This is Wilson's {percent} interval, {why}."

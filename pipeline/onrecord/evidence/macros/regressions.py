@@ -165,4 +165,4 @@ def _label(words: Words, term: Term) -> str:
     parts = [
         words.column(name) if level is None else words.outcome({name: level}) for name, level in term.parts
     ]
-    return " × ".join(parts) or "the intercept"
+    return " × ".join(part.removeprefix("the ") for part in parts) or "the intercept"

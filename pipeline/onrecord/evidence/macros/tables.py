@@ -159,6 +159,8 @@ class Breakdown:
             return stats.rate_interval(sample, level)
         if stats.count_units(sample) == 1:  # the interval is then over that unit's own repeats
             sample = list(row.quantity.values.items())
+        if stats.is_sparse(sample):  # it has no interval
+            return row.quantity.mean, row.quantity.mean
         return stats.bootstrap([sample], 0, _DRAWS, level)
 
     @functools.cached_property
