@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collect.kit import by_turn, calling, in_turn, snapshot, write_study
+from collect.kit import by_turn, calling, error, in_turn, snapshot, write_study
 from support.providers import APIS, Provider, Turn
 from support.server import completion
 
@@ -269,6 +269,31 @@ def test_a_fork_goes_on_with_its_parent_s_tools_and_their_state(workspace, serve
     workspace.ok("run", "s")
     [trial] = forked(workspace)
     assert ([call.result.text for call in trial.calls], trial.state) == (["Tick 3"], {"n": 3})
+
+
+def test_a_resumed_fork_keeps_a_state_that_its_tools_emptied(workspace, server):
+    tool = """
+        import onrecord
+        @onrecord.tool
+        def toggle(trial: onrecord.ToolContext) -> str:
+            if trial.state.pop("on", False):
+                return "Now off"
+            trial.state["on"] = True
+            return "Now on"
+    """
+    workspace.write("records/s/study.py", tool)
+    write_study(workspace, server, STUDY.replace("decision}", "task, tools: [toggle]}"), retries=0)
+    toggling = calling(("toggle", "{}"))
+    server.script = by_turn(toggling, "Done.")
+    workspace.ok("run", "s")
+    parent = workspace.load("s")[0].id
+    paste(workspace, workspace.ok("fork", f"{parent}/task/delivery", "Now on", "--name", "f").out)
+    server.script = by_turn(toggling, toggling, error(500, "Down."))
+    assert workspace.cli("run", "s").code == 1
+    server.script = by_turn(toggling, toggling, toggling, "Done.")
+    workspace.ok("run", "s")
+    [trial] = forked(workspace)
+    assert [call.result.text for call in trial.calls] == ["Now off", "Now on"]
 
 
 PREFILLED = """

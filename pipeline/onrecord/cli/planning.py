@@ -90,6 +90,7 @@ def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: 
     fit.check_settings(study, study.design, preflight.models_asked(study, unfinished))
     firsts = first_trials(study)
     plans = [_plan_of(study, name, [t.planned for t in firsts if t.panel == name]) for name in planned]
+    total = sum(plan.trials * len(plan.panel.models) for plan in plans)
     if as_json:
         panels = {
             p.name: {
@@ -101,24 +102,19 @@ def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: 
             }
             for p in plans
         }
-        print(
-            json.dumps(
-                {"trials": sum(p.trials * len(p.panel.models) for p in plans), "panels": panels}, indent=2
-            )
-        )
+        print(json.dumps({"trials": total, "panels": panels}, indent=2))
         return
     say(f"{study.name}: {study.design.title}")
     matched = [_say_panel(study, plan, everything) for plan in plans]
-    _say_totals(study, plans)
+    _say_totals(study, plans, total)
     for line in detectable_effects(study):
         say(line)
     for name in closed:
         say(f"Panel {name} is {'withdrawn' if study.panel(name).withdrawn else 'stopped'}.")
     for change in study.changes.amendments if study.is_frozen else ():
         say(f"The next run records an amendment: {change}.")
-    for alias, text in fit.caveats(study.design, preflight.models_asked(study, trials)) + changed_tools(
-        study, unfinished
-    ):
+    caveats = fit.caveats(study.design, preflight.models_asked(study, trials))
+    for alias, text in caveats + changed_tools(study, unfinished):
         warn(f"warning: model {alias}: {text}")
     if not all(matched):
         raise typer.Exit(1)
@@ -220,7 +216,7 @@ def _advice_on_draws(panel: Panel, unit: tuple[str, ...]) -> str:
     )
 
 
-def _say_totals(study: AuditedStudy, plans: list[_PanelPlan]) -> None:
+def _say_totals(study: AuditedStudy, plans: list[_PanelPlan], total: int) -> None:
     say()
     rows: list[list[object]] = [
         ["panel", "conditions", "repeats", "trials a model", "requests a model", "models", ""]
@@ -238,7 +234,7 @@ def _say_totals(study: AuditedStudy, plans: list[_PanelPlan]) -> None:
         if more := sum(plan.trials for plan in plans if alias in plan.panel.models) - trials:
             line += f", and {plural(more, 'trial')} in pilots or behind gates"
         say(line + (f"; {_cost(study, alias, plans)}" if study.design.models[alias].price else ""))
-    say(f"{plural(sum(p.trials * len(p.panel.models) for p in plans), 'trial')} in all.")
+    say(f"{plural(total, 'trial')} in all.")
     if any(question.tools for plan in plans for seen in plan.first for question in seen.questions):
         say(
             "Each round of tool calls adds a request. A cost allows for every round, but not for the results."

@@ -72,12 +72,8 @@ def say_counts(counts: Json) -> None:
     if counts["left_out"]:
         say(f"Not counted: {plural(counts['left_out'], 'trial')} withdrawn, excluded or stopped.\n")
     if stages := counts["stages"]:
-        say_table(
-            [
-                ["stage", *next(iter(stages.values()))],
-                *([name, *row.values()] for name, row in stages.items()),
-            ]
-        )
+        header = ["stage", *next(iter(stages.values()))]
+        say_table([header, *([name, *row.values()] for name, row in stages.items())])
 
 
 def show(

@@ -15,14 +15,14 @@ from onrecord.base.jsonio import dumps
 from onrecord.collect.endpoint import Endpoint
 from onrecord.collect.keys import key_for
 from onrecord.collect.play import Ending, Played, episode_failure, play
-from onrecord.collect.replay import Kept, Past, PendingRequest, Unanswered
+from onrecord.collect.replay import Exchange, Kept, Past, PendingRequest, Unanswered
 from onrecord.design.code import Code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design, Server
 from onrecord.dialects.errors import Failure
 from onrecord.dialects.servers import why_no_continuing
 from onrecord.dialects.settings import sent_otherwise
-from onrecord.store.events import AnyEvent, FailureEvent, ReplyEvent, RequestEvent, reply_to
+from onrecord.store.events import AnyEvent, FailureEvent, RequestEvent, reply_to
 
 Record = Callable[[Planned, list[AnyEvent], int], Awaitable[None]]
 """Journals events durably, given the size of the prompt if the last is a request. Raises Unanswered."""
@@ -80,7 +80,7 @@ class Player:
         await record(trial, [result], 0)
         return result
 
-    async def _respond(self, record: Record, question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
+    async def _respond(self, record: Record, question: PendingRequest) -> Exchange:
         if question.model not in self._endpoints:
             self._connect(question.model, key_for(question.model, self._design.models[question.model]))
         if self._holds_key([*question.before, question.request]):

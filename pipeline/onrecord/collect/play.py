@@ -146,16 +146,9 @@ def check_functions(study: Study, panels: Container[str]) -> None:
     for name, panel in study.design.panels.items():
         if name not in panels or panel.is_closed or not runs_python(panel):
             continue
-        code = study.code
-        try:
-            _check_functions(panel, code)
-        except UserError as error:
-            if error.file:
-                raise
-            own = ("panels", name, "episode" if panel.episode else "steps")
-            raise study.document.error(
-                own if own in study.document.lines else own[2:], error.message
-            ) from None
+        own = ("panels", name, "episode" if panel.episode else "steps")
+        with study.document.errors_at(own if own in study.document.lines else own[2:]):
+            _check_functions(panel, study.code)
 
 
 def _check_functions(panel: Panel, code: Code) -> None:

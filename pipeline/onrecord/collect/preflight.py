@@ -9,7 +9,7 @@ from onrecord.base.errors import RecordsError, UserError, suggest
 from onrecord.collect.keys import moved_to
 from onrecord.collect.play import Ending, check_functions, play, runs_python
 from onrecord.collect.rehearse import first_trials, preview, stand_in
-from onrecord.collect.replay import Past, PendingRequest, Unanswered
+from onrecord.collect.replay import Exchange, Past, PendingRequest, Unanswered
 from onrecord.design.declared import data_hashes
 from onrecord.design.manifest import scoring_changes, write_manifest
 from onrecord.design.schema import Design, check_url
@@ -18,13 +18,7 @@ from onrecord.score.gates import check_analyses, judge_gates
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
-from onrecord.store.events import (
-    AnyEvent,
-    CaveatEvent,
-    FreezeEvent,
-    ReplyEvent,
-    RequestEvent,
-)
+from onrecord.store.events import AnyEvent, CaveatEvent, FreezeEvent
 
 _PREVIEWED = 20  # trials of a panel. A seat that none of them opens is set up when it is first asked
 _WAY_FORWARD = (
@@ -47,18 +41,19 @@ def check_design(study: Study, only: Collection[str] = ()) -> None:
     judge_gates(study)
 
 
+async def _no_answer(question: PendingRequest) -> Exchange:
+    raise Unanswered
+
+
 def check_prompts(study: Study, only: Collection[str] = ()) -> None:
     """A template that fails before its first request is a mistake in the design, not a failed trial."""
-
-    async def opening_only(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
-        raise Unanswered
 
     async def attempt() -> None:
         for trial in first_trials(study):
             if trial.design.steps and not trial.started and (not only or trial.panel in only):
                 calls = any(step.deliver and step.deliver.call for step in trial.design.steps)
                 played = await play(
-                    study.design, study.code, trial.planned, Past(), opening_only if calls else stand_in
+                    study.design, study.code, trial.planned, Past(), _no_answer if calls else stand_in
                 )
                 if played.ending is Ending.RAISED and not (calls and ".py:" in played.message):
                     own = ("panels", trial.panel, "steps")
@@ -126,16 +121,13 @@ def with_work_left(study: Study, trials: list[Trial]) -> list[Trial]:
     else:
         doubted = with_python & (growing | _played_by_other_code(study, with_python))
 
-    async def refuse(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
-        raise Unanswered
-
     async def has_work(trial: Trial) -> bool:
         if not any(stage.answered for stage in trial.stages.values()):
             return not trial.finished or trial.panel in doubted
         valid = all(stage.status is Status.VALID for stage in trial.stages.values())
         if trial.finished and valid and trial.panel not in doubted:
             return False
-        played = await play(study.design, study.code, trial.planned, Past.of(trial), refuse)
+        played = await play(study.design, study.code, trial.planned, Past.of(trial), _no_answer)
         if played.ending is Ending.DIVERGED or (played.ending is Ending.RAISED and trial.finished and valid):
             if trial.design.pilot:  # a pilot is there so that the prompts can move on
                 return False

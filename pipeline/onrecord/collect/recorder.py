@@ -18,13 +18,7 @@ from onrecord.design.schema import Design
 from onrecord.dialects.errors import FATAL, Kind
 from onrecord.dialects.replies import read_reply
 from onrecord.score.usage import Usage
-from onrecord.store.events import (
-    AnyEvent,
-    DeliveryEvent,
-    FailureEvent,
-    ReplyEvent,
-    RequestEvent,
-)
+from onrecord.store.events import AnyEvent, DeliveryEvent, FailureEvent, ReplyEvent, RequestEvent
 from onrecord.store.lines import now
 from onrecord.store.writer import Writer
 

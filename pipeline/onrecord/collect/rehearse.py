@@ -15,13 +15,13 @@ from typing import Any
 from onrecord.base.jsonio import Json
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.play import Played, play
-from onrecord.collect.replay import Kept, Past, PendingRequest, Unanswered
+from onrecord.collect.replay import Exchange, Kept, Past, PendingRequest, Unanswered
 from onrecord.design.plan import Planned
 from onrecord.dialects.chat import completion
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
-from onrecord.store.events import ReplyEvent, RequestEvent, reply_to
+from onrecord.store.events import reply_to
 from onrecord.store.lines import now
 from onrecord.store.messages import ToolCall
 from onrecord.store.reader import read_journal
@@ -42,7 +42,7 @@ def first_trials(study: Study) -> list[Trial]:
     return list(first.values())
 
 
-def _scripted(question: PendingRequest, choice: int) -> tuple[RequestEvent, ReplyEvent]:
+def _scripted(question: PendingRequest, choice: int) -> Exchange:
     examples = question.rule.parser.examples()
     content = examples[choice % len(examples)]
     if question.rule.reasoning_field:
@@ -50,7 +50,7 @@ def _scripted(question: PendingRequest, choice: int) -> tuple[RequestEvent, Repl
     return _replied(question, {"content": content}, "stop")
 
 
-def _varied(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
+def _varied(question: PendingRequest) -> Exchange:
     """Any allowed answer. Where it has tools, it first calls each of them, in three trials out of four."""
     draw = random.Random(question.trial.id + question.stage)
     may_call = question.tools and question.messages[-1].call_id is None and question.rule.max_rounds > 1
@@ -83,7 +83,7 @@ def _example(schema: Json, whole: Json) -> Any:
     return schema.get("minimum", _EXAMPLES.get(schema.get("type", "string")))
 
 
-def _replied(question: PendingRequest, message: Json, finish: str) -> tuple[RequestEvent, ReplyEvent]:
+def _replied(question: PendingRequest, message: Json, finish: str) -> Exchange:
     prefix = question.request.prefix
     if prefix and question.rule.parse and not (message["content"] or "").startswith(prefix["content"]):
         prefix = None  # the scripted answer does not go on from it, and must still pass its parser
@@ -92,7 +92,7 @@ def _replied(question: PendingRequest, message: Json, finish: str) -> tuple[Requ
     return request, reply_to(request, completion(message, finish, "stand-in"), 0)
 
 
-async def stand_in(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
+async def stand_in(question: PendingRequest) -> Exchange:
     """Always gives the first answer that the stage's parser allows."""
     return _scripted(question, 0)
 
@@ -109,7 +109,7 @@ def preview(study: Study, trials: Iterable[Planned]) -> list[Preview]:
     async def one(trial: Planned) -> Preview:
         questions: list[PendingRequest] = []
 
-        async def respond(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
+        async def respond(question: PendingRequest) -> Exchange:
             if len(questions) == _MOST_STAGES:
                 raise Unanswered
             questions.append(question)
@@ -128,7 +128,7 @@ def rehearse(study: Study, trials: list[Trial], scratch: Path) -> AuditedStudy:
     asked: Counter[str] = Counter()
 
     async def everything(writer: Writer) -> None:
-        async def respond(question: PendingRequest) -> tuple[RequestEvent, ReplyEvent]:
+        async def respond(question: PendingRequest) -> Exchange:
             asked[question.trial.id] += 1
             if asked[question.trial.id] > _MOST_STAGES:
                 raise Unanswered

@@ -199,7 +199,7 @@ class Replay:
         """Holds all that the trial's tools need while it is played: their state, thread and environment."""
         fork = self.panel.fork
         with contextlib.closing(self._thread):
-            if fork and fork.state and not self.past.state:
+            if fork and fork.state and not (self.past.state or self.past.answered):
                 await self._keep_state(fork.state)
             if not (self.panel.environment and self._keep):
                 yield

@@ -8,7 +8,6 @@ from onrecord.base.errors import listed, plural
 from onrecord.collect.calls import TOOL_FAULTS
 from onrecord.collect.recorder import Progress
 from onrecord.collect.run import Outcome
-from onrecord.score.gates import GateState
 from onrecord.score.usage import usage_cautions
 
 
@@ -46,13 +45,11 @@ def shortfalls(outcome: Outcome, resumes: bool = True) -> Iterator[str]:
         yield f"{plural(outcome.failed, 'trial')} still failed.{again}"
     for gate in outcome.blocked:
         yield f"{gate}. It holds back {listed(gate.stops)}."
-    if _stopped_by_gate(outcome):
+    if any(gate.is_decided for gate in outcome.blocked):
         yield 'To collect them all the same, on record: --override GATE --reason "...".'
 
 
 def fell_short(outcome: Outcome) -> bool:
-    return bool(outcome.progress.stopped or outcome.failed or _stopped_by_gate(outcome))
-
-
-def _stopped_by_gate(outcome: Outcome) -> bool:
-    return any(gate.state is GateState.FAILED or not gate.trials for gate in outcome.blocked)
+    return bool(
+        outcome.progress.stopped or outcome.failed or any(gate.is_decided for gate in outcome.blocked)
+    )

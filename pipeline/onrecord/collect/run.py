@@ -24,7 +24,7 @@ from onrecord.collect.spending import spent_on
 from onrecord.collect.toolchanges import changed_tools
 from onrecord.design.plan import Planned, interleaved
 from onrecord.design.schema import Design
-from onrecord.score.gates import GateResult, GateState, judge_gates
+from onrecord.score.gates import GateResult, judge_gates
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
 from onrecord.score.usage import usage
@@ -124,7 +124,7 @@ def _one_pass(study: Study, options: RunOptions, outcome: Outcome, tried: set[st
         for gate in judge_gates(study)
         if any(t.model == gate.model and t.panel in gate.stops for t in left)
     ]
-    overridden = [g for g in gates if not g.open and g.name in options.override and _decided(g)]
+    overridden = [g for g in gates if not g.open and g.name in options.override and g.is_decided]
     closed = [gate for gate in gates if not gate.open and gate not in overridden]
     held = {(panel, gate.model) for gate in closed for panel in gate.stops}
     outcome.blocked = closed
@@ -169,11 +169,6 @@ def _tidy_up(study: Study, options: RunOptions) -> None:
             for event in preflight.opening_events(study, [], options.reason):
                 event.at = now()
                 writer.append(event)
-
-
-def _decided(gate: GateResult) -> bool:
-    """An override applies to a result, or where this model has no controls to give one."""
-    return gate.state is GateState.FAILED or not gate.trials
 
 
 def _collect(

@@ -243,10 +243,10 @@ def read_codebook(folder: Path) -> tuple[Codebook, YamlFile]:
                     (*where, "when"),
                     f'"{other_name}" is not an earlier question. {suggest(other_name, earlier)}',
                 )
-            _require_labels(document, (*where, "when"), labels, earlier[other_name])
-        _require_labels(
-            document, (*where, "cite"), () if isinstance(question.cite, bool) else question.cite, question
-        )
+            if options := earlier[other_name].options:
+                document.require("label", labels, options, (*where, "when"))
+        if question.options and not isinstance(question.cite, bool):
+            document.require("label", question.cite, question.options, (*where, "cite"))
         earlier[name] = question
     return book, document
 
@@ -259,11 +259,3 @@ def _require_askable(document: YamlFile, name: str, question: Question, book: Co
             ("questions", name),
             "a question for a model needs a plain word for its name, `ask`, and either `labels` or `parse`.",
         )
-
-
-def _require_labels(
-    document: YamlFile, where: tuple[str, ...], labels: tuple[str, ...], question: Question
-) -> None:
-    for label in labels:
-        if question.options and label not in question.options:
-            raise document.error(where, f'unknown label "{label}". {suggest(label, question.options)}')

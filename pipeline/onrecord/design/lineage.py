@@ -69,10 +69,6 @@ class Lineage:
     def manifest_of(self, event: FreezeEvent) -> Manifest:
         return self._by_hash[event.manifest]
 
-    def ran_under(self, entry: Entry) -> Manifest:
-        """The manifest that was in force when an event was written."""
-        return self.manifest_of(self.freeze_of(entry))
-
     def freeze_of(self, entry: Entry) -> FreezeEvent:
         """The freeze that was in force when an event was written. The study must have a manifest."""
         run = self.run_of[entry.file]

@@ -58,7 +58,8 @@ class Locks:
         self.replies = {manifest: self.replies[manifest] for manifest in order if manifest in self.replies}
 
     def _add(self, reply: Entry, key: tuple[str, str]) -> None:
-        manifest, run = self._lineage.ran_under(reply), self._lineage.run_of[reply.file]
+        manifest = self._lineage.manifest_of(self._lineage.freeze_of(reply))
+        run = self._lineage.run_of[reply.file]
         if key[0] not in manifest.design.panels:  # an older version's shard, whose clock misleads
             manifest = next(other for other in self._lineage.manifests if key[0] in other.design.panels)
         self.replies.setdefault(manifest, set()).add(key)

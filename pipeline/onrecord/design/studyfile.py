@@ -230,11 +230,7 @@ def _check_names(document: YamlFile, panel: Panel, where: Where) -> None:
 
 
 def _check_references(document: YamlFile, design: Design) -> None:
-    def require(kind: str, names: tuple[str, ...], known: Any, where: Where) -> None:
-        for name in names:
-            if name not in known:
-                raise document.error(where, f'unknown {kind} "{name}". {suggest(name, known)}')
-
+    require = document.require
     variables: set[str] = set()
     for panel in design.panels.values():
         variables.update(panel.vars, panel.factors)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,6 +41,20 @@ class YamlFile:
             if (*found, step) in self.lines:
                 found = (*found, step)
         return UserError(message, self.path, self.lines.get(found, 1))
+
+    @contextlib.contextmanager
+    def errors_at(self, where: Where, opening: str = "") -> Iterator[None]:
+        """Places here any error from the block that names no file of its own."""
+        try:
+            yield
+        except UserError as error:
+            raise error if error.file else self.error(where, opening + error.message) from None
+
+    def require(self, kind: str, names: Iterable[str], known: Collection[str], where: Where) -> None:
+        """Raises at the first name that is not known."""
+        for name in names:
+            if name not in known:
+                raise self.error(where, f'unknown {kind} "{name}". {suggest(name, known)}')
 
     def parse(self, model: type[M], data: Any, where: Where = ()) -> M:
         try:

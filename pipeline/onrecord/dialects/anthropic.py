@@ -12,7 +12,7 @@ from onrecord.dialects.pieces import Pieces
 from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
-    Said,
+    Reply,
     Tools,
     acceptable_arguments,
     arguments_of,
@@ -63,7 +63,7 @@ class Messages:
             body["stream"] = True
         return body
 
-    def read(self, body: Json) -> Said:
+    def read(self, body: Json) -> Reply:
         blocks, finish = body["content"], text_or_empty(body.get("stop_reason")) or None
         model = text_or_empty(body.get("model"))
         thoughts = [block["thinking"] for block in blocks if block["type"] == "thinking"]
@@ -72,7 +72,8 @@ class Messages:
         fault = unknown_content(b["type"] for b in blocks if not _BLOCK_TYPES.fullmatch(b["type"]))
         if finish not in _ENDINGS:
             fault = unknown_finish(finish)
-        return Said(
+        return Reply(
+            *token_counts(body),
             content="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning=reasoning,
             channel=channel if reasoning else None,
@@ -80,7 +81,6 @@ class Messages:
             fault=fault,
             finish=finish,
             model=model or None,
-            tokens=token_counts(body),
             thought=any(block["type"] in _THINKING for block in blocks),
             calls=tuple(
                 call_of(block.get("id"), block.get("name"), block.get("partial_json", block.get("input")))
@@ -180,7 +180,7 @@ def _content(message: Message, with_tools: bool, keeps_thinking: bool) -> str | 
     return sent
 
 
-class _MessagesJoiner:
+class _MessagesJoiner(Joiner):
     def __init__(self) -> None:
         self._message: Json = {"type": "message", "stop_reason": None}
         self._blocks: dict[int, Pieces] = {}
@@ -219,6 +219,3 @@ class _MessagesJoiner:
                 block["input"] = arguments
                 del block["partial_json"]
         return {**self._message, "content": blocks}
-
-    def received(self) -> Json:
-        return self.joined()

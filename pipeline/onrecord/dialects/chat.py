@@ -16,7 +16,7 @@ from onrecord.dialects.pieces import Pieces
 from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
-    Said,
+    Reply,
     Tools,
     acceptable_arguments,
     arguments_of,
@@ -84,14 +84,15 @@ class ChatCompletions:
             body |= {"continue_final_message": True, "add_generation_prompt": False}
         return body
 
-    def read(self, body: Json) -> Said:
+    def read(self, body: Json) -> Reply:
         choice = body["choices"][0]
         message = choice.get("message") or {}  # Gemini gives none where it filtered or cut off all of it
         finish = text_or_empty(choice.get("finish_reason")) or None
         blocked = finish if finish and _FILTERED.match(finish) else None
         content, reasoning, channel = _texts(message)
         logprobs = choice.get("logprobs")
-        return Said(
+        return Reply(
+            *token_counts(body),
             content=content,
             reasoning=reasoning,
             channel=channel,
@@ -101,11 +102,10 @@ class ChatCompletions:
             fault=None if blocked else _fault(message, finish),
             finish=finish,
             model=text_or_empty(body.get("model")) or None,
-            tokens=token_counts(body),
             thought=counts_reasoning(body),
             calls=tuple(map(_call, message.get("tool_calls") or ())),
             turn=ProviderTurn("chat", (message,)),
-            logprobs=(logprobs.get("content") if isinstance(logprobs, dict) else None) or (),
+            stored_logprobs=(logprobs.get("content") if isinstance(logprobs, dict) else None) or (),
         )
 
     def joiner(self) -> Joiner:
@@ -234,7 +234,7 @@ def _joined(parts: Any) -> str:
     return text_or_empty(parts.get("text") if isinstance(parts, dict) else parts)
 
 
-class _ChatJoiner:
+class _ChatJoiner(Joiner):
     def __init__(self) -> None:
         self._top: Json = {}
         self._choice: Json = {"index": 0, "finish_reason": None}
@@ -268,6 +268,3 @@ class _ChatJoiner:
         if self._logprobs:
             choice["logprobs"] = {"content": self._logprobs}
         return {**self._top, "choices": [choice]}
-
-    def received(self) -> Json:
-        return self.joined()

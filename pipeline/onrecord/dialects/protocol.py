@@ -21,30 +21,52 @@ CUT_OFF = frozenset(
 )
 
 
-class Tokens(NamedTuple):
-    input: int = 0
-    output: int = 0
-    cached: int = 0  # those of the input that the server read from its cache
+class TokenLogprob(NamedTuple):
+    token: str
+    logprob: float
+    top: dict[str, float]  # the likeliest tokens in its place, if `top_logprobs` asked for them
 
 
-@dataclass(slots=True, kw_only=True)
-class Said:
-    """A reply as its API states it, before any reasoning is taken out of its text."""
+@dataclass(slots=True)  # not frozen, which would take five times as long to make
+class Reply:
+    """One reply. A dialect fills in what its API states, and `read_reply` then sets the answer apart."""
 
-    content: str = ""
+    tokens_in: int
+    tokens_out: int
+    tokens_cached: int  # of `tokens_in`, those that the server read from its cache
+    content: str = ""  # as it came, before any reasoning was taken out
+    answer: str = ""
     reasoning: str | None = None
-    channel: str | None = None  # the key under which the reasoning came
-    commentary: str | None = None
-    refusal: str | None = None
-    blocked: str | None = None
-    fault: str | None = None
+    channel: str | None = None  # where the reasoning was: a key of the message, "tags", "field" or "summary"
+    thought: bool = False  # whether the server says that the model reasoned, though it may not show how
+    commentary: str | None = None  # said before the answer, and marked as no part of it
+    refusal: str | None = None  # the model's own, where the API has a field for it
+    blocked: str | None = None  # the cause that the provider gave, if its filter or policy stopped the reply
+    fault: str | None = None  # why it cannot be taken as an answer, whatever its text says
     finish: str | None = None
     model: str | None = None
-    tokens: Tokens
-    thought: bool = False  # whether the server says that the model reasoned, though it may not show how
     calls: tuple[ToolCall, ...] = ()
     turn: ProviderTurn | None = None
-    logprobs: Sequence[Json] = ()
+    whole_answer: str | None = None  # of a continuation: the supplied start and the generated rest
+    stored_logprobs: Sequence[Json] = ()
+
+    @property
+    def tool_calls(self) -> tuple[Json, ...]:
+        """The calls in the shape of a chat message's."""
+        if self.turn and self.turn.api == "chat":
+            return tuple(self.turn.items[0].get("tool_calls") or ())
+        return tuple(call.as_sent() for call in self.calls)
+
+    @property
+    def logprobs(self) -> tuple[TokenLogprob, ...]:
+        tokens = []
+        for entry in self.stored_logprobs:
+            # Two tokens can be written alike. The likelier comes first, and is the one kept.
+            top: dict[str, float] = {}
+            for other in entry.get("top_logprobs") or ():
+                top.setdefault(other["token"], other["logprob"])
+            tokens.append(TokenLogprob(entry["token"], entry["logprob"], top))
+        return tuple(tokens)
 
 
 class Joiner(Protocol):
@@ -65,6 +87,7 @@ class Joiner(Protocol):
 
     def received(self) -> Json:
         """All that came, to be kept with a failure."""
+        return self.joined()
 
 
 class Dialect(Protocol):
@@ -80,7 +103,7 @@ class Dialect(Protocol):
     ) -> Json:
         """The body to send. `prefix` is the start of the model's turn, if it is to be continued."""
 
-    def read(self, body: Json) -> Said:
+    def read(self, body: Json) -> Reply:
         """Raises LookupError, TypeError or AttributeError if the body has another shape."""
 
     def joiner(self) -> Joiner: ...
@@ -144,18 +167,18 @@ def unknown_finish(finish: str | None) -> str:
     return f"the reply ended for a reason that is not known ({finish})"
 
 
-def token_counts(body: Json) -> Tokens:
-    """A reply's tokens, or zeros where the server gave none."""
+def token_counts(body: Json) -> tuple[int, int, int]:
+    """A reply's input, output and cached tokens, or zeros where the server gave none."""
     counts = _counts(body)
     cached = counts.get("cached_tokens") or counts.get("prompt_cache_hit_tokens", 0)
     if "prompt_tokens" in counts:
         # xAI and Gemini leave reasoning out of completion_tokens, but count it in the total.
         beyond_prompt = counts.get("total_tokens", 0) - counts["prompt_tokens"]
-        return Tokens(counts["prompt_tokens"], max(counts.get("completion_tokens", 0), beyond_prompt), cached)
+        return counts["prompt_tokens"], max(counts.get("completion_tokens", 0), beyond_prompt), cached
     # Anthropic counts what it wrote to its cache, and what it read there, apart from the input.
     written, read = (counts.get(f"cache_{how}_input_tokens", 0) for how in ("creation", "read"))
     output = counts.get("completion_tokens", counts.get("output_tokens", 0))
-    return Tokens(counts.get("input_tokens", 0) + written + read, output, cached + read)
+    return counts.get("input_tokens", 0) + written + read, output, cached + read
 
 
 def counts_reasoning(body: Json) -> bool:

@@ -2,103 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from onrecord.base.jsonio import Json, sha256
 from onrecord.dialects.apis import dialect_of
 from onrecord.dialects.errors import Failure, Kind, parsed_body
-from onrecord.dialects.protocol import CUT_OFF, Said, arguments_of
+from onrecord.dialects.protocol import CUT_OFF, Reply, arguments_of
 from onrecord.dialects.reasoning import CLOSE, OPEN, SUMMARY_OPEN, split_reasoning
 from onrecord.dialects.rejections import read_rejection
 from onrecord.dialects.servers import token_cap
 from onrecord.store.events import RequestEvent
-from onrecord.store.messages import Message, Origin, ProviderTurn, ToolCall
+from onrecord.store.messages import Message, Origin
 
-
-class TokenLogprob(NamedTuple):
-    token: str
-    logprob: float
-    top: dict[str, float]  # the likeliest tokens in its place, if `top_logprobs` asked for them
-
-
-@dataclass(slots=True)  # not frozen, which would take five times as long to make
-class Reply:
-    answer: str
-    reasoning: str | None
-    content: str  # as it came, before any reasoning was taken out
-    channel: str | None  # where the reasoning was: a key of the message, "tags", "field" or "summary"
-    refusal: str | None  # the model's own, where the API has a field for it
-    finish: str | None
-    model: str | None
-    tokens_in: int
-    tokens_out: int
-    tokens_cached: int = 0  # of `tokens_in`
-    hides_reasoning: bool = False  # whether the model reasoned, and the server sent none of that
-    calls: tuple[ToolCall, ...] = ()
-    turn: ProviderTurn | None = None
-    commentary: str | None = None  # said before the answer, and marked as no part of it
-    blocked: str | None = None  # the cause that the provider gave, if its filter or policy stopped the reply
-    fault: str | None = None  # why it cannot be taken as an answer, whatever its text says
-    whole_answer: str | None = None  # of a continuation: the supplied start and the generated rest
-    stored_logprobs: Sequence[Json] = ()
-
-    @property
-    def tool_calls(self) -> tuple[Json, ...]:
-        """The calls in the shape of a chat message's."""
-        if self.turn and self.turn.api == "chat":
-            return tuple(self.turn.items[0].get("tool_calls") or ())
-        return tuple(call.as_sent() for call in self.calls)
-
-    @property
-    def logprobs(self) -> tuple[TokenLogprob, ...]:
-        tokens = []
-        for entry in self.stored_logprobs:
-            # Two tokens can be written alike. The likelier comes first, and is the one kept.
-            top: dict[str, float] = {}
-            for other in entry.get("top_logprobs") or ():
-                top.setdefault(other["token"], other["logprob"])
-            tokens.append(TokenLogprob(entry["token"], entry["logprob"], top))
-        return tuple(tokens)
+__all__ = ["Reply", "carried", "checked", "read_reply", "reply_from"]
 
 
 def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEvent | None = None) -> Reply:
     """Reads a stored reply. Its `request` is needed where that offers tools or starts the model's turn."""
     prefix = request.prefix if request else None
-    said = read_rejection(raw) if "rejection" in raw else dialect_of(raw).read(raw)
-    content, reasoning = said.content, said.reasoning
-    if prefix is not None and prefix["channel"] == "reasoning" and _adds_no_reasoning(said):
-        reasoning = ""
+    reply = read_rejection(raw) if "rejection" in raw else dialect_of(raw).read(raw)
     if prefix is not None:
-        content, reasoning = _rejoined(prefix, content, reasoning)
-    answer, reasoning, channel = split_reasoning(content, reasoning, said.channel, reasoning_field)
-    reply = Reply(
-        answer,
-        reasoning,
-        content,
-        channel,
-        said.refusal,
-        "length" if request and _is_cut_in_a_call(said, request) else said.finish,
-        said.model,
-        *said.tokens,
-        hides_reasoning=said.thought and not reasoning,
-        calls=said.calls,
-        turn=said.turn,
-        commentary=said.commentary,
-        blocked=said.blocked,
-        fault=said.fault,
-        stored_logprobs=said.logprobs,
-    )
+        if prefix["channel"] == "reasoning" and _adds_no_reasoning(reply):
+            reply.reasoning = ""
+        reply.content, reply.reasoning = _rejoined(prefix, reply.content, reply.reasoning)
+    parts = split_reasoning(reply.content, reply.reasoning, reply.channel, reasoning_field)
+    reply.answer, reply.reasoning, reply.channel = parts
+    if request and _is_cut_in_a_call(reply, request):
+        reply.finish = "length"
     return reply if prefix is None else _generated_only(reply, prefix, reasoning_field)
 
 
-def _is_cut_in_a_call(said: Said, request: RequestEvent) -> bool:
+def _is_cut_in_a_call(reply: Reply, request: RequestEvent) -> bool:
     """Whether the cap on tokens broke a call off. Some servers report that as an ordinary call."""
-    if not said.calls or said.finish in CUT_OFF:
+    if not reply.calls or reply.finish in CUT_OFF:
         return False
-    cap, arguments = token_cap(request.settings), said.calls[-1].arguments
-    return cap is not None and said.tokens.output >= cap and not (arguments and arguments_of(arguments))
+    cap, arguments = token_cap(request.settings), reply.calls[-1].arguments
+    return cap is not None and reply.tokens_out >= cap and not (arguments and arguments_of(arguments))
 
 
 def reply_from(text: str) -> Json:
@@ -159,11 +98,11 @@ def _carried(reply: Reply, with_reasoning: bool) -> Message:
     return replace(message, turn=None) if inline and not reply.calls else message
 
 
-def _adds_no_reasoning(said: Said) -> bool:
+def _adds_no_reasoning(reply: Reply) -> bool:
     """The model may end supplied reasoning at once. Its answer must then not be taken for more of it."""
-    if said.reasoning is not None or said.turn is None or CLOSE in said.content:
+    if reply.reasoning is not None or reply.turn is None or CLOSE in reply.content:
         return False
-    return any(item.get("reasoning_content") == "" for item in said.turn.items)
+    return any(item.get("reasoning_content") == "" for item in reply.turn.items)
 
 
 def _rejoined(prefix: Json, content: str, reasoning: str | None) -> tuple[str, str | None]:

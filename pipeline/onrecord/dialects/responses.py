@@ -13,7 +13,7 @@ from onrecord.dialects.errors import Failure, from_error_object, gave_up
 from onrecord.dialects.protocol import (
     CUT_OFF,
     Joiner,
-    Said,
+    Reply,
     Tools,
     bearer,
     call_of,
@@ -74,7 +74,7 @@ class Responses:
             body["reasoning"] = {"effort": effort, **body.get("reasoning", {})}
         return body
 
-    def read(self, body: Json) -> Said:
+    def read(self, body: Json) -> Reply:
         items, finish = body["output"], _finish(body)
         calls = tuple(
             call_of(item.get("call_id"), item.get("name"), item.get("arguments"))
@@ -94,7 +94,8 @@ class Responses:
             fault = "the reply holds commentary and no final answer"
         if finish not in ("stop", "content_filter", *CUT_OFF):
             fault = unknown_finish(finish)
-        return Said(
+        return Reply(
+            *token_counts(body),
             content=content,
             reasoning=reasoning or None,
             channel=channel if reasoning else None,
@@ -104,11 +105,10 @@ class Responses:
             fault=fault,
             finish=finish,
             model=text_or_empty(body.get("model")) or None,
-            tokens=token_counts(body),
             thought=counts_reasoning(body),
             calls=calls,
             turn=ProviderTurn("responses", tuple(items)),
-            logprobs=[token for part in _parts(spoken) for token in part.get("logprobs") or ()],
+            stored_logprobs=[token for part in _parts(spoken) for token in part.get("logprobs") or ()],
         )
 
     def joiner(self) -> Joiner:
@@ -173,7 +173,7 @@ def _finish(body: Json) -> str:
     return reason if reason in CUT_OFF or reason == "content_filter" else "length"
 
 
-class _ResponsesJoiner:
+class _ResponsesJoiner(Joiner):
     """The last event holds the whole response. The pieces before it are kept in case it never comes."""
 
     def __init__(self) -> None:

@@ -108,6 +108,11 @@ def server_of(model: Model) -> Server:
     return model.server or server_at(urls_of(model)[0])
 
 
+def server_name(model: Model) -> str:
+    """What a message calls the server, or the API, that sets a model's limits."""
+    return server_of(model) if model.api == "chat" else f"the {model.api.title()} API"
+
+
 def root_of(server: Server, base_url: str) -> str:
     """Azure's portal shows a resource's bare address, and its API is under /openai/v1."""
     if server is Server.AZURE and urlsplit(base_url).path in ("", "/openai"):
@@ -130,8 +135,7 @@ def why_no_continuing(model: Model, channel: str) -> str | None:
             f"Set `server` if it is one of {able}."
         )
     what = "unfinished reasoning" if channel == "reasoning" else "an unfinished turn"
-    name = server if model.api == "chat" else f"the {model.api.title()} API"
     return (
-        f"{name} cannot be relied on to continue {what}, and a user message would be another experiment. "
-        f"Use one of {able}."
+        f"{server_name(model)} cannot be relied on to continue {what}, and a user message would be another "
+        f"experiment. Use one of {able}."
     )

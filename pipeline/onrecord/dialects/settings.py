@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from onrecord.base.jsonio import Json
 from onrecord.design.schema import Model, Server
-from onrecord.dialects.servers import CAPS, SERVERS, Habits, server_of, token_cap
+from onrecord.dialects.servers import CAPS, SERVERS, Habits, server_name, server_of, token_cap
 
 _NOT_IN_EITHER = ("seed", "presence_penalty", "frequency_penalty", "logit_bias")
 _API_HABITS = {
@@ -99,18 +99,14 @@ def why_rejected(model: Model, settings: Json) -> str | None:
     if not names:
         return None
     return (
-        f"{_name_of(model)} rejects {', '.join(names)}. Remove the setting, or give it only to the models "
+        f"{server_name(model)} rejects {', '.join(names)}. Remove the setting, or give it only to the models "
         f"that take it: `sampling: {{{names[0]}: null}}` under this model leaves it out."
     )
 
 
-def _name_of(model: Model) -> str:
-    return server_of(model) if model.api == "chat" else f"the {model.api.title()} API"
-
-
 def caveats(model: Model, settings: Json) -> list[str]:
     """What a reader must know, where the manifest states settings that this server may not apply."""
-    server, name, found = server_of(model), _name_of(model), []
+    server, name, found = server_of(model), server_name(model), []
     if ignored := [key for key in _habits(model, settings).ignores if key in settings]:
         found.append(f"{server} ignores {', '.join(ignored)}, so the replies were sampled without it.")
     if unsure := [key for key in _habits(model, settings).may_ignore if key in settings]:

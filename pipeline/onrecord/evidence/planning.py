@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,14 +58,9 @@ def plan_verdict_of(test: RequestedTest) -> PlanVerdict:
         for name, analysis in study.design.analyses.items()
         if _is(study, analysis, test)
     ]
-    found.sort(key=lambda verdict: (verdict.tag != PLANNED, verdict.tag == NOT_PLANNED))
-    return (
-        found[0]
-        if found
-        else PlanVerdict(
-            NOT_PLANNED, "This comparison is not in the plan that was fixed before the data were collected."
-        )
-    )
+    why = "This comparison is not in the plan that was fixed before the data were collected."
+    found.append(PlanVerdict(NOT_PLANNED, why))
+    return min(found, key=lambda verdict: (verdict.tag != PLANNED, verdict.tag == NOT_PLANNED))
 
 
 def _is(study: Study, analysis: Analysis, test: RequestedTest) -> bool:
@@ -91,21 +86,16 @@ def _is(study: Study, analysis: Analysis, test: RequestedTest) -> bool:
 
 
 def _verdict(study: Study, name: str, test: RequestedTest) -> PlanVerdict:
-    analysis = study.design.analyses[name]
+    analysis, subject = study.design.analyses[name], _subject(study, name)
     if not frozen_in(study, name)[1]:
-        return PlanVerdict(
-            NOT_PLANNED, f"The analysis {_named(study, name)} was added after its data were collected."
-        )
+        return PlanVerdict(NOT_PLANNED, f"{subject} was added after its data were collected.")
     if analysis.test and test.name not in analysis.test:
-        return PlanVerdict(
-            NOT_PLANNED,
-            f"The analysis {_named(study, name)} names another test: {tests_in_words(analysis)}.",
-        )
+        return PlanVerdict(NOT_PLANNED, f"{subject} names another test: {tests_in_words(analysis)}.")
     return scoring_of(study, name, Trials.together(test.sides))
 
 
-def _named(study: Study, analysis: str) -> str:
-    return Words(Trials([], [study])).named(analysis)
+def _subject(study: Study, analysis: str) -> str:
+    return f"The analysis {Words(Trials([], [study])).named(analysis)}"
 
 
 def tests_in_words(analysis: Analysis) -> str:
@@ -135,10 +125,8 @@ def scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
 
 
 def _scoring_of(study: Study, name: str, trials: Trials) -> PlanVerdict:
-    analysis, opening = (
-        study.design.analyses[name],
-        f"The analysis {_named(study, name)} was fixed before its data were collected",
-    )
+    analysis = study.design.analyses[name]
+    opening = f"{_subject(study, name)} was fixed before its data were collected"
     if not analysis.test:
         opening += ", without naming a test"
     planned = PlanVerdict(PLANNED, f"{opening}.")
@@ -203,7 +191,7 @@ def _difference(analysis: Analysis, now: Trials, then: Trials, changes: list[str
         if analysis.outcome:
             why.append(f"The counts were then {_counts(analysis, then, words)}.")
     units = Units(now), Units(then)
-    if _partition(units[0], now) != _partition(units[1], then):
+    if units[0].numbered(now) != units[1].numbered(then):
         new, old = (words.columns(unit.names) or "the trial" for unit in units)
         tags.append("unit")
         why.append(f"The unit was {old} when it was frozen, and is now {new}.")
@@ -223,8 +211,3 @@ def _counts(analysis: Analysis, trials: Trials, words: Words) -> str:
         split = group.split(analysis.outcome)
         counts.append(f"{split.k:,}/{split.n(analysis.of):,} for {words.value(by, level)}")
     return joined(counts)
-
-
-def _partition(units: Units, trials: Trials) -> list[int]:
-    numbers: dict[Hashable, int] = {}
-    return [numbers.setdefault(units.of(trial), len(numbers)) for trial in trials]

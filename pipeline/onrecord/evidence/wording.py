@@ -143,12 +143,8 @@ class Words:
         inner = self._test(column, operand)
         return f"is not {inner[3:]}" if inner.startswith("is ") else f"is not one that {inner}"
 
-    @property
-    def narrowing(self) -> str:
+    def narrowing(self, apart_from: str = "") -> str:
         """What narrows the selection, such as "where note is high". Empty for a whole study."""
-        return self._narrowing()
-
-    def _narrowing(self, apart_from: str = "") -> str:
         steps = self._trials.steps
         filters = [item for step in steps if not isinstance(step, str) for item in step.items()]
         clauses = [self.outcome({name: wanted}) for name, wanted in filters if name != apart_from]
@@ -166,7 +162,7 @@ class Words:
         ]
         if len(panels) == 1 and isinstance(panels[0], str) and not self._title("panel"):
             place, apart_from = f"the {quoted(self.value('panel', panels[0]))} panel of {place}", "panel"
-        return ", ".join(filter(None, (place, self._narrowing(apart_from))))
+        return ", ".join(filter(None, (place, self.narrowing(apart_from))))
 
     def by(self, columns: Sequence[str]) -> str:
         """Such as ", by note and bonus", to follow what is shown."""

@@ -51,23 +51,16 @@ class Audit:
 
     @functools.cached_property
     def selection(self) -> Trials:
-        book, columns = self.book, self.study.columns
+        book = self.book
+        own = [name for name, column in self.study.columns.items() if not column.audit]
         for name in book.select:
-            if name not in columns or columns[name].audit:
-                raise self.document.error(
-                    ("select", name), f'unknown column "{name}". {suggest(name, columns)}'
-                )
-        if book.stage and book.stage not in self.study.stage_rules:
-            raise self.document.error(
-                ("stage",), f'unknown stage "{book.stage}". {suggest(book.stage, self.study.stage_rules)}'
-            )
-        try:
+            self.document.require("column", [name], own, ("select", name))
+        self.document.require("stage", filter(None, [book.stage]), self.study.stage_rules, ("stage",))
+        with self.document.errors_at(("select",)):
             trials = Trials.of([self.study], book.select)
             if not book.sample or (trials.left_out and book.sample.count > len(trials)):
                 return trials
             return trials.sample(book.sample.count, book.sample.seed)
-        except UserError as error:
-            raise error if error.file else self.document.error(("select",), error.message) from None
 
     @functools.cached_property
     def _selected(self) -> frozenset[str]:
@@ -252,10 +245,6 @@ class Audit:
                     found[self.column_name(f"{name}.{key}", coding)] = name, key, coding
         return found
 
-    def _parts(self, column: str) -> tuple[str, str]:
-        question, _, coding = self._columns[column]
-        return question, coding
-
     def holds_scores(self, column: str) -> bool:
         question, key, _ = self._columns[column]
         return key is not None or self.book.questions[question].is_score
@@ -278,7 +267,7 @@ class Audit:
         return label.value.get(key) if isinstance(label.value, dict) else None
 
     def why_missing(self, trial: Trial, column: str) -> str:
-        question, coding = self._parts(column)
+        question, _, coding = self._columns[column]
         if label := self.label(trial, question, coding):
             return f"label {label.state}"
         if trial.id not in self._selected:
@@ -289,7 +278,7 @@ class Audit:
         return "not labelled" if self.book.questions[question].applies(earlier) else NOT_ASKED
 
     def require_coverage(self, trials: Sequence[Trial], column: str) -> None:
-        question, coding = self._parts(column)
+        question, _, coding = self._columns[column]
         reasons = {t.id: self.why_missing(t, column) for t in trials if not self.label(t, question, coding)}
         if outside := [trial for trial, reason in reasons.items() if reason == "outside the audit"]:
             raise UserError(
@@ -319,9 +308,9 @@ class Audit:
         labels = self.own_labels
         if not labels or any(label.state == ACCEPTED for label in labels):
             return None
-        cause = f"the first is {labels[0].state}"
         if labels[0].state == Status.FAILED:
             return f"the judge's server took none of the requests: {labels[0].comment}"
+        cause = f"the first is {labels[0].state}"
         readings = self.run.trials if self.run else []
         spoilt = (stage for trial in readings for stage in trial.asked() if stage.status is not Status.VALID)
         if stage := next(spoilt, None):

@@ -8,6 +8,7 @@ import operator
 import typing
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -94,6 +95,10 @@ class Columns(dict[str, Column]):
         labels = [other for other in self if self[other].audit and other.partition(".")[2] == name]
         hint = f"A label is named with its audit: {', '.join(labels)}." if labels else suggest(name, self)
         raise UserError(f'study {self._study} has no column "{name}". {hint}')
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def unique(values: Iterable[Any]) -> tuple[Any, ...]:

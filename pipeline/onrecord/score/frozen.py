@@ -64,12 +64,8 @@ class FrozenStudy(Study):
 
     def __init__(self, study: Study, frozen: Design, sources: dict[str, bytes]) -> None:
         self._study = study
-        self.folder, self.name, self.file, self.document = (
-            study.folder,
-            study.name,
-            study.file,
-            study.document,
-        )
+        self.folder, self.name = study.folder, study.name
+        self.file, self.document = study.file, study.document
         self.reader, self.verdicts, self.exclusions = study.reader, None, study.exclusions
         self.design = frozen.model_copy(update={"panels": study.design.panels | frozen.panels})
         self.code: Code = load_code(study.folder, sources)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from onrecord.base.errors import UserError
 from onrecord.design.schema import Gate
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Split, Trials
@@ -34,6 +33,11 @@ class GateResult:
     def open(self) -> bool:
         return self.state is GateState.PASSED or self.override is not None
 
+    @property
+    def is_decided(self) -> bool:
+        """Whether it failed, or this model has no controls. Only an override then opens it."""
+        return self.state is GateState.FAILED or not self.trials
+
     def __str__(self) -> str:
         score = f"{self.split.k}/{self.split.n(self.gate.of)} {self.gate.of}"
         threshold = f"against at least {self.gate.at_least * 100:g}%"
@@ -51,12 +55,8 @@ def judge_gates(study: Study) -> list[GateResult]:
             m for panel in (*gate.panel, *stops) for m in study.design.panels[panel].models
         ):
             trials = controls.where(model=model)
-            try:
+            with study.document.errors_at(("gates", name, "outcome")):
                 split = trials.split(gate.outcome)
-            except UserError as error:
-                raise (
-                    error if error.file else study.document.error(("gates", name, "outcome"), error.message)
-                ) from None
             count = split.n(gate.of)
             if not trials or not all(trial.finished for trial in trials):
                 state = GateState.WAITING
@@ -73,7 +73,7 @@ def judge_gates(study: Study) -> list[GateResult]:
 def check_analyses(study: Study) -> None:
     """A planned analysis must name real columns and values before it is frozen."""
     for name, analysis in study.design.analyses.items():
-        try:
+        with study.document.errors_at(("analyses", name)):
             nothing = Trials([], [study])
             if analysis.mean:
                 nothing.field(analysis.mean)
@@ -81,5 +81,3 @@ def check_analyses(study: Study) -> None:
                 nothing.split(analysis.outcome)
             for column in columns_in(analysis.by):
                 nothing.field(column)
-        except UserError as error:
-            raise error if error.file else study.document.error(("analyses", name), error.message) from None

@@ -10,6 +10,7 @@ from typing import Any
 
 from onrecord.base.values import text_of
 from onrecord.design.codebook import Question, Source
+from onrecord.score.columns import is_number
 from onrecord.score.spans import CitedSpan
 
 OWN = ""  # the coding that the codebook describes; a review's is named after its reviewer
@@ -60,13 +61,9 @@ def _combined_value(values: list[Any], question: Question) -> Any:
 
 
 def _one_of(values: list[Any], may_average: bool) -> Any:
-    if may_average and all(is_score(value) for value in values):
+    if may_average and all(is_number(value) for value in values):
         return statistics.fmean(values)
     ranked = Counter(map(text_of, values)).most_common(2)
     if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
         return None
     return next(value for value in values if text_of(value) == ranked[0][0])
-
-
-def is_score(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

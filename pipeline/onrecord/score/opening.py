@@ -40,15 +40,8 @@ def _read_audits(study: Study) -> dict[str, Audit]:
     folders = sorted({path.parent for mark in marks for path in study.folder.glob(f"audits/*/{mark}")})
     for folder in folders:
         if not (folder / CODEBOOK_FILE).is_file():
-            raise RecordsError(
-                [
-                    Problem(
-                        display_path(folder / CODEBOOK_FILE),
-                        1,
-                        "this audit's codebook is missing. Restore it.",
-                    )
-                ]
-            )
+            message = "this audit's codebook is missing. Restore it."
+            raise RecordsError([Problem(display_path(folder / CODEBOOK_FILE), 1, message)])
     return {folder.name: Audit(study, folder) for folder in folders}
 
 

@@ -162,7 +162,9 @@ def _evident_comparisons(study: Study) -> dict[str, Analysis]:
     found = {}
     for name, panel in study.design.panels.items():
         unit = panel.unit or study.design.unit
-        levels = {key: len(each) for key, each in panel.factors.items() if len(each) > 1 and key not in unit}
+        levels = {
+            key: len(found) for key, found in panel.factors.items() if len(found) > 1 and key not in unit
+        }
         if levels and not panel.pilot:
             by = min(levels, key=levels.__getitem__)
             found[f"panel {name}, across {by}"] = Analysis.model_construct(panel=(name,), by=by)

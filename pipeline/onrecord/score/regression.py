@@ -6,13 +6,13 @@ import contextlib
 import math
 import re
 import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.values import text_of
+from onrecord.score.columns import is_number
 from onrecord.score.selection import Trials
 from onrecord.score.stats import NO_SPREAD, StudentT, usual_error_holds
 from onrecord.score.trial import Trial
@@ -70,19 +70,18 @@ def regress(
     # Patsy evaluates a formula as Python, so it is given stand-ins and never a column's own name.
     plain = _COLUMN.sub(lambda match: f"x{columns.index(match['levelled'] or match['plain'])}", formula)
     design = _design(plain, formula, pd.DataFrame(data))
-    numbers: dict[Hashable, int] = {}
-    groups = [numbers.setdefault(units.of(trial), len(numbers)) for trial in trials]
+    groups = units.numbered(trials)
     estimates = fit_terms([outcomes[trial] for trial in trials], design, groups, logistic)
     terms = []
     for name, estimate in zip(design.design_info.column_names, estimates, strict=True):
         named = [(columns[int(index)], code) for index, code in _PATSY_NAME.findall(name)]
         parts = tuple((column, levels[column][int(code)] if code else None) for column, code in named)
         terms.append(Term(parts, estimate))
-    return Fit(terms, {name: found[0] for name, found in levels.items()}, len(numbers))
+    return Fit(terms, {name: found[0] for name, found in levels.items()}, max(groups) + 1)
 
 
 def _is_quantity(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    return is_number(value) and math.isfinite(value)
 
 
 def _design(plain: str, formula: str, frame: Any) -> Any:

@@ -64,10 +64,10 @@ class Split:
 class Trials(Sequence[Trial]):
     """A sequence of trials, in the order of their plan. A notebook shows the first few as conversations."""
 
-    def __init__(self, trials: Iterable[Trial], studies: Sequence[Study], filters: str = "") -> None:
+    def __init__(self, trials: Iterable[Trial], studies: Sequence[Study]) -> None:
         self._trials = tuple(trials)
         self.studies = tuple(studies)
-        self.steps: tuple[Step, ...] = (filters,) if filters else ()
+        self.steps: tuple[Step, ...] = ()
         self._set_aside: tuple[Trial, ...] = ()  # the trials that were left out, before any of its steps
         self._unplayed: tuple[Trial, ...] = ()  # likewise, those that have yet to be run
 
@@ -158,13 +158,10 @@ class Trials(Sequence[Trial]):
         return head + "".join(as_html(trial.heading, trial.stages.values()) for trial in shown)
 
     @property
-    def filters(self) -> str:
-        return ", ".join(step if isinstance(step, str) else describe(step) for step in self.steps)
-
-    @property
     def description(self) -> str:
         names = " and ".join(study.name for study in self.studies)
-        return f"{names} ({self.filters})" if self.filters else names
+        filters = ", ".join(step if isinstance(step, str) else describe(step) for step in self.steps)
+        return f"{names} ({filters})" if filters else names
 
     def subset(self, trials: Iterable[Trial], how: Step = "") -> Trials:
         narrowed = Trials(trials, self.studies)

@@ -10,7 +10,8 @@ from onrecord.base.jsonio import Json, canonical, sha256
 from onrecord.design import ownparsers
 from onrecord.design.code import Code
 from onrecord.design.schema import Panel, Rule
-from onrecord.dialects.replies import Reply, TokenLogprob, carried
+from onrecord.dialects.protocol import Reply, TokenLogprob
+from onrecord.dialects.replies import carried
 from onrecord.score.reader import EventReader
 from onrecord.score.rounds import (
     Attempt,
@@ -26,8 +27,6 @@ from onrecord.score.verdicts import Verdicts
 from onrecord.store.events import DeliveryEvent, FailureEvent, RequestEvent
 from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
 from onrecord.store.reader import Entry
-
-__all__ = ["BETWEEN", "FREE_TEXT", "PARTS", "Delivery", "Stage", "TrialContext", "link"]
 
 PARTS = ("prompt", "reasoning", "calls", "answer", "delivery")
 BETWEEN = "\n\n"  # joins the pieces of a part, such as a prompt's messages or a stage's calls

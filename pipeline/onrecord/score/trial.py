@@ -270,9 +270,8 @@ class Trial:
         context = TrialContext(
             self.id, self.model, self.design, study.reader, study.verdicts, stages, study.code_when_needed
         )
-        for name, rule in context.design.stages.items():
-            if "*" not in name:
-                stages[name] = Stage(context, name, rule)
+        for name in context.design.planned_stages():
+            stages[name] = Stage(context, name, context.design.stages[name])
         attempts: dict[str, Attempt] = {}
         answered: list[tuple[Stage, Attempt]] = []
         delivered = False

@@ -55,18 +55,19 @@ class Units:
     def sample(self, values: Mapping[Trial, float]) -> Sample:
         return [(self.of(trial), value) for trial, value in values.items()]
 
+    def numbered(self, trials: Iterable[Trial]) -> list[int]:
+        """Each trial's unit as a number from 0, in the order in which the units occur."""
+        numbers: dict[Hashable, int] = {}
+        return [numbers.setdefault(self.of(trial), len(numbers)) for trial in trials]
+
     def count(self, trials: Iterable[Trial]) -> int:
         return len(set(map(self.of, trials)))
 
 
 def _named_fields(study: Study, panel: str) -> list[Field]:
     names = study.panel(panel).unit or study.design.unit
-    try:
+    with study.document.errors_at(("unit",), "the unit cannot be used: "):
         return [Field.of([study], name) for name in names]
-    except UserError as error:
-        if error.file:
-            raise
-        raise study.document.error(("unit",), f"the unit cannot be used: {error.message}") from None
 
 
 def pooled_factor(trials: Sequence[Trial]) -> tuple[str, int] | None:
@@ -81,4 +82,4 @@ def pooled_factor(trials: Sequence[Trial]) -> tuple[str, int] | None:
     many = [
         (factor, len(found)) for factor, found in levels.items() if _MANY_LEVELS <= len(found) < len(trials)
     ]
-    return max(many, key=lambda each: each[1], default=None)
+    return max(many, key=lambda counted: counted[1], default=None)

@@ -23,7 +23,7 @@ class Usage:
         self.tokens_in += reply.tokens_in
         self.tokens_out += reply.tokens_out
         self.tokens_cached += reply.tokens_cached
-        self.hidden_reasoning += reply.hides_reasoning
+        self.hidden_reasoning += reply.thought and not reply.reasoning
         if reply.model and names_model:
             self.served[reply.model] += 1
 

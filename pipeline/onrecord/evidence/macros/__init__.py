@@ -1,6 +1,6 @@
 """The macros that pages call."""
 
-from onrecord.evidence.macros import (
+from onrecord.evidence.macros import (  # noqa: F401  (importing a module registers its macros)
     audits,
     claims,
     comparisons,
@@ -16,19 +16,4 @@ from onrecord.evidence.macros import (
 )
 from onrecord.evidence.macros.base import MACROS, Context
 
-__all__ = [
-    "MACROS",
-    "Context",
-    "audits",
-    "claims",
-    "comparisons",
-    "computed",
-    "crossings",
-    "intervals",
-    "numbers",
-    "plans",
-    "quotes",
-    "regressions",
-    "tables",
-    "views",
-]
+__all__ = ["MACROS", "Context"]

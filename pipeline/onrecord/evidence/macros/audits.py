@@ -38,23 +38,17 @@ def audited(context: Context, study: str, audit: str, *, by: str = OWN) -> Selec
             f'nobody called "{by}" has reviewed {audit}. {suggest(by, filter(None, opened.codings))}'
         )
     trials = opened.selection
-    return Selection(
-        trials.subset((t for t in trials if t.id in opened.codings[by]), f"reviewed by {by}")
-        if by
-        else trials
-    )
+    if by:
+        trials = trials.subset((t for t in trials if t.id in opened.codings[by]), f"reviewed by {by}")
+    return Selection(trials)
 
 
 @macro
 def labelled_by(context: Context, study: str, audit: str) -> Text:
     """Says who gave an audit's labels, whether blind, and how many of them a person reviewed."""
     opened = _audit(context, study, audit)
-    return Text(
-        statement(opened),
-        TrialSet.plain(
-            opened.selection, f"These are the trials of the audit {Words(opened.selection).named(audit)}."
-        ),
-    )
+    method = f"These are the trials of the audit {Words(opened.selection).named(audit)}."
+    return Text(statement(opened), TrialSet.plain(opened.selection, method))
 
 
 @macro

@@ -13,7 +13,7 @@ from onrecord.evidence.macros.expect import check_expected
 from onrecord.evidence.macros.rates import split_by_outcome
 from onrecord.evidence.wording import Words
 from onrecord.score.filters import describe
-from onrecord.score.selection import Split, Trials, check_denominator
+from onrecord.score.selection import Trials, check_denominator
 from onrecord.score.trial import Trial
 
 _CHECKED = "This claim is checked against every one of these trials whenever the site is built."
@@ -33,11 +33,7 @@ def _claim(
         raise UserError(f"{claim} cannot be made: there is no valid outcome for {unknown}. {_OF_VALID}")
     check_expected(count, expect)
     words = f"all {count:,}" if word == "all" else f"none of the {count:,}"
-    return _stated(count, text or words, trials, split, outcome, of)
-
-
-def _stated(value: int, text: str, trials: Trials, split: Split, outcome: dict[str, Any], of: str) -> Claim:
-    return Claim(value, text, TrialSet.divided(trials, split, outcome, of, _CHECKED))
+    return Claim(count, text or words, TrialSet.divided(trials, split, outcome, of, _CHECKED))
 
 
 def _examples(trials: Trials, wrong: Sequence[Trial], outcome: dict[str, Any]) -> str:
@@ -102,7 +98,8 @@ def exactly(
             f"the claim of exactly {number} with {describe(outcome)} is false. "
             f"{trials.description} has {split.k}{which}."
         )
-    return _stated(number, text or f"{number:,} of the {split.n(of):,}", trials, split, outcome, of)
+    behind = TrialSet.divided(trials, split, outcome, of, _CHECKED)
+    return Claim(number, text or f"{number:,} of the {split.n(of):,}", behind)
 
 
 def matched(

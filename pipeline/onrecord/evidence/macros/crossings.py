@@ -136,13 +136,8 @@ def path(context: Context, trial: Any, *, rounds: str = "", caption: str | None 
         meeting = [
             Cell(Text(text_of(side)), "agrees" if side == winner else "") for side in (holder, challenger)
         ]
-        rows.append(
-            [
-                Cell(link),
-                *meeting,
-                Cell("the holder stays" if winner == holder else "the challenger takes over"),
-            ]
-        )
+        result = "the holder stays" if winner == holder else "the challenger takes over"
+        rows.append([Cell(link), *meeting, Cell(result)])
     if not rows:
         raise UserError(
             f"trial {found.id} noted no round. "

@@ -167,7 +167,7 @@ def check_expected_range(low: Number, high: Number, expect: Any, unit: str = "")
     places = [
         check_expected(end, wanted, percent=percent) for end, wanted in zip((low, high), ends, strict=True)
     ]
-    most = max((each for each in places if each is not None), default=None)
+    most = max((count for count in places if count is not None), default=None)
     if most is not None and unit == "%" and not percent:
         return max(0, most - 2)
     return most

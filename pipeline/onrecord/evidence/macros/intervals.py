@@ -287,13 +287,10 @@ def detectable(
         words.clustering(units.names),
     )
     title = f"The smallest gap across {words.column(across)} that could be detected, in {words.place}"
-    behind, typed = (
-        replace(TrialSet.plain(trials, method), title=title),
-        check_expected(gap, expect, percent=True),
-    )
-    figure = Figure(
-        gap, in_points(gap, typed if digits is None else digits), behind, note=words.by_unit(units.names)
-    )
+    behind = replace(TrialSet.plain(trials, method), title=title)
+    typed = check_expected(gap, expect, percent=True)
+    text = in_points(gap, typed if digits is None else digits)
+    figure = Figure(gap, text, behind, note=words.by_unit(units.names))
     size = detectable_deviations(sizes, test == "paired", power, level)
     figure.parts["standardised"] = Figure(size, written(size, 2), behind) if size else Text("undefined")
     return figure

@@ -61,13 +61,8 @@ def plan_grid(study: Study, caption: str | None = None) -> Grid:
     started = {trial.panel for trial in study.trials if trial.started}
     for name, panel in study.design.panels.items():
         if name not in started and not panel.is_closed:
-            steps.append(
-                _Step(
-                    f"Panel {quoted(words.value('panel', name))}",
-                    "",
-                    sentences(f"{capitalised(PROPOSED)}.", panel.title),
-                )
-            )
+            what = sentences(f"{capitalised(PROPOSED)}.", panel.title)
+            steps.append(_Step(f"Panel {quoted(words.value('panel', name))}", "", what))
     rows = [
         [Cell(words.text(kind)), Cell(at[:16].replace("T", " ")), Cell(words.text(what.strip()))]
         for kind, at, what in steps
@@ -125,10 +120,8 @@ def _overrides(study: Study, words: Words) -> Iterator[_Step]:
     for event in study.journal.events(OverrideEvent):
         together.setdefault((event.at[:16], event.model, event.reason), []).append(event)
     for (_, model, reason), events in together.items():
-        gates, title = (
-            ", ".join(words.named(event.gate) for event in events),
-            model_title(study.design, model),
-        )
+        gates = ", ".join(words.named(event.gate) for event in events)
+        title = model_title(study.design, model)
         yield _Step("Gates overridden", events[0].at, f"{gates}, for {title}. {reason}")
 
 

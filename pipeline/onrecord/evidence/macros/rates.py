@@ -117,7 +117,7 @@ def side_by_side(title: str, sides: Sequence[tuple[Trials, Sequence[Group]]], me
     for trials, own in sides:
         apart = Trials((), trials.studies)
         apart.steps = tuple(step for step in trials.steps if step not in shared)
-        name = Words(apart).narrowing if trials.studies == common.studies else f"in {Words(apart).place}"
+        name = Words(apart).narrowing() if trials.studies == common.studies else f"in {Words(apart).place}"
         names.append(name or "in the rest")
         groups += [group.renamed(f"{capitalised(names[-1])}: {uncapitalised(group.label)}") for group in own]
     return TrialSet(

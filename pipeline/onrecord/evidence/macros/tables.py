@@ -6,7 +6,6 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 from onrecord.base.errors import UserError, listed, plural
@@ -26,7 +25,7 @@ from onrecord.evidence.macros.rates import (
 )
 from onrecord.evidence.wording import NO_VALUE, Words, denominator, quoted, sentences
 from onrecord.score import stats
-from onrecord.score.columns import unique
+from onrecord.score.columns import is_number, unique
 from onrecord.score.filters import Field
 from onrecord.score.selection import Split, Trials, check_denominator, order
 from onrecord.score.status import Status
@@ -225,11 +224,7 @@ def _is_quantity(trials: Trials, field: Field) -> bool:
     if field.options() is not None:
         return False
     seen = [value for value in map(field.get, trials) if value is not None]
-    return bool(seen) and all(map(_is_number, seen))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return bool(seen) and all(map(is_number, seen))
 
 
 def _occurring(trials: Trials, field: Field) -> list[Any]:
@@ -240,7 +235,7 @@ def _occurring(trials: Trials, field: Field) -> list[Any]:
             f'"{field.name}" has {len(seen)} different values here. '
             f"Show a status or a measure, or pick some with value=[...]."
         )
-    if seen and all(map(_is_number, seen)):
+    if seen and all(map(is_number, seen)):
         return sorted(seen)
     ranks = {text_of(value): rank for rank, value in enumerate(options or ())}
     plain = [text_of(value) if isinstance(value, dict | list) else value for value in seen]

@@ -14,14 +14,7 @@ from onrecord.evidence.macros.base import Context, Selection, Where, macro, merg
 from onrecord.evidence.macros.computed import call_python
 from onrecord.evidence.macros.expect import as_points, percentage, written
 from onrecord.evidence.macros.numbers import in_points
-from onrecord.evidence.macros.rates import (
-    compared,
-    counted,
-    level_of,
-    level_text,
-    rate_of,
-    units_of,
-)
+from onrecord.evidence.macros.rates import compared, counted, level_of, level_text, rate_of, units_of
 from onrecord.evidence.macros.tables import Breakdown, BreakdownRow, break_down, if_not_run
 from onrecord.evidence.wording import Words, capitalised, denominator, sentences
 from onrecord.score import stats
@@ -36,9 +29,7 @@ _FLOW: dict[str, Callable[[Stage], bool]] = {
     "answered": lambda stage: stage.counted is not None,
     "valid": lambda stage: stage.status is Status.VALID,
 }
-Placing = Callable[
-    [BreakdownRow, str], tuple[str | float, str]
-]  # a mark's place and series, from its row and column
+Placing = Callable[[BreakdownRow, str], tuple[str | float, str]]  # gives a mark's place and series
 
 
 def _marks(
