@@ -282,13 +282,13 @@ def test_a_resumed_fork_keeps_a_state_that_its_tools_emptied(workspace, server):
             return "Now on"
     """
     workspace.write("records/s/study.py", tool)
-    write_study(workspace, server, STUDY.replace("decision}", "task, tools: [toggle]}"), retries=0)
+    write_study(workspace, server, STUDY.replace("decision}", "task, tools: [toggle]}"))
     toggling = calling(("toggle", "{}"))
     server.script = by_turn(toggling, "Done.")
     workspace.ok("run", "s")
     parent = workspace.load("s")[0].id
     paste(workspace, workspace.ok("fork", f"{parent}/task/delivery", "Now on", "--name", "f").out)
-    server.script = by_turn(toggling, toggling, error(500, "Down."))
+    server.script = by_turn(toggling, toggling, error(400, "Refused."))
     assert workspace.cli("run", "s").code == 1
     server.script = by_turn(toggling, toggling, toggling, "Done.")
     workspace.ok("run", "s")

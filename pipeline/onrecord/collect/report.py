@@ -50,6 +50,5 @@ def shortfalls(outcome: Outcome, resumes: bool = True) -> Iterator[str]:
 
 
 def fell_short(outcome: Outcome) -> bool:
-    return bool(
-        outcome.progress.stopped or outcome.failed or any(gate.is_decided for gate in outcome.blocked)
-    )
+    is_gated = any(gate.is_decided for gate in outcome.blocked)
+    return bool(outcome.progress.stopped or outcome.failed or is_gated)

@@ -162,11 +162,9 @@ def _evident_comparisons(study: Study) -> dict[str, Analysis]:
     found = {}
     for name, panel in study.design.panels.items():
         unit = panel.unit or study.design.unit
-        levels = {
-            key: len(found) for key, found in panel.factors.items() if len(found) > 1 and key not in unit
-        }
-        if levels and not panel.pilot:
-            by = min(levels, key=levels.__getitem__)
+        varied = [factor for factor, levels in panel.factors.items() if levels[1:] and factor not in unit]
+        if varied and not panel.pilot:
+            by = min(varied, key=lambda factor: len(panel.factors[factor]))
             found[f"panel {name}, across {by}"] = Analysis.model_construct(panel=(name,), by=by)
     return found
 
