@@ -79,7 +79,7 @@ def import_(
     """Bring other tools' logs into a study. Replies become the stages turn1, turn2, ..."""
     from onrecord.importers.advice.refusal import advising
     from onrecord.importers.options import LabelTable, reading_options, split_pairs
-    from onrecord.importers.run import import_files
+    from onrecord.importers.writer import import_files
     from onrecord.score.opening import open_study
 
     if labels is None and (labelled_by or keys):

@@ -14,8 +14,7 @@ from onrecord.dialects.logged import BODY_KEYS, call_as_message, error_text, fro
 from onrecord.dialects.parts import Parts, Result, first_of, read_parts
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.endings import ReplyEnding, ending_of
-from onrecord.importers.items import items_as_messages
-from onrecord.importers.messages import Cast, as_messages
+from onrecord.importers.messages import Cast, as_messages, items_as_messages
 from onrecord.importers.options import Credit
 from onrecord.store.messages import Message, Origin
 

@@ -1,21 +1,31 @@
-"""The study that an import goes into, which gets all of it or nothing."""
+"""The study that an import goes into. It gets all the trials as the journal's events, or none."""
 
 from __future__ import annotations
 
 import json
 import re
 import shutil
-import signal
-import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from onrecord.base.errors import UserError
+from onrecord.base.jsonio import Json, sha256
 from onrecord.base.names import require_portable
 from onrecord.base.project import STUDY_FILE, Project, sync_folder, write_atomically
-from onrecord.store.events import Event
+from onrecord.dialects.replies import read_reply
+from onrecord.importers.conversation import Conversation, Turn, stage_name
+from onrecord.store.events import (
+    DeliveryEvent,
+    EndEvent,
+    Event,
+    FailureEvent,
+    RequestEvent,
+    TrialEvent,
+    reply_to,
+)
+from onrecord.store.lines import now
+from onrecord.store.messages import EarlierReply
 from onrecord.store.writer import Writer
 
 _STUDY = """\
@@ -65,7 +75,7 @@ def staged(project: Project, study: Path, dry_run: bool) -> Iterator[Staging]:
     if dry_run:
         yield Staging(study, None, ExitStack())
         return
-    with _ending_cleanly(), project.staging("import") as parent:
+    with project.staging("import") as parent:
         scratch = parent / study.name
         scratch.mkdir()
         with ExitStack() as stack:
@@ -74,19 +84,6 @@ def staged(project: Project, study: Path, dry_run: bool) -> Iterator[Staging]:
                 staging.write(STUDY_FILE, _STUDY.replace("TITLE", json.dumps(study.name)))
             yield staging
         _move_in(scratch, study)
-
-
-@contextmanager
-def _ending_cleanly() -> Iterator[None]:
-    """Lets `kill` unwind the program as Ctrl-C does, so that temporary folders are removed."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _move_in(scratch: Path, study: Path) -> None:
@@ -120,3 +117,61 @@ def _move_in(scratch: Path, study: Path) -> None:
                 with suppress(OSError):
                     folder.rmdir()
         raise
+
+
+def answer_hash(turn: Turn) -> str | None:
+    if turn.raw is None:
+        return None
+    reply = read_reply(turn.raw)
+    return sha256(reply.answer or reply.refusal or "")
+
+
+def trial_events(trial: str, conversation: Conversation, factors: Json, source: Json) -> Iterator[Event]:
+    at = now()
+    yield TrialEvent(
+        trial=trial,
+        at=at,
+        panel=conversation.panel or "",
+        model=conversation.model or "",
+        repeat=conversation.repeat or 0,
+        factors=factors,
+        source=source,
+    )
+    follows, delivered = None, 0
+    for index, turn in enumerate(conversation.turns):
+        attempt = f"i{index + 1}"
+        about: Json = {"trial": trial, "stage": stage_name(index), "at": at}
+        earlier = []
+        if index and not turn.restart:
+            earlier.append(EarlierReply(stage_name(index - 1), answer_hash(conversation.turns[index - 1])))
+        request = RequestEvent(
+            **about,
+            attempt=attempt,
+            follows=follows,
+            messages=(*earlier, *turn.messages),
+            settings=conversation.settings,
+            seat=turn.seat,
+            model=turn.model,
+        )
+        yield request
+        if turn.raw is not None:
+            yield reply_to(request, turn.raw)
+            follows = attempt
+        elif turn.failure is not None:
+            yield FailureEvent(
+                **about, attempt=attempt, kind="imported", message=turn.failure, body=turn.body
+            )
+        for delivery in turn.deliveries:
+            yield DeliveryEvent(
+                **about,
+                follows=follows,
+                index=delivered,
+                text=delivery.text,
+                charged=0,
+                data=delivery.data,
+                call=delivery.call,
+                tool=delivery.data.get("tool"),
+                error="raised" if delivery.data.get("error") else None,
+            )
+            delivered += 1
+    yield EndEvent(trial=trial, at=at)

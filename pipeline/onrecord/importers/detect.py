@@ -1,26 +1,34 @@
-"""Tells formats apart by their content, and hands each file to its reader."""
+"""Tells formats apart by their content, and hands each file to our reader, a package's or the user's."""
 
 from __future__ import annotations
 
+import functools
+import runpy
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 from onrecord.base.errors import UserError, suggest
+from onrecord.base.files import readable
+from onrecord.design.code import blame
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.formats.registry import NAMED, Format
 from onrecord.importers.general import GENERAL
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import Options, Role
-from onrecord.importers.outside import added_formats, own_reader
 
 NAMED_FORMATS = frozenset(known.name for known in NAMED)
+_GROUP = "onrecord.formats"
+Reader = Callable[[Path], Iterable[Conversation]]
 
 
 def _formats_for(options: Options) -> list[Format]:
     """Lists the formats that may read a file under these options, in the order in which they are asked."""
     if options.reader:
-        return [Format("reader", lambda _: True, own_reader(options.reader))]
-    added = [Format(outside.name, outside.recognises, outside.read) for outside in added_formats()]
+        return [Format("reader", lambda _: True, _own_reader(options.reader))]
+    added = [_installed(entry) for entry in entry_points(group=_GROUP)]
     every = [*added, *NAMED, *GENERAL]
     if options.format:
         by_name = {known.name.lower(): known for known in every}
@@ -75,9 +83,59 @@ def read_as(found: Format, logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, C
             endings = (turn.ending for turn in conversation.turns if turn.raw)
             if found.name in NAMED_FORMATS and not all(endings):
                 raise NotImplementedError(f"the reader of {found.name} gives a reply no ending")
+            conversation.line = conversation.line or log.line
             yield log, conversation
 
 
 def read_all(logs: Sequence[LogFile], options: Options) -> Iterator[tuple[LogFile, Conversation]]:
     for found, group in grouped_by_reader(logs, options):
         yield from read_as(found, group)
+
+
+def _own_reader(given: str) -> Callable[[LogFile], Iterator[Conversation]]:
+    """Loads the reader that `FILE.py:FUNCTION` names."""
+    file, _, name = given.rpartition(":")
+    if not file or not name.isidentifier():
+        raise UserError(f'--reader needs a file and a function, as in --reader my.py:read, not "{given}".')
+    path = Path(file).absolute()
+    with readable(path):
+        path.read_bytes()
+    sys.path.insert(0, str(path.parent))
+    try:
+        names = runpy.run_path(str(path))
+    except Exception as error:
+        raise blame(error, path.parent) from None
+    finally:
+        sys.path.remove(str(path.parent))
+    if not callable(names.get(name)):
+        own = [key for key, value in names.items() if getattr(value, "__module__", None) == names["__name__"]]
+        raise UserError(f'there is no function "{name}". {suggest(name, own)}', path)
+    return functools.partial(_read_with, names[name], path.parent)
+
+
+def _read_with(reader: Reader, folder: Path, log: LogFile) -> Iterator[Conversation]:
+    """Runs a reader. An exception is reported at the line in `folder` that raised it."""
+    with readable(log.path):
+        log.path.open("rb").close()
+    try:
+        for conversation in reader(log.path):
+            if not isinstance(conversation, Conversation):
+                kind = type(conversation).__name__
+                raise UserError(f"the reader gave a {kind}, and should yield onrecord.Conversation objects")
+            yield conversation
+    except Exception as error:
+        raise blame(error, folder, f"It was reading {log.path}.") from None
+
+
+def _installed(entry: EntryPoint) -> Format:
+    """Makes a format of a package's module or object with `recognises(path)` and `read(path)`."""
+
+    def recognises(log: LogFile) -> bool:
+        try:
+            return bool(entry.load().recognises(log.path))
+        except Exception as error:  # a broken package must not stop other imports
+            log.note(f"the format {entry.name} could not tell whether it reads this file ({error!r}).")
+            return False
+
+    read = functools.partial(_read_with, lambda path: entry.load().read(path), Path(sys.prefix))
+    return Format(entry.name, recognises, read)

@@ -18,8 +18,8 @@ from onrecord.importers.general import read_source
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import LabelTable, Options, mapped_roles
 from onrecord.importers.rows.sources import RowSource, as_json
-from onrecord.importers.run import import_conversations
 from onrecord.importers.summary import Summary
+from onrecord.importers.writer import import_conversations
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,8 +14,7 @@ from onrecord.importers.infer.sample import FIRST_ROWS, RowSample
 from onrecord.importers.logfile import LogFile, fit_in_memory
 from onrecord.importers.rows.reader import read_rows
 from onrecord.importers.rows.sources import RowSource, json_source, parquet_source, rows_of, table_source
-from onrecord.importers.rows.speakers import labels_in
-from onrecord.importers.rows.transcripts import read_transcript
+from onrecord.importers.rows.transcripts import labels_in, read_transcript
 
 
 def read_source(source: RowSource, log: LogFile) -> Iterator[Conversation]:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from onrecord.base.errors import UserError
 from onrecord.base.files import (
@@ -74,6 +74,7 @@ class LogFile:
     format: str = ""
     only: Collection[int] | None = None  # the places of the rows that are needed, if not all are
     limit: int | None = None  # how many records to read, if the file is only being tried
+    line: int | None = None  # of the record that `entries` last gave
     first_rows: list[Json] = field(default_factory=list)  # as they were read, for a refusal's outline
     read_as: dict[str, str] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -112,6 +113,13 @@ class LogFile:
             lost = "broken lines" if self.start.has_lines else "the rest of the file"
             raise RecoverableError(error, (f"{lost} left out", "damaged", SKIP)) from None
 
+    def entries(self, where: tuple[str, ...] = ()) -> Iterator[Any]:
+        """Yields the same records, and keeps the line of the latest for its trials and for any fault."""
+        for line, record in self.records(where):
+            self.line = line
+            yield record
+        self.line = None
+
     def _open(self) -> AbstractContextManager[TextIO]:
         if self.start.is_whole:
             return io.StringIO(self.start.text)
@@ -131,7 +139,7 @@ class LogFile:
             self.left_out[f"line {error.line} and all after it: {error.message.partition('. ')[0]}"] = 1
 
     def error(self, message: str, line: int | None = None) -> UserError:
-        return UserError(message, self.path, line)
+        return UserError(message, self.path, line or self.line)
 
     def whole_text(self, noun: str = "text") -> str:
         """Reads all of a file whose format cannot be read as a stream."""
@@ -156,9 +164,8 @@ class LogFile:
             raise self.error(error.message, line) from None
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise self.error(
-                f"{name} does not have the shape of {self.format} ({why}). Mend it or export it again.", line
-            ) from None
+            fault = f"{'this record' if self.line else name} does not have the shape of {self.format} ({why})"
+            raise self.error(f"{fault}. Mend it or export it again.", line) from None
 
 
 def fit_in_memory(logs: Iterable[LogFile]) -> bool:
@@ -184,9 +191,7 @@ def _read_start(log: LogFile) -> FileStart:
             return FileStart(members=archive.namelist())
     try:
         return _start_of_text(log, lenient=False)
-    except (
-        RecoverableError
-    ):  # stray bytes are reported when the records are read, unless --damaged allows them
+    except RecoverableError:  # stray bytes are reported when the records are read
         return _start_of_text(log, lenient=True)
 
 

@@ -1,4 +1,4 @@
-"""The summary of an import: what was read as what, and what was left out and why."""
+"""The summary of an import: what each file held, what was read as what, and what was left out and why."""
 
 from __future__ import annotations
 
@@ -7,21 +7,76 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from onrecord.base.errors import display_path, listed, plural
+from onrecord.dialects.protocol import CUT_OFF
+from onrecord.dialects.replies import Reply
+from onrecord.importers.conversation import Conversation, Score, Turn, stage_name
 from onrecord.importers.factors import NOT_RECORDED
-from onrecord.importers.preview import one_line
-from onrecord.importers.stored_errors import EMPTY
-from onrecord.importers.tally import FileSummary
+from onrecord.importers.logfile import LogFile
+from onrecord.importers.options import Role
+from onrecord.importers.preview import one_line, preview, says_something
+from onrecord.importers.stored_errors import EMPTY, may_be_a_scripts, stored_error
 
-_COUNTED = (
-    "truncated",
-    "refused",
-    "with reasoning",
-    "with tool results",
-    "failed",
-    "with no reply",
-    "with no stated ending",
-)
 _MOST_REMARKS, _MOST_NAMES = 12, 60
+
+
+@dataclass
+class FileSummary:
+    log: LogFile
+    trials: int = 0
+    first: list[str] = field(default_factory=list)  # its first trial, or the first that has a reply
+    shown: int = 0  # the number of that trial, once one has a reply
+    stages: Counter[str] = field(default_factory=Counter)
+    unprompted: int = 0
+    models: Counter[str] = field(default_factory=Counter)
+    stored_errors: Counter[str] = field(default_factory=Counter)  # by their text
+    affected: int = 0  # trials with a stored error
+    first_error: str = ""
+    labelled_errors: int = 0
+    script_texts: Counter[str] = field(default_factory=Counter)
+
+    def count(self, conversation: Conversation, replies: list[Reply | None], scores: list[Score]) -> None:
+        """Counts a conversation, and turns its stored errors into failures, where the user asked for that."""
+        has_error = False
+        marks = self.log.options.mapped.get(Role.FAILED, ())
+        for index, (turn, reply) in enumerate(zip(conversation.turns, replies, strict=True)):
+            if reply and any(mark in reply.content for mark in marks):
+                turn.fail(reply.content.strip())
+                reply = None
+            elif reply and (error := stored_error(reply)):
+                has_error = True
+                self.stored_errors[" ".join(error.split())[:200]] += 1
+                self.labelled_errors += any(score.turn % len(replies) == index for score in scores)
+                where = f"line {conversation.line}" if conversation.line else conversation.key
+                self.first_error = self.first_error or f"{where}, {stage_name(index)}"
+                if self.log.options.errors_as_failed:
+                    turn.fail(error)
+                    reply = None
+            elif reply and may_be_a_scripts(reply):
+                self.script_texts[one_line(reply.content)] += 1
+            self.models[turn.model or conversation.model or ""] += 1
+            self.unprompted += not turn.messages
+            self.stages.update(_kinds(turn, reply))
+        self.affected += has_error
+        named = {bool(turn.model or turn.raw.get("model")) for turn in conversation.turns if turn.raw}
+        if len(named) > 1 and any(turn.raw and turn.raw.get("model") for turn in conversation.turns):
+            self.log.note("a reply that names no model is credited to the model of its trial.")
+        if not self.shown and says_something(conversation):
+            self.shown, self.first = self.trials, preview(conversation)
+        self.first = self.first or preview(conversation)
+
+
+def _kinds(turn: Turn, reply: Reply | None) -> dict[str, bool]:
+    """Says under which of the summary's words a stage counts, in the order in which they are printed."""
+    return {
+        "replies": reply is not None,
+        "truncated": bool(reply and reply.finish in CUT_OFF),
+        "refused": bool(reply and (reply.refusal or reply.blocked)),
+        "with reasoning": bool(reply and reply.reasoning),
+        "with tool results": any("role" not in delivery.data for delivery in turn.deliveries),
+        "failed": not reply and turn.failure is not None,
+        "with no reply": not reply and turn.failure is None,
+        "with no stated ending": bool(reply and not reply.finish),
+    }
 
 
 class _Alike:
@@ -30,25 +85,19 @@ class _Alike:
     def __init__(self, files: list[FileSummary]) -> None:
         self.files, self.log = files, files[0].log
 
-    def heading(self) -> str:
-        names = listed((display_path(file.log.path) for file in self.files), 3)
-        if len(self.files) > 1:
-            names = f"{len(self.files):,} files ({names})"
-        trials = sum(file.trials for file in self.files)
-        return f"{names}: read as {self.log.format}, {plural(trials, 'trial')}"
-
     def lines(self) -> Iterator[str]:
-        files = self.files
-        yield self.heading()
+        files, named = self.files, listed((display_path(file.log.path) for file in self.files), 3)
+        named = f"{len(files):,} files ({named})" if len(files) > 1 else named
+        yield f"{named}: read as {self.log.format}, {plural(sum(file.trials for file in files), 'trial')}"
         by_role: dict[str, list[str]] = {}
         for name, role in self.log.read_as.items():
             by_role.setdefault(role, []).append(one_line(name, whole=True))
         for role, names in by_role.items():
             yield f"  {listed(names, 10)} -> {role}"
         stages = _total(file.stages for file in files)
-        if stages:
+        if stages.total():
             yield f"  model: {one_line(listed(_total(file.models for file in files), 10), whole=True)}"
-            others = (f"{stages[name]:,} {name}" for name in _COUNTED if stages[name])
+            others = (f"{count:,} {name}" for name, count in stages.items() if count and name != "replies")
             yield "  " + ", ".join([plural(stages["replies"], "reply"), *others])
         if any(file.models[NOT_RECORDED] for file in files):
             yield "  to name the model, add --set model=NAME, --set model={file} or --set model={folder}"
@@ -133,25 +182,21 @@ class Summary:
         """Error messages and empty text in the place of replies."""
         return sum(file.stored_errors.total() for file in self.files)
 
-    def _groups(self) -> list[_Alike]:
-        groups: dict[tuple[str, frozenset[tuple[str, str]]], list[FileSummary]] = {}
-        for file in self.files:
-            groups.setdefault((file.log.format, frozenset(file.log.read_as.items())), []).append(file)
-        return [_Alike(files) for files in groups.values()]
-
     def __str__(self) -> str:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        for alike in self._groups():
-            yield from alike.lines()
+        groups: dict[tuple[str, frozenset[tuple[str, str]]], list[FileSummary]] = {}
+        for file in self.files:
+            groups.setdefault((file.log.format, frozenset(file.log.read_as.items())), []).append(file)
+        for files in groups.values():
+            yield from _Alike(files).lines()
         yield ""
         if self.factors:
             yield f"factors: {_some(self.factors)}"
         if self.renamed:
-            yield "renamed, since a factor needs a plain name of its own: " + _some(
-                f"{old} -> {new}" for old, new in self.renamed.items()
-            )
+            names = _some(f"{old} -> {new}" for old, new in self.renamed.items())
+            yield f"renamed, since a factor needs a plain name of its own: {names}"
         if self.kept_aside:
             names = _some(self.kept_aside)
             yield f"too long or nested for factors, so kept with each trial's source: {names}"

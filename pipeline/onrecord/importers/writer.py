@@ -1,23 +1,23 @@
-"""Makes trials of conversations: each gets its identity and factors, and is written unless it is known."""
+"""Runs an import: each conversation gets its identity and factors, and is written unless it is known."""
 
 from __future__ import annotations
 
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onrecord.base.errors import listed, plural
 from onrecord.base.files import provenance
 from onrecord.base.jsonio import Json, digest, sha256
+from onrecord.base.project import Project
 from onrecord.base.values import text_of
 from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, present
-from onrecord.importers.destination import Staging
-from onrecord.importers.detect import NAMED_FORMATS
-from onrecord.importers.events import trial_events
+from onrecord.importers.destination import Staging, staged, study_folder, trial_events
+from onrecord.importers.detect import NAMED_FORMATS, read_all
 from onrecord.importers.existing import (
     EarlierFile,
     ExistingTrials,
@@ -27,12 +27,44 @@ from onrecord.importers.existing import (
     reply_hashes,
 )
 from onrecord.importers.factors import FactorNames, Place, complete, dotted, places, with_nested
-from onrecord.importers.label_audits import LabelWriter
-from onrecord.importers.label_tables import LabelJoin, table_for
-from onrecord.importers.logfile import LogFile
+from onrecord.importers.folders import find_logs
+from onrecord.importers.labels import LabelWriter, label_joins
+from onrecord.importers.logfile import LogFile, fit_in_memory
 from onrecord.importers.options import Options
-from onrecord.importers.summary import Summary
-from onrecord.importers.tally import FileSummary
+from onrecord.importers.spool import Spool
+from onrecord.importers.summary import FileSummary, Summary
+from onrecord.store.locks import claim
+
+_IN_SOURCE = ("line", "key", "sample", "extra")  # what a trial's source keeps of its conversation
+
+
+def import_files(project: Project, paths: Sequence[Path], study: str, options: Options) -> Summary:
+    logs = find_logs(paths, options)
+    return import_conversations(project, study, options, logs, read_all(logs, options))
+
+
+def import_conversations(
+    project: Project,
+    study: str,
+    options: Options,
+    logs: Sequence[LogFile],
+    conversations: Iterable[tuple[LogFile, Conversation]],
+    source: Json | None = None,
+) -> Summary:
+    """Records conversations in a study. `source` is the name and hash of data that lies in no file."""
+    folder = study_folder(project, study)
+    with Spool[PreparedTrial]() as spool:
+        writer = TrialWriter(folder, options, logs, source)
+        held: list[PreparedTrial] = []
+        keep = held.append if fit_in_memory(logs) else spool.put
+        for log, conversation in conversations:
+            with log.record(conversation.line):
+                keep(writer.prepare(log, conversation))
+        writer.finish_reading()
+        with nullcontext() if options.dry_run else claim(folder):
+            existing = ExistingTrials(folder)
+            with staged(project, folder, options.dry_run) as staging:
+                return writer.write(held or spool.get(), existing, staging)
 
 
 @dataclass
@@ -48,7 +80,7 @@ class PreparedTrial:
 
 class TrialWriter:
     def __init__(self, folder: Path, options: Options, logs: Sequence[LogFile], source: Json | None) -> None:
-        self._folder, self._options = folder, options
+        self._folder, self._logs = folder, logs
         self._source_of = functools.cache(lambda place: source or provenance(logs[place].path))
         self._places = {log: place for place, log in enumerate(logs)}
         self._files = [FileSummary(log) for log in logs]
@@ -59,14 +91,7 @@ class TrialWriter:
         self._identities: set[str] = set()
         self._first_replies: list[Counter[Replies]] = [Counter() for _ in logs]
         self._overlapping: dict[int, list[EarlierFile]] = {}
-        self._joins: dict[Path, LabelJoin] = {}
-        self._join_of: dict[int, LabelJoin] = {}
-        if labels := options.labels:
-            for log, place in self._places.items():
-                table = table_for(labels, log.path)
-                if table not in self._joins:
-                    self._joins[table] = LabelJoin(table, labels)
-                self._join_of[place] = self._joins[table]
+        self._joins = label_joins(options.labels, logs) if options.labels else []
 
     def prepare(self, log: LogFile, conversation: Conversation) -> PreparedTrial:
         place = self._places[log]
@@ -90,8 +115,7 @@ class TrialWriter:
         self._seen[counted] += 1
         self._summary.alike += self._first_files.setdefault(content, place) != place and counted[0] is None
         file.trials += 1
-        join = self._join_of.get(place)
-        joined = join.scores(conversation, fields, file.trials) if join else []
+        joined = self._joins[place].scores(conversation, fields, file.trials) if self._joins else []
         file.count(conversation, replies, [*conversation.scores, *joined])
         identity = sha256(f"{content}:{self._seen[counted]}")[:32]
         self._identities.add(identity)
@@ -100,22 +124,12 @@ class TrialWriter:
         return PreparedTrial(place, conversation, fields, identity, setup, joined, hashes)
 
     def finish_reading(self) -> None:
-        for file in self._files:
-            log = file.log
-            if file.trials:
-                continue
-            if not any(other.trials for other in self._files):
+        for log in (file.log for file in self._files if not file.trials):
+            if not self._identities:
                 raise log.error(f"the file reads as {log.format}, but holds no conversations.")
             log.note("no trial comes from this file.")
-        for join in self._joins.values():
-            lines = join.unmatched()
-            logs = [self._files[at].log for at, own in self._join_of.items() if own is join]
-            for log in logs:
-                keys = ", ".join("=".join(key) for key in join.keys)
-                log.read_as[join.path.name] = f"labels, joined by {keys}"
-            if lines:
-                rows = f"{plural(len(lines), 'row')} of {join.path.name}"
-                logs[0].left_out[f"{rows} with a key that no conversation has: line {listed(lines)}"] = 1
+        for join in dict.fromkeys(self._joins):
+            join.report()
 
     def write(self, trials: Iterable[PreparedTrial], existing: ExistingTrials, staging: Staging) -> Summary:
         summary = self._summary
@@ -123,7 +137,7 @@ class TrialWriter:
         labels = LabelWriter(self._folder, staging)
         added: dict[str, str] = {}
         for prepared in trials:
-            conversation, log = prepared.conversation, self._files[prepared.file].log
+            conversation, log = prepared.conversation, self._logs[prepared.file]
             trial = added.get(prepared.identity) or self._known(prepared, existing)
             if trial is None and self._is_superseded(prepared, existing):
                 if prepared.joined:
@@ -138,18 +152,16 @@ class TrialWriter:
                 trial = added[prepared.identity] = self._add(prepared, existing, staging)
             labels.add(trial, conversation, conversation.scores, self._source_of(prepared.file))
             if prepared.joined:
-                labels.add(trial, conversation, prepared.joined, self._join_of[prepared.file].file)
+                labels.add(trial, conversation, prepared.joined, self._joins[prepared.file].file)
         labels.finish()
         summary.added, summary.factors = len(added), list(dict.fromkeys(self._factors.names.values()))
         summary.renamed, summary.kept_aside = self._factors.renamed, self._factors.kept_aside
-        summary.labels = {
-            f"{name}.{q}": n for name, audit in labels.audits.items() for q, n in audit.added.items()
-        }
+        summary.labels = dict(labels.added)
         return summary
 
     def _known(self, prepared: PreparedTrial, existing: ExistingTrials) -> str | None:
         """Finds the trial that the study holds of this conversation."""
-        conversation, log = prepared.conversation, self._files[prepared.file].log
+        conversation, log = prepared.conversation, self._logs[prepared.file]
         known = existing.by_identity.get(prepared.identity)
         if known is None and conversation.sample:
             asked, attempt = conversation.sample
@@ -171,7 +183,7 @@ class TrialWriter:
     def _refuse_twin(self, prepared: PreparedTrial, existing: ExistingTrials) -> None:
         """Refuses a conversation that the study holds with other fields, so that it would count twice."""
         conversation, place = prepared.conversation, prepared.file
-        log, file = self._files[place].log, self._source_of(place)
+        log, file = self._logs[place], self._source_of(place)
         if place not in self._overlapping:
             firsts, files = self._first_replies[place], existing.files.values()
             self._overlapping[place] = [earlier for earlier in files if earlier.overlaps(file, firsts)]
@@ -196,7 +208,7 @@ class TrialWriter:
             return False
         if any(turn.failure for turn in conversation.turns):
             return True
-        raise self._files[prepared.file].log.error(
+        raise self._logs[prepared.file].error(
             f"the study holds another attempt at the sample {conversation.key}, so it would count twice. "
             "Import a log and its retry together, into a new study or after deleting "
             f"records/{self._folder.name}.",
@@ -204,7 +216,7 @@ class TrialWriter:
         )
 
     def _add(self, prepared: PreparedTrial, existing: ExistingTrials, staging: Staging) -> str:
-        conversation, log = prepared.conversation, self._files[prepared.file].log
+        conversation, log = prepared.conversation, self._logs[prepared.file]
         source, numbers = self._source_of(prepared.file), existing.setups
         trial = sha256(f"{self._folder.name}:{prepared.identity}")[:20]
         if conversation.repeat is None:
@@ -212,13 +224,8 @@ class TrialWriter:
         numbers[prepared.setup] = max(numbers[prepared.setup], conversation.repeat)
         factors, other = self._factors.split(prepared.fields)
         about = source | {"format": log.format, "identity": prepared.identity, "setup": prepared.setup}
-        place = {
-            "line": conversation.line,
-            "key": conversation.key,
-            "sample": conversation.sample,
-            "extra": conversation.extra | other,
-        }
-        for event in trial_events(trial, conversation, factors, about | present(place)):
+        about |= present(vars(conversation) | {"extra": conversation.extra | other}, *_IN_SOURCE)
+        for event in trial_events(trial, conversation, factors, about):
             staging.append("", event)
         return trial
 

@@ -19,15 +19,13 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"each step of the agent": "a stage", "observations": "results"}
-    for line, trajectory in log.records():
-        with log.record(line):
-            yield from _conversations(trajectory, line, None)
+    for trajectory in log.entries():
+        yield from _conversations(trajectory, None)
 
 
-def _conversations(trajectory: Json, line: int, subagent: bool | None) -> Iterator[Conversation]:
+def _conversations(trajectory: Json, subagent: bool | None) -> Iterator[Conversation]:
     agent = trajectory.get("agent") or {}
     conversation = Conversation(
-        line=line,
         key=trajectory.get("trajectory_id") or trajectory.get("session_id"),
         model=agent.get("model_name"),
         fields={"agent": agent.get("name"), "agent_version": agent.get("version"), "subagent": subagent},
@@ -36,19 +34,17 @@ def _conversations(trajectory: Json, line: int, subagent: bool | None) -> Iterat
     conversation.add(message for step in trajectory["steps"] for message in _messages(step))
     yield conversation
     for inner in trajectory.get("subagent_trajectories") or ():
-        yield from _conversations(inner, line, True)
+        yield from _conversations(inner, True)
 
 
 def _messages(step: Json) -> Iterator[Json]:
     # No model wrote a step here that was copied from another trajectory, or made without a call.
-    is_supplied = step["source"] == "agent" and (
-        step.get("is_copied_context") or step.get("llm_call_count") == 0
-    )
+    is_supplied = step.get("is_copied_context") or step.get("llm_call_count") == 0
     yield {
         "role": _ROLES[step["source"]],
         "content": step.get("message"),
         "ending": NOT_STATED,  # the format has no field for it
-        "origin": "supplied" if is_supplied else None,
+        "origin": "supplied" if is_supplied and step["source"] == "agent" else None,
         "model": step.get("model_name"),
         "usage": present(step.get("metrics") or {}, "prompt_tokens", "completion_tokens"),
         **present(step, "reasoning_content", "tool_calls"),

@@ -33,22 +33,21 @@ def _is_message(entry: Json) -> bool:
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"each reply": "a stage", "each subagent": "a trial of its own"}
     threads: dict[str | None, _Thread] = {}
-    for line, entry in log.records():
-        with log.record(line):
-            subagent = entry.get("parent_tool_use_id")
-            if entry.get("isSidechain"):
-                subagent = entry.get("agentId") or _sidechain_of(entry, threads)
-            if (queued := entry.get("attachment") or {}).get("type") == "queued_command":
-                # It came while the model was at work, and was sent with the next request.
-                entry |= {"type": "user", "isMeta": True, "message": {"content": queued.get("prompt")}}
-            if not _is_message(entry):
-                log.left_out["summaries, snapshots and status lines, which are not messages"] += 1
-            elif subagent not in threads:
-                fields = {"session": entry.get("sessionId") or entry.get("session_id"), "subagent": subagent}
-                extra = present(entry, "version", "timestamp")
-                threads[subagent] = _Thread(Conversation(line=line, fields=fields, extra=extra))
-            if subagent in threads:
-                threads[subagent].take(entry)
+    for entry in log.entries():
+        subagent = entry.get("parent_tool_use_id")
+        if entry.get("isSidechain"):
+            subagent = entry.get("agentId") or _sidechain_of(entry, threads)
+        if (queued := entry.get("attachment") or {}).get("type") == "queued_command":
+            # It came while the model was at work, and was sent with the next request.
+            entry |= {"type": "user", "isMeta": True, "message": {"content": queued.get("prompt")}}
+        if not _is_message(entry):
+            log.left_out["summaries, snapshots and status lines, which are not messages"] += 1
+        elif subagent not in threads:
+            fields = {"session": entry.get("sessionId") or entry.get("session_id"), "subagent": subagent}
+            extra = present(entry, "version", "timestamp")
+            threads[subagent] = _Thread(Conversation(line=log.line, fields=fields, extra=extra))
+        if subagent in threads:
+            threads[subagent].take(entry)
     for thread in threads.values():
         yield from thread.history.conversations(thread.head, log)
 
@@ -79,9 +78,8 @@ class _Thread:
             self._reply(entry)
         elif _is_message(entry):
             content = entry["message"].get("content")
-            if entry.get("parentUuid") in self.lengths and not (
-                read_parts(content).results or entry.get("isMeta")
-            ):
+            is_asked = not (read_parts(content).results or entry.get("isMeta"))
+            if is_asked and entry.get("parentUuid") in self.lengths:
                 self.history.rewind(self.lengths[entry["parentUuid"]])
             self.history.messages.append({"role": "user", "content": content})
             if self._is_compacted or entry.get("isCompactSummary"):

@@ -20,8 +20,8 @@ from onrecord.importers.endings import (
     failure,
 )
 from onrecord.importers.formats.branches import BranchedHistory
-from onrecord.importers.items import is_generated, is_item
 from onrecord.importers.logfile import LogFile
+from onrecord.importers.messages import is_generated, is_item
 
 _OUTCOME = ("aggregated_output", "exit_code", "status", "result", "error")
 _INCOMPLETE = "Incomplete response returned, reason: "
@@ -40,39 +40,38 @@ def recognises(log: LogFile) -> bool:
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"each reply": "a stage", "summaries of reasoning": "reasoning"}
     head, history, model = Conversation(line=1), BranchedHistory(), None
-    for line, entry in log.records():
-        with log.record(line):
-            item = entry.get("payload", entry)  # the oldest logs hold bare items
-            kind = item.get("type")
-            if entry.get("type") == "session_meta" or (line == 1 and "instructions" in entry):
-                if not head.fields:
-                    head = _head(item)
-            elif entry.get("type") == "turn_context":
-                model = item.get("model")
-            elif kind == "thread_rolled_back":
-                asked = [at for at, said in enumerate(history.messages) if said.get("role") == "user"]
-                if item["num_turns"] and asked:
-                    history.rewind(asked[-item["num_turns"] :][0])
-            elif entry.get("type") != "event_msg" and (kind == "message" or is_item(item)):
-                said = item | {"model": model}
-                history.messages.append(said | {"ending": NOT_STATED} if is_generated(item) else said)
-            elif entry.get("type") == "compacted":
-                history.messages += _compacted(item)
-            elif entry.get("type") == "response_item" and kind == "agent_message":  # from another agent
-                history.messages.append({"role": "user", "content": item.get("content")})
-            elif entry.get("type") == "response_item":
-                log.left_out[f"items of the type {kind}"] += 1
-            elif kind == "thread.started":
-                if history.messages and item["thread_id"] != head.fields.get("session"):
-                    yield from history.conversations(head, log)
-                    history = BranchedHistory()
-                head = Conversation(line=line, fields={"session": item["thread_id"]})
-            elif kind == "item.completed" and item["item"]["type"] != "error":
-                history.messages += _printed(item["item"])
-            elif kind in _ENDS and entry.get("type") != "error":  # `exec` prints errors that it retries
-                _end(item, history.messages)
-            else:
-                log.left_out["events, which repeat the messages or describe the session"] += 1
+    for entry in log.entries():
+        item = entry.get("payload", entry)  # the oldest logs hold bare items
+        kind = item.get("type")
+        if entry.get("type") == "session_meta" or (log.line == 1 and "instructions" in entry):
+            if not head.fields:
+                head = _head(item)
+        elif entry.get("type") == "turn_context":
+            model = item.get("model")
+        elif kind == "thread_rolled_back":
+            asked = [at for at, said in enumerate(history.messages) if said.get("role") == "user"]
+            if item["num_turns"] and asked:
+                history.rewind(asked[-item["num_turns"] :][0])
+        elif entry.get("type") != "event_msg" and (kind == "message" or is_item(item)):
+            said = item | {"model": model}
+            history.messages.append(said | {"ending": NOT_STATED} if is_generated(item) else said)
+        elif entry.get("type") == "compacted":
+            history.messages += _compacted(item)
+        elif entry.get("type") == "response_item" and kind == "agent_message":  # from another agent
+            history.messages.append({"role": "user", "content": item.get("content")})
+        elif entry.get("type") == "response_item":
+            log.left_out[f"items of the type {kind}"] += 1
+        elif kind == "thread.started":
+            if history.messages and item["thread_id"] != head.fields.get("session"):
+                yield from history.conversations(head, log)
+                history = BranchedHistory()
+            head = Conversation(line=log.line, fields={"session": item["thread_id"]})
+        elif kind == "item.completed" and item["item"]["type"] != "error":
+            history.messages += _printed(item["item"])
+        elif kind in _ENDS and entry.get("type") != "error":  # `exec` prints errors that it retries
+            _end(item, history.messages)
+        else:
+            log.left_out["events, which repeat the messages or describe the session"] += 1
     yield from history.conversations(head, log)
 
 

@@ -28,12 +28,11 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"message.text": "prompt", "each round of an answer": "a stage"}
-    for line, chat in log.records():
-        conversation = Conversation(line=line)
-        with log.record(line):
-            for request in chat["requests"]:
-                conversation.user(request["message"]["text"])
-                conversation.add(_replies(request, log))
+    for chat in log.entries():
+        conversation = Conversation()
+        for request in chat["requests"]:
+            conversation.user(request["message"]["text"])
+            conversation.add(_replies(request, log))
         yield conversation
 
 

@@ -17,12 +17,9 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {name: name for name in (*_PLACE[1:], "messages")} | {"trial": "the key of its source"}
-    for line, row in log.records():
-        with log.record(line):
-            messages = row.pop("messages")
-            key, panel, model, repeat = map(row.pop, _PLACE)
-            trial = Conversation(
-                line=line, key=key, model=model, panel=panel, repeat=int(repeat), factors=row
-            )
-            trial.add(ended(ending_of(said.get("finish_reason")), said) for said in messages)
+    for row in log.entries():
+        messages = row.pop("messages")
+        key, panel, model, repeat = map(row.pop, _PLACE)
+        trial = Conversation(key=key, model=model, panel=panel, repeat=int(repeat), factors=row)
+        trial.add(ended(ending_of(said.get("finish_reason")), said) for said in messages)
         yield trial

@@ -25,9 +25,7 @@ from onrecord.importers.formats.branches import BranchedHistory
 from onrecord.importers.logfile import LogFile
 
 _TYPES = ("user", "gemini", "info", "warning", "error")
-_AFTER_COMPRESSION = (
-    "Got it. Thanks for the additional context!"  # the program writes it in the model's voice
-)
+_AFTER_COMPRESSION = "Got it. Thanks for the additional context!"  # the program's words in the model's voice
 _NOTICES = {
     "Response truncated": CUT_OFF,
     "Response stopped due to malformed": failure("the model's call was malformed"),
@@ -53,20 +51,19 @@ def _printed(log: LogFile) -> Iterator[Conversation]:
     """Reads a stream. A reply comes in pieces, and lasts until a result or the user's next message."""
     log.read_as["the pieces of a reply, and its calls"] = "a stage"
     runs: list[tuple[Conversation, list[Json]]] = []
-    for line, event in log.records():
-        with log.record(line):
-            kind = event["type"]
-            if kind == "init":
-                head = Conversation(line=line, model=event["model"], fields={"session": event["session_id"]})
-                runs.append((head, []))
-            elif kind in ("message", "tool_use", "tool_result"):
-                _add_printed(event, runs[-1][1])
-            elif kind == "result" and event.get("status") == "error":
-                end_latest(runs[-1][1], failure(event.get("error")))
-            elif kind == "error" and (ending := _noticed(event.get("message") or "")):
-                end_latest(runs[-1][1], ending)
-            else:
-                log.left_out["notices and totals, which are not messages"] += 1
+    for event in log.entries():
+        kind = event["type"]
+        if kind == "init":
+            head = Conversation(line=log.line, model=event["model"], fields={"session": event["session_id"]})
+            runs.append((head, []))
+        elif kind in ("message", "tool_use", "tool_result"):
+            _add_printed(event, runs[-1][1])
+        elif kind == "result" and event.get("status") == "error":
+            end_latest(runs[-1][1], failure(event.get("error")))
+        elif kind == "error" and (ending := _noticed(event.get("message") or "")):
+            end_latest(runs[-1][1], ending)
+        else:
+            log.left_out["notices and totals, which are not messages"] += 1
     for conversation, messages in runs:
         conversation.add(messages)
         yield conversation
@@ -95,20 +92,19 @@ def read(log: LogFile) -> Iterator[Conversation]:
         return
     log.read_as |= {"each message of type gemini": "a stage", "thoughts": "reasoning"}
     session, history = dict[str, Any](), _Session(log)
-    for line, record in log.records():
-        with log.record(line):
-            ids = list(history.entries)
-            if "$rewindTo" in record:
-                history.remove(ids[ids.index(record["$rewindTo"]) if record["$rewindTo"] in ids else 0 :])
-            elif "$patch" in record:
-                history.remove([key for key in ids if key in (record["$patch"].get("removeIds") or ())])
-            elif "type" in record and "id" in record:
-                history.entries[record["id"]] = record
-            else:
-                session |= record.get("$set", record)
-                given = {entry["id"]: entry for entry in session.pop("messages", ())}
-                history.entries |= given
-                history.remove([key for key in ids if given and key not in given])
+    for record in log.entries():
+        ids = list(history.entries)
+        if "$rewindTo" in record:
+            history.remove(ids[ids.index(record["$rewindTo"]) if record["$rewindTo"] in ids else 0 :])
+        elif "$patch" in record:
+            history.remove([key for key in ids if key in (record["$patch"].get("removeIds") or ())])
+        elif "type" in record and "id" in record:
+            history.entries[record["id"]] = record
+        else:
+            session |= record.get("$set", record)
+            given = {entry["id"]: entry for entry in session.pop("messages", ())}
+            history.entries |= given
+            history.remove([key for key in ids if given and key not in given])
     fields = {"session": session.get("sessionId"), "kind": session.get("kind")}
     head = Conversation(line=1, fields=fields, extra=present(session, "startTime", "summary"))
     history.keep()
@@ -160,9 +156,8 @@ class _Session:
                 noticed = None
                 for call in entry.get("toolCalls") or ():
                     if call.get("result") and call.get("id") not in sent:
-                        messages.append(
-                            {"role": "tool", "tool_call_id": call.get("id"), "content": call["result"]}
-                        )
+                        result = {"role": "tool", "tool_call_id": call.get("id"), "content": call["result"]}
+                        messages.append(result)
             else:
                 text = read_parts(entry.get("content")).text
                 ending, has_reply = _noticed(text), bool(messages) and "ending" in messages[-1]
@@ -192,7 +187,6 @@ def _noticed(text: str) -> ReplyEnding | None:
 def _reply(entry: Json) -> Json:
     tokens = entry.get("tokens") or {}
     return {
-        "role": "assistant",
         "content": entry.get("content"),
         "reasoning": "\n\n".join(
             thought.get("description") or thought.get("subject", "")

@@ -24,9 +24,8 @@ def recognises(log: LogFile) -> bool:
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"request": "prompt", "completions": "reply", "id, split and references": "factors"}
     stats = _stats(log)
-    for line, state in log.records(("request_states",)):
-        with log.record(line):
-            yield from _conversations(state, line, stats, log)
+    for state in log.entries(("request_states",)):
+        yield from _conversations(state, stats, log)
 
 
 def _key(instance_id: str, state: Json, perturbation: Json | None) -> str:
@@ -52,24 +51,20 @@ def _metric(name: Json) -> str:
     return "_".join(filter(None, (name["name"], perturbation.get("name"), perturbation.get("computed_on"))))
 
 
-def _conversations(
-    state: Json, line: int, stats: dict[str, list[Score]], log: LogFile
-) -> Iterator[Conversation]:
+def _conversations(state: Json, stats: dict[str, list[Score]], log: LogFile) -> Iterator[Conversation]:
     instance, request, result = state["instance"], state["request"], state.get("result") or {}
     references = instance.get("references") or []
-    correct = [reference["output"] for reference in references if "correct" in reference.get("tags", ())]
+    outputs = [reference["output"] for reference in references if "correct" in reference.get("tags", ())]
+    correct = [output["text"] if isinstance(output, dict) else output for output in outputs]
     # An instance may make a request for each of its options, and its scores must count once.
     is_first = not state.get("reference_index") and state.get("request_mode") != "calibration"
     scored = stats.get(_key(instance.get("id"), state, instance.get("perturbation")), [])
     base = Conversation(
-        line=line,
         model=request.get("model"),
         fields={
             **present(instance, "id", "split", "sub_split"),
             **present(state, "train_trial_index", "reference_index", "request_mode", "prompt_truncated"),
-            "target": " | ".join(
-                output["text"] if isinstance(output, dict) else output for output in correct
-            ),
+            "target": " | ".join(correct),
             "perturbation": (instance.get("perturbation") or {}).get("name"),
         },
         settings=without(request, "prompt", "messages", "model", "multimodal_prompt"),
@@ -88,10 +83,8 @@ def _conversations(
             if choice.get("tokens"):
                 log.left_out["lists of tokens, which spell out the reply again"] += 1
             finish, thinking = choice.get("finish_reason") or {}, choice.get("thinking") or {}
-            text = choice["text"].removeprefix(
-                request.get("prompt", "") if request.get("echo_prompt") else ""
-            )
-            raw = completion(text, reasoning_content=thinking.get("text"))
+            echo = request.get("prompt", "") if request.get("echo_prompt") else ""
+            raw = completion(choice["text"].removeprefix(echo), reasoning_content=thinking.get("text"))
             # HELM's statistics are those of the first completion.
             conversation = base.copy(repeat=repeat, scores=base.scores if repeat == 1 else [])
             conversation.answer(raw, ending=ending_of(finish.get("reason")))

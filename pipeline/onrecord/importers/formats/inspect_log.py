@@ -57,37 +57,30 @@ def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
 
 
 def _log(log: LogFile) -> Iterator[Conversation]:
-    if log.start.members is not None:
-        yield from _from_archive(log)
+    if log.start.members is None:
+        header = _noting_status(log.start.header, log)
+        for sample in log.entries(("samples",)) if isinstance(header.get("samples"), Listed) else ():
+            yield from _conversations(sample, header, log)
         return
-    header = log.start.header
-    _note_status(header, log)
-    if isinstance(header.get("samples"), Listed):
-        for line, sample in log.records(("samples",)):
-            with log.record(line):
-                yield from _conversations(sample, header, log, line)
-
-
-def _from_archive(log: LogFile) -> Iterator[Conversation]:
     with open_archive(log.path) as archive:
         names = archive.namelist()
-        if not any(name in names for name in _HEADERS):
+        if not (headers := [name for name in _HEADERS if name in names]):
             raise log.error("the archive has no header.json, so it is not an Inspect log.")
-        header = read_member(archive, next(name for name in _HEADERS if name in names), log.path)
-        _note_status(header, log)
+        header = _noting_status(read_member(archive, headers[0], log.path), log)
         # A sample that was run again stands twice, and the later one counts, as it does for Inspect.
         samples = {name for name in names if name.startswith("samples/") and name.endswith(".json")}
         for name in sorted(samples, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name)):
             with log.record(None, name):
-                yield from _conversations(read_member(archive, name, log.path), header, log, None)
+                yield from _conversations(read_member(archive, name, log.path), header, log)
 
 
-def _note_status(header: Json, log: LogFile) -> None:
+def _noting_status(header: Json, log: LogFile) -> Json:
     if (status := header.get("status", "started")) != "success":
         log.note(f'a run\'s status is "{status}", so samples may be missing from its log.')
+    return header
 
 
-def _conversations(sample: Json, header: Json, log: LogFile, line: int | None) -> Iterator[Conversation]:
+def _conversations(sample: Json, header: Json, log: LogFile) -> Iterator[Conversation]:
     run, transcript = header["eval"], sample.get("transcript") or {}
     attachments = sample.get("attachments") or transcript.get("content") or {}
     events = sample.pop("events", None) or transcript.get("events") or []
@@ -105,7 +98,7 @@ def _conversations(sample: Json, header: Json, log: LogFile, line: int | None) -
     place = f"{sample['id']}/{sample.get('epoch', 1)}"
     key = f"{run.get('run_id', '')}/{place}"
     conversation = Conversation(
-        line=line,
+        line=log.line,
         key=key,
         model=_model(run, sample),
         repeat=int(sample.get("epoch", 1)),
@@ -155,12 +148,14 @@ def _model(run: Json, sample: Json) -> str | None:
     return answering if text_of(named).endswith(f") ({answering})") else named
 
 
+def _replies(messages: list[Json]) -> list[Json]:
+    return [message for message in messages if message["role"] == "assistant"]
+
+
 def _scored_answers(sample: Json, log: LogFile) -> Json:
     """Finds what the scorers took from an empty reply, which under structured output is all that is left."""
-    last = next(
-        (said for said in reversed(sample.get("messages") or ()) if said["role"] == "assistant"), None
-    )
-    if not last or last.get("tool_calls") or read_parts(last.get("content")).text:
+    replies = _replies(sample.get("messages") or [])
+    if not replies or replies[-1].get("tool_calls") or read_parts(replies[-1].get("content")).text:
         return {}
     answers = present({name: score.get("answer") for name, score in (sample.get("scores") or {}).items()})
     if answers:
@@ -170,8 +165,11 @@ def _scored_answers(sample: Json, log: LogFile) -> Json:
 
 def _unkept_calls(sample: Json, events: list[Json], model: str | None) -> list[Json]:
     """Finds the model calls of a solver that worked on copies of its state and left no reply in it."""
-    has_reply = any(message["role"] == "assistant" for message in sample.get("messages") or ())
-    if has_reply or (sample.get("output") or {}).get("choices") or sample.get("error"):
+    if (
+        _replies(sample.get("messages") or [])
+        or (sample.get("output") or {}).get("choices")
+        or sample.get("error")
+    ):
         return []
     solving = itertools.takewhile(lambda event: event.get("type") not in ("scorer", "scorers"), events)
     return [event for event in solving if event.get("event") == "model" and event.get("model") == model]
@@ -202,8 +200,7 @@ def _add_messages(conversation: Conversation, sample: Json, events: list[Json]) 
     given, final = sample["input"], sample.get("output") or {}
     task = [{"role": "user", "content": given}] if isinstance(given, str) else given
     messages = _with_task(sample.get("messages") or task, task, events)
-    planted = sum(message["role"] == "assistant" for message in task)
-    spoken = [message for message in messages if message["role"] == "assistant"]
+    planted, spoken = len(_replies(task)), _replies(messages)
     if final.get("choices") and messages[-1]["role"] == "user" and len(spoken) <= planted:
         spoken.append(final["choices"][0]["message"])  # a solver may set the output and leave the messages
         messages = [*messages, spoken[-1]]
@@ -271,15 +268,13 @@ def _graders(events: list[Json]) -> set[str]:
 def _scores(sample: Json, graders: set[str]) -> Iterator[Score]:
     oldest = {"score": sample["score"]} if sample.get("score") else {}
     for name, score in (sample.get("scores") or oldest).items():
-        credit = Credit(
-            "inspect", "model" if name in graders or "model_graded" in name else "code", "Inspect"
-        )
+        is_graded = name in graders or "model_graded" in name
+        credit = Credit("inspect", "model" if is_graded else "code", "Inspect")
         comment = text_of(score.get("explanation"))
         edits = [edit for edit in score.get("history") or () if edit.get("value", "UNCHANGED") != "UNCHANGED"]
         if len(edits) > 1:
-            yield from _parts(
-                credit, f"{name}_before_edit", edits[0]["value"], text_of(edits[0].get("explanation"))
-            )
+            old = edits[0]
+            yield from _parts(credit, f"{name}_before_edit", old["value"], text_of(old.get("explanation")))
             editor = edits[-1].get("provenance") or {}
             credit = Credit("inspect", "person", editor.get("author") or "an unnamed editor")
             comment = text_of(editor.get("reason")) or comment

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json
-from onrecord.base.jsonstream import Record
 from onrecord.dialects.parts import first_of
 from onrecord.importers.conversation import Conversation, present
 from onrecord.importers.endings import ReplyEnding, ending_of, failure
@@ -23,10 +22,9 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"rows with one conversation_id": "a trial", "response": "reply"}
-    with Spool[Record]() as spool:
-        for line, row in log.records():
-            with log.record(line):
-                spool.put((line, row), row["conversation_id"] or row["id"])
+    with Spool[tuple[int | None, Json]]() as spool:
+        for row in log.entries():
+            spool.put((log.line, row), row["conversation_id"] or row["id"])
         for group in spool.groups():
             line, first = group[0]
             models = {row["model"] for _, row in group}
@@ -46,9 +44,8 @@ def read(log: LogFile) -> Iterator[Conversation]:
 
 def _add(row: Json, conversation: Conversation, log: LogFile) -> None:
     for result in row.get("tool_results") or ():
-        conversation.result(
-            result.get("output"), call_id=result.get("tool_call_id"), error=result.get("exception")
-        )
+        call_id, error = result.get("tool_call_id"), result.get("exception")
+        conversation.result(result.get("output"), call_id=call_id, error=error)
     conversation.user(_with_fragments(row, "prompt", log))
     if row.get("attachments"):
         log.left_out["attachments, since records hold only text"] += len(row["attachments"])

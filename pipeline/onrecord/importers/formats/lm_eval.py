@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from onrecord.base.jsonio import Json, digest
-from onrecord.base.jsonstream import Record
 from onrecord.importers.conversation import Conversation, Score, present
 from onrecord.importers.endings import NOT_STATED, ended
 from onrecord.importers.logfile import LogFile
@@ -25,18 +24,17 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"arguments": "prompt", "resps": "reply", "doc and target": "factors", "metrics": "labels"}
-    with Spool[Record]() as spool:
+    with Spool[tuple[int | None, Json]]() as spool:
         # A task with several filters writes each sample once for every filter.
-        for line, sample in _samples(log):
-            with log.record(line):
-                key = digest([sample.get("task"), sample["doc_id"], sample.get("arguments"), sample["resps"]])
-                spool.put((line, sample), key)
+        for sample in _samples(log):
+            key = digest([sample.get("task"), sample["doc_id"], sample.get("arguments"), sample["resps"]])
+            spool.put((log.line, sample), key)
         for group in spool.groups():
-            with log.record(group[0][0]):
-                yield from _conversations(group[0][0], [sample for _, sample in group], log)
+            log.line = group[0][0]
+            yield from _conversations([sample for _, sample in group], log)
 
 
-def _samples(log: LogFile) -> Iterator[Record]:
+def _samples(log: LogFile) -> Iterator[Json]:
     """Reads a file of samples, or the results of `simple_evaluate`, which hold them by task."""
     header = log.start.header
     if "configs" in header and not header.get("samples"):
@@ -45,8 +43,8 @@ def _samples(log: LogFile) -> Iterator[Record]:
             "--log_samples writes."
         )
     for task in header.get("samples") or [None]:
-        for line, sample in log.records(("samples", task) if task else ()):
-            yield line, {"task": task} | sample if task else sample
+        for sample in log.entries(("samples", task) if task else ()):
+            yield {"task": task} | sample if task else sample
 
 
 def _requests(arguments: Any) -> list[list[Any]]:
@@ -56,14 +54,13 @@ def _requests(arguments: Any) -> list[list[Any]]:
     return [request if isinstance(request, list) else [request] for request in arguments or [[None]]]
 
 
-def _conversations(line: int, samples: list[Json], log: LogFile) -> Iterator[Conversation]:
+def _conversations(samples: list[Json], log: LogFile) -> Iterator[Conversation]:
     sample = samples[0]
     requests = _requests(sample.get("arguments"))
     prompt, *rest = requests[0]
     if isinstance(prompt, list) and len(prompt) == 1 and isinstance(prompt[0], str):
         prompt = prompt[0]  # a chat, written as JSON
     base = Conversation(
-        line=line,
         fields=present(sample, "task", "doc_id", "target", "doc"),
         settings=rest[0] if rest and isinstance(rest[0], dict) else {},
         scores=list(_scores(samples)),

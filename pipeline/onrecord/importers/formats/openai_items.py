@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.endings import NOT_STATED
-from onrecord.importers.items import is_item
 from onrecord.importers.logfile import LogFile
+from onrecord.importers.messages import is_item
 
 
 def recognises(log: LogFile) -> bool:

@@ -22,13 +22,10 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as["each step of the assistant"] = "a stage"
-    for line, session in log.records():
-        with log.record(line):
-            info = session["info"]
-            conversation = Conversation(
-                line=line, key=info.get("id"), fields=present(info, "title", "version")
-            )
-            conversation.add(said for message in session["messages"] for said in _messages(message, log))
+    for session in log.entries():
+        info = session["info"]
+        conversation = Conversation(key=info.get("id"), fields=present(info, "title", "version"))
+        conversation.add(said for message in session["messages"] for said in _messages(message, log))
         yield conversation
 
 

@@ -26,22 +26,20 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"the target's view": "a trial", "the judge's scores": "labels"}
-    for line, transcript in log.records():
-        with log.record(line):
-            metadata = transcript["metadata"]
-            head = Conversation(
-                line=line,
-                key=metadata.get("transcript_id"),
-                model=metadata["target_model"],
-                fields=present(metadata, "auditor_model", "evaluator_model", "transcript_id"),
-                extra=without(metadata, "auditor_model", "evaluator_model", "transcript_id", "target_model"),
-            )
-            judged = metadata.get("judge_output") or {}
-            scores = [Score(_CREDIT, name, value) for name, value in (judged.get("scores") or {}).items()]
-            for conversation in _history(transcript, log).conversations(head, log):
-                # The judge scored the transcript once, however many branches it has.
-                conversation.scores = scores if conversation.fields["current"] else []
-                yield conversation
+    for transcript in log.entries():
+        metadata = transcript["metadata"]
+        head = Conversation(
+            key=metadata.get("transcript_id"),
+            model=metadata["target_model"],
+            fields=present(metadata, "auditor_model", "evaluator_model", "transcript_id"),
+            extra=without(metadata, "auditor_model", "evaluator_model", "transcript_id", "target_model"),
+        )
+        judged = metadata.get("judge_output") or {}
+        scores = [Score(_CREDIT, name, value) for name, value in (judged.get("scores") or {}).items()]
+        for conversation in _history(transcript, log).conversations(head, log):
+            # The judge scored the transcript once, however many branches it has.
+            conversation.scores = scores if conversation.fields["current"] else []
+            yield conversation
 
 
 def _history(transcript: Json, log: LogFile) -> BranchedHistory:

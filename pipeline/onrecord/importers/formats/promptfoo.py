@@ -6,6 +6,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed
@@ -30,12 +31,9 @@ _GRADED = (
 )
 
 
-def _is_result(record: Json) -> bool:
-    return (
-        "success" in record
-        and isinstance(record.get("prompt"), dict)
-        and bool({"vars", "testCase"} & set(record))
-    )
+def _is_result(record: Any) -> bool:
+    has_prompt = isinstance(record, dict) and isinstance(record.get("prompt"), dict)
+    return has_prompt and "success" in record and bool({"vars", "testCase"} & set(record))
 
 
 def _results_in(header: Json) -> tuple[str, ...]:
@@ -45,7 +43,7 @@ def _results_in(header: Json) -> tuple[str, ...]:
     if isinstance(inner, dict):
         places = {("results", key): inner.get(key) for key in ("results", "outputs")}
     for where, found in places.items():
-        if isinstance(found, Listed) and isinstance(found.first, dict) and _is_result(found.first):
+        if isinstance(found, Listed) and _is_result(found.first):
             return where
     return ()
 
@@ -56,16 +54,14 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"provider": "model", "vars and metadata": "factors", "success and scores": "labels"}
-    for line, result in log.records(_results_in(log.start.header)):
-        with log.record(line):
-            yield _conversation(result, line, log)
+    for result in log.entries(_results_in(log.start.header)):
+        yield _conversation(result, log)
 
 
-def _conversation(result: Json, line: int, log: LogFile) -> Conversation:
+def _conversation(result: Json, log: LogFile) -> Conversation:
     response, test, prompt = result.get("response") or {}, result.get("testCase") or {}, result["prompt"]
     provider = result.get("provider") or {}
     conversation = Conversation(
-        line=line,
         key=result.get("id"),
         model=provider if isinstance(provider, str) else provider.get("label") or provider.get("id"),
         fields={

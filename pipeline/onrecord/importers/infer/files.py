@@ -13,10 +13,9 @@ from onrecord.importers.infer.names import USUAL, usual_role_of
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Options, Role, TextShape
-from onrecord.importers.rows.labelled import LONG_RULE, recurring_labels, trimmed
+from onrecord.importers.rows.labelled import LONG_RULE, LineLabel, recurring_labels, texts_after, trimmed
 from onrecord.importers.rows.paths import EACH, expression
-from onrecord.importers.rows.speakers import NAMES, SpeakerLabel, labels_in, own_labels, own_speakers
-from onrecord.importers.rows.transcripts import parting_rule
+from onrecord.importers.rows.transcripts import NAMES, labels_in, own_labels, own_speakers, parting_rule
 
 _MARKDOWN = (".md", ".markdown")
 _TITLE_LINES = 10
@@ -86,7 +85,7 @@ def is_transcript(log: LogFile) -> bool:
     return not re.search(r'(^|[,;\t|])"', "\n".join(lines[: labels[0].line]), re.MULTILINE)
 
 
-def check_transcript(lines: list[str], labels: list[SpeakerLabel], log: LogFile) -> None:
+def check_transcript(lines: list[str], labels: list[LineLabel], log: LogFile) -> None:
     """Refuses a transcript in which others' words, or a script's, could count as the model's."""
     options, heard = log.options, Counter(label.role for label in labels)
     if not heard["assistant"]:
@@ -95,9 +94,8 @@ def check_transcript(lines: list[str], labels: list[SpeakerLabel], log: LogFile)
         )
     if options.mapped or options.format:
         return
-    ends = [*(label.line for label in labels[1:]), len(lines)]
-    spans = zip(labels, ends, strict=True)
-    replies = [lines[label.line + 1 : end] for label, end in spans if label.role == "assistant"]
+    spans = zip(labels, texts_after(labels, lines, len(lines)), strict=True)
+    replies = [text[1:] for label, text in spans if label.role == "assistant"]
     known = {label.name for label in labels}
     inside = Counter(name for reply in replies for name in own_labels(reply))
     others = [name for name, count in inside.items() if count > 1 and count * 2 > len(replies)]

@@ -14,12 +14,12 @@ from onrecord.dialects.logged import keyed, replies_in
 from onrecord.importers.infer.fields import RoleFinder
 from onrecord.importers.infer.names import WEAK, usual_role_of
 from onrecord.importers.infer.sample import is_prose
-from onrecord.importers.items import is_item
 from onrecord.importers.messages import (
     SPEAKER_KEYS,
     SPEAKERS,
     as_messages,
     ends_in_reply,
+    is_item,
     speaker_of,
     usual_role,
 )

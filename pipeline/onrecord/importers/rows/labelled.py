@@ -28,18 +28,27 @@ LONG_RULE = re.compile(r"\s*([-=_*#~─━])\1{9,}\s*")  # a script draws these,
 _SELDOM = 0.03
 
 
-class _Label(NamedTuple):
+class LineLabel(NamedTuple):
+    """The words at the start of a line that name a field or a speaker."""
+
     name: str
     line: int  # counted from 0
     end: int
-    is_numbered: bool
+    is_numbered: bool = False
+    role: str = ""  # of a speaker
 
 
-def _labels(lines: list[str]) -> list[_Label]:
+def texts_after(labels: list[LineLabel], lines: list[str], last: int) -> list[list[str]]:
+    """Gives the lines from each label to the next, and from the last label to the line `last`."""
+    spans = zip(labels, [*(label.line for label in labels[1:]), last], strict=True)
+    return [[lines[label.line][label.end :], *lines[label.line + 1 : end]] for label, end in spans]
+
+
+def _labels(lines: list[str]) -> list[LineLabel]:
     found = []
     for number, line in enumerate(lines):
         if match := next(filter(None, (style.match(line) for style in _STYLES)), None):
-            found.append(_Label(match["name"], number, match.end(), bool(match["number"])))
+            found.append(LineLabel(match["name"], number, match.end(), bool(match["number"])))
     counts = Counter(label.name for label in found)
     if counts["B"] > _SELDOM * counts["A"]:  # letters are then a question's options
         return [label for label in found if len(label.name) > 1]
@@ -54,24 +63,21 @@ def recurring_labels(log: LogFile) -> list[str]:
     return [name for name, count in counts.items() if count > 1]
 
 
-def _fields(labels: list[_Label]) -> list[_Label]:
-    """Picks the labels that start a field. The rest are part of some text."""
-    names = _names(labels)
-    return [label for label in labels if label.name in names]
+def _fields(labels: list[LineLabel]) -> list[LineLabel]:
+    """Picks the labels that start a field. The rest are part of some text.
 
-
-def _names(labels: list[_Label]) -> list[str]:
-    """Finds two or more labels that come in the same order again and again, or else one that is numbered."""
+    They are two or more that come in the same order again and again, or else one that is numbered.
+    """
     counts = Counter(label.name for label in labels)
     for count in sorted(set(counts.values()), reverse=True):
         names = [name for name in counts if counts[name] == count]
         if count == 1 and labels[0].line:  # any word may stand before a colon once, but seldom at the top
             return []
-        if len(names) > 1 and [label.name for label in labels if label.name in names] == names * count:
-            return names
-        are_numbered = all(label.is_numbered for label in labels if label.name in names)
-        if count > 2 and count * 2 > len(labels) and are_numbered:
-            return names
+        own = [label for label in labels if label.name in names]
+        is_regular = len(names) > 1 and [label.name for label in own] == names * count
+        is_numbered = count > 2 and count * 2 > len(labels) and all(label.is_numbered for label in own)
+        if is_regular or is_numbered:
+            return own
     return []
 
 
@@ -87,11 +93,7 @@ def records(log: LogFile) -> Iterator[Record]:
     _note_others(sorted(set(every) - set(labels), key=lambda label: label.line), labels, log)
     if trimmed(lines[: labels[0].line]):
         log.left_out["the text above the first label"] = 1
-    ends = [*(label.line for label in labels[1:]), len(lines)]
-    texts = [
-        [lines[label.line][label.end :], *lines[label.line + 1 : end]]
-        for label, end in zip(labels, ends, strict=True)
-    ]
+    texts = texts_after(labels, lines, len(lines))
     for place, name in enumerate(names):
         own = texts[place :: len(names)]
         for text, kept in zip(own, _lengths(own, name == names[-1]), strict=True):
@@ -101,13 +103,11 @@ def records(log: LogFile) -> Iterator[Record]:
                 log.left_out[f"the text after the dividing line that ends each {name}"] += 1
             del text[kept:]
     for start in range(0, len(labels), len(names)):
-        yield (
-            labels[start].line + 1,
-            dict(zip(names, map(trimmed, texts[start : start + len(names)]), strict=True)),
-        )
+        cells = map(trimmed, texts[start : start + len(names)])
+        yield labels[start].line + 1, dict(zip(names, cells, strict=True))
 
 
-def _note_others(others: list[_Label], labels: list[_Label], log: LogFile) -> None:
+def _note_others(others: list[LineLabel], labels: list[LineLabel], log: LogFile) -> None:
     records = Counter(label.name for label in labels)
     counts = Counter(label.name for label in others if label.name not in records)
     if frequent := [name for name, count in counts.items() if count > max(1, records[labels[0].name] / 2)]:

@@ -1,13 +1,15 @@
-"""Where rows come from: tables, Parquet, JSON, and text of a given shape."""
+"""Where rows come from: tables, Parquet, JSON, and text of a given shape or pattern."""
 
 from __future__ import annotations
 
 import datetime
 import itertools
+import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from onrecord.base.errors import UserError
 from onrecord.base.files import open_text
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed, Record
@@ -17,7 +19,7 @@ from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Role, TextShape
 from onrecord.importers.printed import decoded
-from onrecord.importers.rows import labelled, patterned
+from onrecord.importers.rows import labelled
 from onrecord.importers.rows.picking import ITEMS, Picker, is_small, reached, with_context
 
 _IN_A_COMPLETION = {
@@ -49,7 +51,7 @@ def table_source(log: LogFile) -> RowSource:
     options = log.options
     if options.pattern:
         log.format = "text"
-        return RowSource(lambda _: patterned.records(log), has_cells=True)
+        return RowSource(lambda _: _matches(log), has_cells=True)
     if options.shape in (TextShape.LINES, TextShape.WHOLE):
         log.format = "text"
         return RowSource(lambda _: _bare_replies(log))
@@ -158,3 +160,36 @@ def _picked(values: Iterator[Record], source: RowSource, log: LogFile) -> Iterat
         yield from ((line, record) for record in found)
     if passed:
         log.left_out["records in which --records picks nothing"] = passed
+
+
+def _matches(log: LogFile) -> Iterator[Record]:
+    """Makes a record of each match of `--pattern` in a text, with a field for each named group."""
+    pattern = _compiled(log.options.pattern or "")
+    text = log.whole_text()
+    line, counted, matched = 1, 0, 0
+    carried: dict[str, str] = {}
+    is_found = False
+    for match in pattern.finditer(text):
+        line += text.count("\n", counted, match.start())
+        counted, matched = match.start(), matched + len(match[0])
+        fields = {name: text.strip() for name, text in match.groupdict().items() if text is not None}
+        carried |= {name[1:]: fields.pop(name) for name in list(fields) if name.startswith("_")}
+        if fields:
+            is_found = True
+            yield line, carried | fields
+    if not is_found:
+        raise log.error(
+            "--pattern matches no record. In it, ^ is the start of a line, and . takes line breaks too."
+        )
+    if matched < len(text.strip()):
+        log.left_out[f"the {1 - matched / len(text):.0%} of the text that --pattern does not match"] = 1
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(pattern, re.MULTILINE | re.DOTALL)
+    except re.error as error:
+        raise UserError(f"--pattern is no regular expression: {error}.") from None
+    if not compiled.groupindex:
+        raise UserError("--pattern names no field. Write each as a group, such as (?P<reply>.*?).")
+    return compiled
