@@ -214,9 +214,7 @@ class Conversation:
         """Keeps the words that no reply followed as deliveries after the last reply."""
         turns = self.turns
         if len(turns) > 1 and turns[-1].is_open and not turns[-1].restart:
-            closing = [
-                message for message in turns.pop().messages if message.origin is not Origin.ENVIRONMENT
-            ]
+            closing = [said for said in turns.pop().messages if said.origin is not Origin.ENVIRONMENT]
             turns[-1].deliveries += [Delivered(said.content, {"role": said.role}) for said in closing]
 
     def _parts(self, content: Any) -> Parts:

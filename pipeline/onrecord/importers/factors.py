@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from onrecord.base.errors import UserError
@@ -76,17 +75,14 @@ def without_secrets(value: Any, log: LogFile) -> Any:
 
 def places(conversation: Conversation) -> dict[Place, Any]:
     """Lists the fields that hold something, with flat objects opened. A trial's id rests on this."""
-
-    def opened() -> Iterator[tuple[Place, Any]]:
-        yield from (((GIVEN, name), value) for name, value in conversation.factors.items())
-        for name, value in conversation.fields.items():
-            flat = isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
-            if flat or (isinstance(value, dict) and column_key(name) in _BUNDLES):
-                yield from (((name, key), item) for key, item in value.items())
-            else:
-                yield (name,), value
-
-    return {place: value for place, value in opened() if _holds(value) or (place[0] == GIVEN and value == "")}
+    opened: dict[Place, Any] = {(GIVEN, name): value for name, value in conversation.factors.items()}
+    for name, value in conversation.fields.items():
+        flat = isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values())
+        if flat or (isinstance(value, dict) and column_key(name) in _BUNDLES):
+            opened |= {(name, key): item for key, item in value.items()}
+        else:
+            opened[(name,)] = value
+    return {at: value for at, value in opened.items() if _holds(value) or (at[0] == GIVEN and value == "")}
 
 
 def with_nested(fields: dict[Place, Any]) -> dict[Place, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +14,6 @@ from onrecord.base.jsonstream import Record
 from onrecord.base.project import Project
 from onrecord.base.values import Scalar, text_of
 from onrecord.importers.advice.refusal import advised, frame_arguments
-from onrecord.importers.conversation import Conversation
 from onrecord.importers.general import read_source
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import LabelTable, Options, mapped_roles
@@ -66,13 +66,11 @@ def import_frame(
     if twice := next((column for column in names if names.count(column) > 1), None):
         raise UserError(f'the column "{twice}" stands twice. Rename one.', name)
 
-    def rows() -> Iterator[Record]:
+    def rows(_: object) -> Iterator[Record]:
         for number, row in enumerate(frame.itertuples(index=False, name=None), 1):
             yield number, dict(zip(names, map(_plain, row), strict=True))
 
-    def read(log: LogFile) -> Iterator[Conversation]:
-        return read_source(RowSource(lambda _: rows()), log)
-
+    read = functools.partial(read_source, RowSource(rows))
     log = LogFile(Path(name), options, "DataFrame")
     conversations = ((log, conversation) for conversation in read(log))
     source = {"name": Path(name).name, "sha256": sha256(frame.to_csv(index=False))}

@@ -24,7 +24,7 @@ from onrecord.importers.conversation import Conversation, Score, present, stage_
 from onrecord.importers.destination import Staging, answer_hash
 from onrecord.importers.factors import GIVEN, Place
 from onrecord.importers.infer.names import USUAL, named, numbered
-from onrecord.importers.logfile import LogFile
+from onrecord.importers.logfile import JSON_SUFFIXES, LogFile
 from onrecord.importers.options import Credit, LabelTable, Role
 from onrecord.store.events import LabelsEvent
 from onrecord.store.lines import now
@@ -44,7 +44,7 @@ def label_joins(labels: LabelTable, logs: Sequence[LogFile]) -> list[LabelJoin]:
 
 
 def _rows(path: Path) -> Iterator[Record]:
-    if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):
+    if path.suffix.lower() not in JSON_SUFFIXES:
         for line, cells in read_table(path).rows:
             yield line, {name: typed(cell.strip()) for name, cell in cells.items()}
         return

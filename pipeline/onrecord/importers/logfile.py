@@ -1,4 +1,4 @@
-"""One file while it is read: its start, its JSON records, and what the summary will say of it."""
+"""One file while it is read: its start, its JSON records or ZIP members, and what the summary will say."""
 
 from __future__ import annotations
 
@@ -6,12 +6,17 @@ import functools
 import io
 import itertools
 import re
+import struct
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
+
+import zstandard
 
 from onrecord.base.errors import UserError
 from onrecord.base.files import (
@@ -26,7 +31,7 @@ from onrecord.base.files import (
 )
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import JsonStream, Record, outline, records
-from onrecord.importers.archives import open_archive
+from onrecord.base.workbooks import check_archive
 from onrecord.importers.options import Options
 
 _PACKED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf")
@@ -37,6 +42,9 @@ _START = 2**20
 _OPENING = 20
 _HELD = 64 * 2**20
 _PACKED_BY = 20  # about how much smaller than its text an archive or a Parquet file may be
+_ZSTANDARD = 93
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error, EOFError, UnicodeDecodeError)
 
 
 class AmbiguityError(UserError):
@@ -230,3 +238,44 @@ def _opening_lines(text: str, path: Path) -> list[Json]:
             with suppress(UserError):
                 opening.append(parse_json(line, path))
     return opening if len(opening) > 1 and len(opening) * 2 > len(lines) else []
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_archive(archive, path)
+            if any(entry.flag_bits & 1 for entry in archive.infolist()):
+                raise UserError("the archive has a password. Unpack it, and import the files in it.", path)
+            yield archive
+    except (*_DAMAGE, NotImplementedError) as error:
+        raise UserError(f"the archive is damaged or cut off ({error}). Copy it again.", path) from None
+
+
+def read_member(archive: zipfile.ZipFile, name: str, path: Path) -> Any:
+    """Parses a member. It may be packed with Zstandard, which `zipfile` cannot read before Python 3.14."""
+    entry = archive.getinfo(name)
+    if entry.file_size > MAX_LINE:
+        raise UserError(f"{name} unpacks to over the limit of {MAX_LINE >> 20} MB for one record.", path)
+    if entry.compress_type == _ZSTANDARD:
+        data = _unpack_zstandard(entry, path)
+    else:
+        with archive.open(entry) as member:
+            data = member.read(entry.file_size + 1)
+    try:
+        return parse_json(data.decode("utf-8-sig"), path)
+    except UserError as error:
+        raise UserError(f"in {name}, line {error.line}: {error.message}", path) from None
+
+
+def _unpack_zstandard(entry: zipfile.ZipInfo, path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(entry.header_offset)
+        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
+        packed = file.read(min(entry.compress_size, MAX_LINE))
+    # Reading no more than the stated size holds a member that lies about it to the limits.
+    with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as stream:
+        data = stream.read(entry.file_size + 1)
+    if len(data) != entry.file_size or zlib.crc32(data) != entry.CRC:
+        raise zipfile.BadZipFile(f"{entry.filename} does not match its checksum")
+    return data

@@ -1,4 +1,4 @@
-"""The summary of an import: what each file held, what was read as what, and what was left out and why."""
+"""The summary of an import: what was read as what, what was left out and why, and its first trial."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 
 from onrecord.base.errors import display_path, listed, plural
 from onrecord.dialects.protocol import CUT_OFF
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, stage_name
 from onrecord.importers.factors import NOT_RECORDED
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Role
-from onrecord.importers.preview import one_line, preview, says_something
 from onrecord.importers.stored_errors import EMPTY, may_be_a_scripts, stored_error
+from onrecord.store.messages import Origin
 
 _MOST_REMARKS, _MOST_NAMES = 12, 60
+_HEAD, _TAIL = 70, 25
+_STAGES = 3
+_MESSAGES = 4
 
 
 @dataclass
@@ -214,3 +217,50 @@ class Summary:
         if self.alike:
             yield f"{plural(self.alike, 'conversation')} stood in another file too."
             yield "Each counts as a repeat. If a file is only a copy, leave it out."
+
+
+def one_line(text: str, whole: bool = False) -> str:
+    """Both ends are shown, since two readings often differ only in how a text ends."""
+    text = " ".join(text.split())
+    if not whole and len(text) > _HEAD + _TAIL + len(" ... "):
+        text = f"{text[:_HEAD]} ... {text[-_TAIL:]}"
+    return "".join(char if char.isprintable() else "?" for char in text)
+
+
+def says_something(conversation: Conversation) -> bool:
+    """A trial whose replies are all empty shows little of how its file was read."""
+    replies = (read_reply(turn.raw) for turn in conversation.turns if turn.raw)
+    return any(stored_error(reply) != EMPTY for reply in replies)
+
+
+def preview(conversation: Conversation) -> list[str]:
+    rows = [] if conversation.model in (None, NOT_RECORDED) else [("model", str(conversation.model))]
+    for index, turn in enumerate(conversation.turns[:_STAGES]):
+        rows += _rows(stage_name(index), turn)
+    lines = [f"{one_line(name)}: {one_line(text) or '(empty)'}" for name, text in rows]
+    if len(conversation.turns) > _STAGES:
+        lines.append(f"and {plural(len(conversation.turns) - _STAGES, 'further stage')}")
+    return lines
+
+
+def _rows(stage: str, turn: Turn) -> Iterator[tuple[str, str]]:
+    sent = [message for message in turn.messages if message.origin is not Origin.ENVIRONMENT]
+    if len(sent) > _MESSAGES:
+        yield "earlier", plural(len(sent) - _MESSAGES, "message")
+    for message in sent[-_MESSAGES:]:
+        supplied = " (supplied)" if message.origin is Origin.SUPPLIED else ""
+        yield message.role + supplied, message.content
+    if speaker := ", ".join(filter(None, dict.fromkeys((turn.seat, turn.model)))):
+        stage += f" ({speaker})"
+    if turn.raw is None:
+        yield (f"{stage} failed", turn.failure) if turn.failure else (f"{stage} reply", "(not recorded)")
+        return
+    reply = read_reply(turn.raw)
+    if reply.reasoning:
+        yield f"{stage} reasoning", reply.reasoning
+    if reply.answer or not reply.calls:
+        yield f"{stage} reply", reply.answer or reply.refusal or ""
+    if reply.calls:
+        yield f"{stage} calls", ", ".join(f"{call.name}({call.arguments})" for call in reply.calls)
+    for delivered in turn.deliveries[:2]:
+        yield delivered.data.get("role", "result"), delivered.text

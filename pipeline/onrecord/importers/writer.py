@@ -17,7 +17,7 @@ from onrecord.base.values import text_of
 from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging, staged, study_folder, trial_events
-from onrecord.importers.detect import NAMED_FORMATS, read_all
+from onrecord.importers.detect import NAMED_FORMATS, find_logs, read_all
 from onrecord.importers.existing import (
     EarlierFile,
     ExistingTrials,
@@ -27,7 +27,6 @@ from onrecord.importers.existing import (
     reply_hashes,
 )
 from onrecord.importers.factors import FactorNames, Place, complete, dotted, places, with_nested
-from onrecord.importers.folders import find_logs
 from onrecord.importers.labels import LabelWriter, label_joins
 from onrecord.importers.logfile import LogFile, fit_in_memory
 from onrecord.importers.options import Options

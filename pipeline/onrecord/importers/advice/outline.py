@@ -13,10 +13,10 @@ from onrecord.dialects.logged import is_response
 from onrecord.importers.infer.names import usual_role_of
 from onrecord.importers.infer.sample import is_prose
 from onrecord.importers.messages import as_messages
-from onrecord.importers.preview import one_line
 from onrecord.importers.printed import decoded, printed_reply
 from onrecord.importers.rows.paths import ANY, EACH, Steps, branchings, field_name, innermost
 from onrecord.importers.rows.picking import ITEMS, MOST_NAMES
+from onrecord.importers.summary import one_line
 
 _ITEMS, _DEPTH, _LINES = 30, 10, 10
 

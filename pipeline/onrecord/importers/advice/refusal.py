@@ -13,12 +13,11 @@ from onrecord.base.files import RecoverableError
 from onrecord.importers.advice.candidates import ORDER, Candidates
 from onrecord.importers.advice.outline import are_alike, outline_lines, outline_of
 from onrecord.importers.conversation import Conversation
-from onrecord.importers.detect import read_all
+from onrecord.importers.detect import find_logs, read_all
 from onrecord.importers.factors import complete
-from onrecord.importers.folders import find_logs
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import Options, Role
-from onrecord.importers.preview import preview, says_something
+from onrecord.importers.summary import preview, says_something
 
 _MOST_OFFERS, _MOST_TRIES, _RECORDS_TRIED, _SAMPLE_LINES = 4, 40, 200, 3
 _OTHERWISE = (

@@ -25,10 +25,9 @@ class BranchedHistory:
         self.messages = self.messages[:kept]
 
     def threads(self, head: Conversation) -> Iterator[Conversation]:
-        """For calls that start afresh without taking anything back. All count, in the order made."""
+        """Yields threads of calls that start afresh and take nothing back. All count, in the order made."""
         for number, messages in enumerate(filter(None, [*self._abandoned, self.messages]), 1):
-            conversation = head.copy()
-            conversation.fields["thread"] = number
+            conversation = head.copy(fields=head.fields | {"thread": number})
             conversation.add(messages)
             yield conversation
 
@@ -36,7 +35,6 @@ class BranchedHistory:
         if self._abandoned:
             log.note(REPEATED)
         for number, messages in enumerate(filter(None, [self.messages, *self._abandoned]), 1):
-            conversation = head.copy()
-            conversation.fields |= {"branch": number, "current": number == 1}
+            conversation = head.copy(fields=head.fields | {"branch": number, "current": number == 1})
             conversation.add(messages)
             yield conversation

@@ -11,11 +11,10 @@ from onrecord.base.errors import UserError, plural
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import JsonStream
 from onrecord.base.values import text_of
-from onrecord.importers.archives import open_archive
 from onrecord.importers.conversation import Conversation, present
 from onrecord.importers.endings import CUT_OFF, NOT_STATED, ending_of, failure
 from onrecord.importers.formats.branches import REPEATED
-from onrecord.importers.logfile import LogFile
+from onrecord.importers.logfile import LogFile, open_archive
 
 _MEMBER = re.compile(r"(.*/)?conversations(-\d+)?\.json")
 _TEXTS = ("text", "result", "content", "user_profile", "user_instructions", "model_set_context")
@@ -58,6 +57,11 @@ def _tree_paths(parents: Mapping[str, str | None]) -> list[list[str]]:
     return paths
 
 
+def _branch(name: str, title: str, number: int, is_current: bool, path: list[str]) -> Conversation:
+    fields = {"conversation": name, "title": title, "branch": number, "current": is_current}
+    return Conversation(key=path[-1], fields=fields)
+
+
 def is_chatgpt(log: LogFile) -> bool:
     record = _first(log)
     return isinstance(record.get("mapping"), dict) and bool({"current_node", "title"} & set(record))
@@ -77,13 +81,9 @@ def read_chatgpt(log: LogFile) -> Iterator[Conversation]:
             messages = _chatgpt_messages([mapping[node].get("message") for node in path])
             models = dict.fromkeys(said["model"] for said in messages if said["role"] == "assistant")
             name = record.get("conversation_id") or record.get("id")
-            fields = {"conversation": name, "title": record.get("title")}
-            conversation = Conversation(
-                key=path[-1],
-                model=" + ".join(filter(None, models)) or record.get("default_model_slug"),
-                fields=fields | {"branch": number, "current": path is shown},
-                extra={"nodes": path, **present(record, "create_time", "gizmo_id")},
-            )
+            conversation = _branch(name, record.get("title"), number, path is shown, path)
+            conversation.model = " + ".join(filter(None, models)) or record.get("default_model_slug")
+            conversation.extra = {"nodes": path, **present(record, "create_time", "gizmo_id")}
             conversation.add(messages)
             yield conversation
         conversations, nodes = conversations + 1, nodes + len(mapping)
@@ -142,19 +142,13 @@ def read_claude_ai(log: LogFile) -> Iterator[Conversation]:
         if not messages:
             log.left_out["conversations with no messages"] += 1
         before = dict(zip(messages, [None, *messages], strict=False))
-        paths = _tree_paths(
-            {key: said.get("parent_message_uuid", before[key]) for key, said in messages.items()}
-        )
+        parents = {key: said.get("parent_message_uuid", before[key]) for key, said in messages.items()}
+        paths = _tree_paths(parents)
         if len(paths) > 1:
             log.note(REPEATED)
         for number, path in enumerate(reversed(paths), 1):
-            fields = {"conversation": record["uuid"], "title": record.get("name")}
-            conversation = Conversation(
-                key=path[-1],
-                model=record.get("model"),
-                fields=fields | {"branch": number, "current": number == 1},
-                extra=present(record, "created_at"),
-            )
+            conversation = _branch(record["uuid"], record.get("name"), number, number == 1, path)
+            conversation.model, conversation.extra = record.get("model"), present(record, "created_at")
             conversation.add(part for key in path for part in _claude_messages(messages[key], log))
             yield conversation
 

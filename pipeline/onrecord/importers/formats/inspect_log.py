@@ -11,11 +11,10 @@ from onrecord.base.jsonstream import Listed
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import error_text
 from onrecord.dialects.parts import read_parts
-from onrecord.importers.archives import open_archive, read_member
 from onrecord.importers.conversation import Conversation, Score, present
 from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.formats import petri
-from onrecord.importers.logfile import LogFile
+from onrecord.importers.logfile import LogFile, open_archive, read_member
 from onrecord.importers.options import Credit
 from onrecord.importers.spool import Spool
 

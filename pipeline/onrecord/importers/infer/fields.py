@@ -13,9 +13,9 @@ from onrecord.importers.infer.sample import RowSample
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.messages import Cast, ends_in_reply, usual_role
 from onrecord.importers.options import NO_FIELDS, Role, Roles
-from onrecord.importers.rows.joins import JOIN
 from onrecord.importers.rows.mapping import KEY, OF_A_REPLY, Mapping
 from onrecord.importers.rows.paths import Steps, is_spread
+from onrecord.importers.rows.picking import JOIN
 
 THROUGH = ".."  # in --map, it stands between the first and the last of a run of columns
 _SPEAKERS = (Role.SEAT, Role.SPEAKER)

@@ -14,8 +14,7 @@ from onrecord.importers.infer.names import ROLES_OF
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Role
-from onrecord.importers.rows.joins import MappedFields, is_missing
-from onrecord.importers.rows.picking import Picked
+from onrecord.importers.rows.picking import MappedFields, Picked, is_missing
 
 FIRST_ROWS = 200
 _NOTHING: tuple[object, ...] = (None, "", [], {})

@@ -1,7 +1,9 @@
-"""JMESPath for `--records` and `--map`."""
+"""Finds what `--records` and `--map` name: JMESPath, nested paths, and joins such as `context+question`."""
 
 from __future__ import annotations
 
+import functools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
 from onrecord.base.values import text_of
 from onrecord.importers.messages import as_messages
+from onrecord.importers.options import NO_FIELDS, Role, Roles
 from onrecord.importers.printed import decoded
 from onrecord.importers.rows.dialogues import dialogue
 from onrecord.importers.rows.paths import EACH, Spread, is_joined_in_items, is_spread, parsed, walk
@@ -24,6 +27,7 @@ ITEMS = "items"  # the name that a list gets where it is a record by itself
 _PROJECTIONS = ("projection", "filter_projection", "flatten")
 _LARGEST_SHARED = 20_000
 MOST_NAMES = 40  # an object with more keys holds data under them
+JOIN = "+"
 
 
 class _Functions(functions.Functions):
@@ -236,3 +240,54 @@ def _in_context(record: Json, shared: Json, keys: tuple[tuple[str, bool], ...]) 
             name += "_key"
         record[name] = key
     return record
+
+
+class MappedFields:
+    def __init__(self, roles: Roles) -> None:
+        self._mapped = [name for role, names in roles.items() if role not in NO_FIELDS for name in names]
+        self._paths = [name for name in self._mapped if not re.fullmatch(r"[\w ]*", name)]
+        texts = (name for role in (Role.PROMPT, Role.SYSTEM, Role.REPLY) for name in roles.get(role, ()))
+        self._pieces = {name: name.split(JOIN) for name in texts if JOIN in name}
+        self._wanted: set[str] = set()
+        self._found: set[str] = set()
+
+    def added_to(self, row: Json) -> Json:
+        """Gives the row a field for each path, and each joined text in the place of its pieces."""
+        row, taken = functools.reduce(reached, self._paths, row), set()
+        for name, pieces in self._pieces.items():
+            if name in row:  # a field may itself be named A+B
+                continue
+            row = functools.reduce(reached, pieces, row)
+            spelt = {column_key(key): key for key in row}
+            found = {piece: piece if piece in row else spelt.get(column_key(piece)) for piece in pieces}
+            if names := list(filter(None, found.values())):
+                join = _joined_in_items if is_joined_in_items(name) else joined_text
+                row = row | {name: join([row[key] for key in names])}
+                taken.update(names)
+                self._wanted.update(pieces)
+                self._found.update(filter(found.get, pieces))
+        taken.difference_update(self._mapped)
+        return {name: value for name, value in row.items() if name not in taken} if taken else row
+
+    @property
+    def missing(self) -> list[str]:
+        """The pieces of joins that no row has had."""
+        return sorted(self._wanted - self._found)
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _joined_in_items(spreads: list[Spread]) -> Spread:
+    places = dict.fromkeys(keys for spread in spreads for keys in spread.at)
+    return Spread({keys: joined_text([spread.at.get(keys) for spread in spreads]) or None for keys in places})
+
+
+def joined_text(values: list[Any]) -> str:
+    if any(isinstance(value, Spread) for value in values):
+        raise UserError(
+            f"{JOIN} joins single texts, or fields of one list's items. Write a list as lines(FIELD)."
+        )
+    texts = (text_of(value) for value in values if not is_missing(value))
+    return "\n\n".join(text for text in texts if text.strip())

@@ -13,8 +13,8 @@ from onrecord.importers.conversation import Conversation, present
 from onrecord.importers.factors import whole_number
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import Role
-from onrecord.importers.rows.joins import MappedFields
 from onrecord.importers.rows.mapping import Mapping
+from onrecord.importers.rows.picking import MappedFields
 from onrecord.importers.rows.row import RowReader, opened_with
 from onrecord.importers.spool import Spool
 

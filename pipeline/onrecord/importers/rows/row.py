@@ -18,11 +18,9 @@ from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages, ends_in_reply, speaker_of, usual_role
 from onrecord.importers.options import Role
 from onrecord.importers.printed import printed_reply
-from onrecord.importers.rows.joins import is_missing
-from onrecord.importers.rows.mapping import Mapping
+from onrecord.importers.rows.mapping import Mapping, Slot, Slots
 from onrecord.importers.rows.paths import ANY, Spread, parsed, walk
-from onrecord.importers.rows.picking import MOST_NAMES, is_small
-from onrecord.importers.rows.slots import Slot, Slots
+from onrecord.importers.rows.picking import MOST_NAMES, is_missing, is_small
 
 Values = dict[Role, Any]  # what a row holds for one turn
 _SAID = (Role.REPLY, Role.PROMPT, Role.REASONING, Role.ERROR)

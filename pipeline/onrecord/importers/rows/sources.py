@@ -164,7 +164,12 @@ def _picked(values: Iterator[Record], source: RowSource, log: LogFile) -> Iterat
 
 def _matches(log: LogFile) -> Iterator[Record]:
     """Makes a record of each match of `--pattern` in a text, with a field for each named group."""
-    pattern = _compiled(log.options.pattern or "")
+    try:
+        pattern = re.compile(log.options.pattern or "", re.MULTILINE | re.DOTALL)
+    except re.error as error:
+        raise UserError(f"--pattern is no regular expression: {error}.") from None
+    if not pattern.groupindex:
+        raise UserError("--pattern names no field. Write each as a group, such as (?P<reply>.*?).")
     text = log.whole_text()
     line, counted, matched = 1, 0, 0
     carried: dict[str, str] = {}
@@ -183,13 +188,3 @@ def _matches(log: LogFile) -> Iterator[Record]:
         )
     if matched < len(text.strip()):
         log.left_out[f"the {1 - matched / len(text):.0%} of the text that --pattern does not match"] = 1
-
-
-def _compiled(pattern: str) -> re.Pattern[str]:
-    try:
-        compiled = re.compile(pattern, re.MULTILINE | re.DOTALL)
-    except re.error as error:
-        raise UserError(f"--pattern is no regular expression: {error}.") from None
-    if not compiled.groupindex:
-        raise UserError("--pattern names no field. Write each as a group, such as (?P<reply>.*?).")
-    return compiled
