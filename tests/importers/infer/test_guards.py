@@ -249,3 +249,13 @@ def test_no_model_is_guessed_from_a_path_or_a_value_and_the_summary_says_how_to_
 def test_a_text_that_could_be_the_prompt_is_pointed_out(imported):
     imported("a.jsonl", [{"scenario": "A boat is on the river.", "response": SAY}])
     assert "no stage holds the text in scenario" in imported.said
+
+
+def test_a_persons_row_is_no_reply_whatever_the_field_that_names_the_speaker_is_called(imported):
+    rows = [{"agent": "Human", "response": ASK}, {"agent": "Seller", "response": SAY}]
+    first, second = commands(imported.refused("a.jsonl", rows))
+    assert (first[-1], second[-1]) == ("seat=agent", "field=agent")
+    (trial,) = imported("a.jsonl", rows, "--map", "seat=agent")
+    assert turns(trial) == [(ASK, SAY)]
+    graded = [{"prompt": ASK, "response": SAY, "grader": grader} for grader in ("human", "code")]
+    assert len(imported("b.jsonl", graded, study="graded")) == 2

@@ -164,7 +164,9 @@ class Guards:
                 if len(pairs) >= 2 * len(levels):
                     reason = f"these messages could be one conversation, or one for each {name}."
                     yield reason, [{Role.CONVERSATION: [name]}, {Role.CONTENT: [single[Role.CONTENT]]}]
-            if is_apart and role is Role.SPEAKER and "user" in map(SPEAKERS.get, map(column_key, levels)):
+            # Where rows have no prompt, a field of any name may say who spoke each.
+            names_speakers = role is Role.SPEAKER or (len(levels) > 1 and Role.PROMPT not in mapping.roles)
+            if is_apart and names_speakers and "user" in map(SPEAKERS.get, map(column_key, levels)):
                 yield f"by {name}, some rows are the user's.", [{Role.SEAT: [name]}, {Role.FIELD: [name]}]
             is_shared = role is Role.CONVERSATION and len(levels) < len(sample.values(name))
             if is_apart and role and len(levels) > 1 and (role is Role.TURN or is_shared):
