@@ -57,7 +57,7 @@ def _tree_paths(parents: Mapping[str, str | None]) -> list[list[str]]:
     return paths
 
 
-def _branch(name: str, title: str, number: int, is_current: bool, path: list[str]) -> Conversation:
+def _branch(name: object, title: object, number: int, is_current: bool, path: list[str]) -> Conversation:
     fields = {"conversation": name, "title": title, "branch": number, "current": is_current}
     return Conversation(key=path[-1], fields=fields)
 
