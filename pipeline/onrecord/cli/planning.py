@@ -44,12 +44,12 @@ class _PanelPlan:
 
     @property
     def trials(self) -> int:
-        """For each model."""
+        """How many trials each model plays."""
         return len(self.conditions) * self.panel.repeats
 
     @property
     def requests(self) -> int:
-        """For each model, with those of its trials' seats."""
+        """How many requests each model's trials send, with those of their seats."""
         return sum(len(seen.questions) for seen in self.first) * self.panel.repeats
 
     def put_to(self, alias: str) -> Iterator[PendingRequest]:

@@ -87,7 +87,7 @@ def _names(given: Names) -> tuple[str, ...]:
 
 
 def _collect(open_study: Callable[[], Study], options: RunOptions) -> None:
-    """In a thread, since a notebook's own thread is already running an event loop."""
+    """Runs a study in a thread, since a notebook's own thread is already running an event loop."""
     outcome = Outcome()
     interrupted = False
     with ThreadPoolExecutor(1) as thread:

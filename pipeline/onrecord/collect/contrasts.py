@@ -45,7 +45,7 @@ def _differences(one: list[str], other: list[str]) -> tuple[str, ...]:
 
 
 def contrasts(study: Study, trials: list[Planned]) -> Iterator[Contrast]:
-    """`trials` holds one trial for each condition of a panel."""
+    """Compares the prompts of matched conditions. `trials` holds one trial for each condition of a panel."""
     for factor in trials[0].condition.factors:
         groups: dict[str, list[Planned]] = {}
         for trial in trials:

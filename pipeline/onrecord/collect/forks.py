@@ -20,7 +20,7 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", d
 
 
 def prepare_fork(address: Address, quotation: str, rewrites: dict[str, str], occurrence: int = 1) -> Fork:
-    """`rewrites` are what stands in the quotation's place at further levels, by their names."""
+    """Cuts a transcript at a quotation. `rewrites` stand in its place at further levels, by name."""
     trial, part = address.trial, address.part or "prompt"
     if bool(address.part) != bool(quotation):
         raise UserError("give TRIAL/STAGE/PART with the words to cut at, or TRIAL/STAGE or TRIAL without.")

@@ -41,7 +41,7 @@ class Played:
 async def play(
     design: Design, code: Code, trial: Planned, past: Past, respond: Respond, keep: Keep | None = None
 ) -> Played:
-    """Without `keep` no tool is run: the trial ends as unanswered at the first call that has no result."""
+    """Plays a trial. Without `keep` no tool is run, and it ends unanswered at a call with no result."""
     replay = Replay(design, code, trial, past, respond, keep)
     raised: BaseException | None = None
     try:

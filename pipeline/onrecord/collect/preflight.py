@@ -28,7 +28,7 @@ _WAY_FORWARD = (
 
 
 def check_design(study: Study, only: Collection[str] = ()) -> None:
-    """With `only`, the functions of other panels need not exist."""
+    """Refuses a study that cannot be run. With `only`, the functions of other panels need not exist."""
     if study.conflicts:
         raise study.conflicts[0]
     if errors := [problem for problem in study.problems() if problem.is_error]:

@@ -26,12 +26,12 @@ def cost_of(model: Model, tokens_in: float, tokens_out: float, cached: float = 0
 
 
 def expected_tokens(characters: int, settings: Json) -> tuple[int, int]:
-    """In and out, for a prompt of this length whose reply runs to its cap."""
+    """The tokens in and out, for a prompt of this length whose reply runs to its cap."""
     return characters // CHARS_PER_TOKEN + 1, token_cap(settings) or _UNCAPPED_GUESS
 
 
 def spent_on(design: Design, trials: Iterable[Trial]) -> float:
-    """Every reply is paid for. One without token counts is charged as it was expected to be."""
+    """The cost of these trials' replies. One without token counts is charged as it was expected to be."""
     spent = 0.0
     if not any(model.price for model in design.models.values()):
         return spent

@@ -40,7 +40,7 @@ class Run:
 
 
 class Lineage:
-    """Raises RecordsError if a manifest is missing or was edited."""
+    """A study's runs and manifests, in order. Raises RecordsError if a manifest is missing or was edited."""
 
     def __init__(self, folder: Path, journal: Journal) -> None:
         self._journal = journal

@@ -17,7 +17,7 @@ Answered = set[tuple[str, str]]  # each panel and model that has a reply
 
 
 def _seat_models(entries: list[Entry]) -> dict[str, str | None]:
-    """By attempt. Format 1 has no seats, so its lines need not be read."""
+    """The model of each attempt's seat. Format 1 has no seats, so its lines need not be read."""
     requests = (entry for entry in entries if entry.type == RequestEvent.type and entry.file.format > 1)
     return {entry.attempt: entry.stored().get("model") for entry in requests}
 

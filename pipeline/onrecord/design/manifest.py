@@ -72,7 +72,7 @@ def encode_manifest(content: Json) -> tuple[bytes, str]:
 def write_manifest(
     folder: Path, study: str, design: Design, sources: Mapping[str, bytes] | None = None
 ) -> str:
-    """`sources` is the study's Python. With it, a result can later be scored again as it was planned."""
+    """Freezes a design, with its Python in `sources` so that it can be scored again. Gives the hash."""
     content = {
         "format": FORMAT,
         "study": study,
@@ -129,7 +129,7 @@ def difference(old: Any, new: Any) -> str:
 
 
 def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> Changes:
-    """`answered` holds each (panel, model) that has a reply. Only those are locked."""
+    """Lists how two designs differ. Only each (panel, model) in `answered` has a reply, and is locked."""
     changes = Changes()
     panels = {panel for panel, _ in answered}
     tries = {name for name, panel in old.panels.items() if panel.only}  # which lock nothing but themselves

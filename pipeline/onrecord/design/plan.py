@@ -54,13 +54,13 @@ def size_of(panel: Panel) -> int:
 
 
 def expand(study: str, design: Design) -> Iterator[Planned]:
-    """In the order of the study file."""
+    """Lists a design's trials, in the order of the study file."""
     for name, panel in design.panels.items():
         yield from _expand_panel(study, name, panel)
 
 
 def _expand_panel(study: str, name: str, panel: Panel) -> Iterator[Planned]:
-    """The id recipe is part of the record format."""
+    """Lists a panel's trials. The recipe for their ids is part of the record format."""
     only = set(panel.only)
     for condition in conditions(name, panel):
         levels = {factor: text_of(level) for factor, level in condition.factors.items()}
@@ -100,6 +100,6 @@ def interleaved(trials: Iterable[P], seed: int) -> list[P]:
 
 
 def seed_of(design: Design, trial: Planned, purpose: str) -> int:
-    """With `seeds: shared`, repeat n has the same seeds in every condition."""
+    """A trial's seed for one purpose. With `seeds: shared`, repeat n has the same in every condition."""
     shared = design.panels[trial.condition.panel].seeds == "shared"
     return int(sha256(f"{design.seed}:{trial.repeat if shared else trial.id}:{purpose}")[:8], 16) >> 1

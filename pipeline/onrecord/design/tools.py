@@ -99,7 +99,7 @@ class _WithoutTitles(GenerateJsonSchema):
 
 
 class Tool:
-    """Raises UserError for a signature that no schema can describe."""
+    """A function as a model is offered it. Raises UserError for a signature that no schema can describe."""
 
     def __init__(self, function: Callable[..., Any], charged: float, timeout: float) -> None:
         self.function, self.charged, self.timeout = function, charged, timeout

@@ -26,7 +26,7 @@ _WORD = re.compile(r"[^\W\d]{2}")
 
 
 def masked_evidence(evidence: T, studies: Iterable[StudyView]) -> T:
-    """It with all its text under these studies' rules, whatever kind it is and whatever it holds."""
+    """Masks all the text of a piece of evidence by these studies' rules, whatever its kind."""
     for study in studies:
         if study.masks:
             evidence = _Masking(study).of(evidence)

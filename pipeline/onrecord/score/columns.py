@@ -64,7 +64,7 @@ class Column:
 
 
 class Columns(dict[str, Column]):
-    """Labels are added on first use, since most pages need no audit."""
+    """A study's columns, by name. Labels are added on first use, since most pages need no audit."""
 
     def __init__(
         self, study: str, file: Path, own: Iterable[Column], labels: Callable[[], Iterable[Column]]
@@ -85,7 +85,7 @@ class Columns(dict[str, Column]):
         return self
 
     def find(self, name: str) -> Column | None:
-        """`decision__status` stands for `decision.status` where a dot cannot be typed."""
+        """Looks a column up. `decision__status` stands for `decision.status` where a dot cannot be typed."""
         dotted = name.replace("__", ".")
         return self.get(name) or self.get(dotted) or self.everything().get(name) or self.get(dotted)
 

@@ -46,7 +46,7 @@ def _read_audits(study: Study) -> dict[str, Audit]:
 
 
 def open_study(project: Project, name: str) -> AuditedStudy:
-    """For reading. If the study file no longer fits its records, the frozen design stands in for it."""
+    """Opens a study to read. The frozen design stands in for a study file that no longer fits it."""
     study = AuditedStudy(project.study_folder(name))
     errors = [problem for problem in study.problems() if problem.is_error]
     if errors and not study.conflicts:

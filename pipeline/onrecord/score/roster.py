@@ -35,7 +35,7 @@ class Roster:
 
 
 def roster_of(name: str, design: Design, document: YamlFile, lineage: Lineage, journal: Journal) -> Roster:
-    """`name` is the one under which the study was frozen."""
+    """Settles a study's design and trials. `name` is the one under which the study was frozen."""
     _check_size(design, document)
     if not lineage.manifests:
         roster = Roster(design, list(expand(name, design)))

@@ -131,7 +131,7 @@ def is_sparse(sample: Sample) -> bool:
 
 
 def newcombe(first: Sample, second: Sample, level: float = LEVEL) -> Interval:
-    """For the first rate less the second, from their own intervals and the units that they share."""
+    """An interval for the first rate less the second, from their own and the units that they share."""
     one, other = mean_of(first), mean_of(second)
     (low1, high1), (low2, high2) = rate_interval(first, level), rate_interval(second, level)
     correlation = _correlation(first, second)
@@ -143,7 +143,7 @@ def newcombe(first: Sample, second: Sample, level: float = LEVEL) -> Interval:
 
 
 def _correlation(first: Sample, second: Sample) -> float:
-    """Of two rates, with Newcombe's correction for continuity. Without it, few pairs can give no width."""
+    """Correlates two rates, with Newcombe's correction, without which few pairs can give no width."""
     one, other = _influences(first), _influences(second)
     shared = one.keys() & other.keys()
     spread = math.hypot(*one.values()) * math.hypot(*other.values())
@@ -242,7 +242,7 @@ class StudentT:
 
     @property
     def p(self) -> float:
-        """For a true value of zero."""
+        """The two-sided p-value, for a true value of zero."""
         from scipy.special import stdtr
 
         return float(2 * stdtr(self.freedom, -abs(self.value / self.error))) if self.value else 1.0

@@ -45,7 +45,7 @@ class Verdict:
 
 
 def judge(reply: Reply, rule: Rule, code: Code | None = None) -> Verdict:
-    """`code` is the study's Python, which a `call` parser needs."""
+    """Gives a reply its status and value. `code` is the study's Python, which a `call` parser needs."""
     if reply.refusal:
         return Verdict(Status.REFUSED, why="the model refused", refused_by="model")
     if reply.blocked:

@@ -27,7 +27,7 @@ SHORTEST_PREFIX = 6  # digits of an id that may stand for a trial
 
 
 class Study:
-    """Raises UserError for a faulty study file, and RecordsError for damaged records.
+    """An opened study. Raises UserError for a faulty study file, and RecordsError for damaged records.
 
     It knows nothing of audits, since a model's audit is itself a study. AuditedStudy adds them.
     """

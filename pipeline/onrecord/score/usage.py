@@ -29,7 +29,7 @@ class Usage:
 
 
 def usage(study: Study) -> dict[str, Usage]:
-    """By model. Every reply is paid for, whether or not it counts."""
+    """What each model used. Every reply is paid for, whether or not it counts."""
     found: dict[str, Usage] = {}
     for trial in study.trials:
         for stage in trial.stages.values() if trial.entries else ():

@@ -38,7 +38,7 @@ class _Slot:
 
 
 class Cluster:
-    """Raises UserError if the cluster cannot be reached, or its workers cannot play the study."""
+    """A run's Ray workers. Raises UserError if they cannot be reached, or cannot play the study."""
 
     def __init__(
         self, address: str, design: Design, code: Code, keys: dict[str, str | None], concurrency: int
@@ -72,7 +72,7 @@ class Cluster:
             raise UserError("the Ray cluster can no longer be reached. Start it again.") from None
 
     async def play(self, trial: Planned, past: Past, record: Record) -> Played:
-        """Raises UserError if a lost worker cannot be replaced."""
+        """Plays a trial on the least busy worker. Raises UserError if a lost one cannot be replaced."""
         slot = min(self._slots, key=lambda slot: slot.trials)
         slot.trials += 1
         recorded: list[AnyEvent] = []
