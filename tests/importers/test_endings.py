@@ -2,6 +2,7 @@
 
 import pytest
 
+from onrecord.base.errors import UserError
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.detect import read_as
 from onrecord.importers.formats.registry import NAMED, Format
@@ -220,7 +221,7 @@ def test_a_reader_of_a_named_format_cannot_forget_the_ending(tmp_path):
         conversation.add([SAID])
         yield conversation
 
-    with pytest.raises(NotImplementedError, match="gives a reply no ending"):
+    with pytest.raises(UserError, match="has no ending"):
         list(read_as(Format("aider", bool, read), [LogFile(tmp_path, Options())]))
 
 

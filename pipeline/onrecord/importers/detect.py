@@ -121,7 +121,8 @@ def read_as(found: Format, logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, C
         for log, conversation in found.read_together(logs) if found.read_together else pairs or ():
             endings = (turn.ending for turn in conversation.turns if turn.raw)
             if found.name in NAMED_FORMATS and not all(endings):
-                raise NotImplementedError(f"the reader of {found.name} gives a reply no ending")
+                message = f"a reply here has no ending that {found.name} writes. Export the log again."
+                raise log.error(message, conversation.line or log.line)
             conversation.line = conversation.line or log.line
             yield log, conversation
 
