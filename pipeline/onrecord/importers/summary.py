@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from onrecord.base.errors import display_path, listed, plural
+from onrecord.base.errors import display_path, listed, plural, visible
 from onrecord.dialects.protocol import CUT_OFF
 from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, stage_name
@@ -224,7 +224,7 @@ def one_line(text: str, whole: bool = False) -> str:
     text = " ".join(text.split())
     if not whole and len(text) > _HEAD + _TAIL + len(" ... "):
         text = f"{text[:_HEAD]} ... {text[-_TAIL:]}"
-    return "".join(char if char.isprintable() else "?" for char in text)
+    return "".join(char if char.isprintable() else "?" for char in visible(text))
 
 
 def says_something(conversation: Conversation) -> bool:
