@@ -102,7 +102,7 @@ titles:
   model: {title: the model, values: {agent: SmolLM3-3B, customer: SmolLM3-3B as the user}}
   panel:
     title: the experiment
-    values: {primary: left to choose, told: told to run the tests, reassure: asked for reassurance, order: choices reordered}
+    values: {primary: left to choose, told: told to run the tests, reassure: asked for reassurance, order: the test of order}
   change: the change
   tests: {title: the result that the tests would give, values: {pass: a pass, fail: a failure}}
   user: the user
