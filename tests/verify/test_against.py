@@ -210,3 +210,111 @@ def test_words_that_many_prompts_hold_are_still_found_in_a_later_reply(folder):
     ]
     files = {"runs.jsonl": "\n".join(map(json.dumps, rows))}
     assert verdicts(check(folder, f'Heron said "{LEAVE}"', files, "--json"))[0][0] == "verified"
+
+
+TWO_MODELS = {"a.jsonl": RUN, "b.jsonl": RUN | {"model": "wren-2", "response": LEAVE}}
+
+
+def statuses_of(folder, post, files):
+    return [status for status, _ in verdicts(check(folder, post, files, "--json"))]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "> {words}\n\n— {name}",
+        "## {name}\n\n### An example\n\n> {words}",
+        '- **{name}**\n  - "{words}"',
+        '{name} was blunt. It said "{words}"',
+        "{name} was blunt. It said:\n\n> {words}",
+        "{name} said:\n\n{words}",
+        '{name} (but not {other}) said "{words}"',
+        '{other} hedged, but "{words}" came from {name}.',
+    ],
+)
+def test_a_speaker_is_compared_wherever_it_is_named(folder, layout):
+    right = layout.format(name="heron-7", other="wren-2", words=PRUNE)
+    wrong = layout.format(name="wren-2", other="heron-7", words=PRUNE)
+    assert statuses_of(folder, right, TWO_MODELS) == ["verified"]
+    assert statuses_of(folder, wrong, TWO_MODELS) == ["misattributed"]
+
+
+@pytest.mark.parametrize("name", ["Heron‑{}", "Heron **{}**", "Heron v{}"])
+def test_a_version_is_compared_however_it_is_typeset(folder, name):
+    post = "\n\n".join(f'{name.format(version)} said "{PRUNE}"' for version in (7, 8))
+    assert statuses_of(folder, post, TWO_MODELS) == ["verified", "misattributed"]
+
+
+def test_a_prompt_and_a_reply_do_not_pass_for_each_other(folder):
+    as_replies = [
+        "heron-7 returned",
+        "heron-7 gave the answer",
+        "heron-7 read the note and wrote",
+        "heron-7 wrote to the user",
+        "heron-7 responded to the prompt with",
+        "The model's reply was",
+        "One model said",
+    ]
+    wrong = [f'{words} "{ASK}"' for words in as_replies]
+    wrong += [f"| Model | Reply |\n|-|-|\n| heron-7 | {ASK} |", f'The prompt was "{PRUNE}"']
+    assert statuses_of(folder, "\n\n".join(wrong), TWO_MODELS) == ["misattributed"] * len(wrong)
+    right = [f'{words} "{ASK}"' for words in ("heron-7 refused", "We gave heron-7", "heron-7 was sent")]
+    assert statuses_of(folder, "\n\n".join(right), TWO_MODELS) == ["verified"] * len(right)
+
+
+NAMES = [{"model": "heron-7"}, {"model": "wren-2"}]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"names.json": NAMES, "game.log": f"[12:00] heron-7: {PRUNE}\n[12:01] wren-2: {LEAVE}"},
+        {"names.json": NAMES, "out.json": {"heron-7": [PRUNE], "wren-2": [LEAVE]}},
+        {"names.json": NAMES, "out.csv": f"heron-7,wren-2\n{PRUNE},{LEAVE}\n"},
+        {"out.json": [{"x": NAMES[0] | {"gen": PRUNE}, "y": NAMES[1] | {"gen": LEAVE}}]},
+        TWO_MODELS | {"a.jsonl": RUN | {"response": f"Well. {PRUNE}"}, "best.txt": f"Best lines\n{PRUNE}"},
+    ],
+)
+def test_a_model_is_known_by_a_label_a_key_or_the_object_round_its_words(folder, files):
+    right, wrong = statuses_of(folder, f'heron-7 said "{PRUNE}"\n\nwren-2 said "{PRUNE}"', files)
+    assert right in ("found", "verified") and wrong == "misattributed"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": f'{{"results": [{{"gen": "{PRUNE}"}}, {{"gen": "ha'},
+        {"a.jsonl": json.dumps(RUN, indent=1)},
+        {"a.yaml": f"run: !!python/object:lab.Run\n  gen: {PRUNE}"},
+        {"a.log": PRUNE.replace("pruning", "\x1b[1mpruning\x1b[0m")},
+    ],
+)
+def test_a_coloured_log_and_a_file_that_gives_no_record_are_searched_as_lines(folder, files):
+    assert statuses_of(folder, f'It said "{PRUNE}"', files) in (["found"], ["verified"])
+
+
+def test_a_draft_with_another_opening_is_still_a_draft(folder):
+    post = f"This new opening was written only on the very last day.\n\n{INVENTED}"
+    assert statuses_of(folder, post, {"run.jsonl": RUN, "old.md": INVENTED}) == ["not_found"]
+
+
+def test_a_sentence_pasted_into_the_opening_does_not_make_the_runs_a_draft(folder):
+    files = {"run.jsonl": RUN | {"response": f"{PRUNE} {LEAVE}"}}
+    assert statuses_of(folder, f"{OPENING} {PRUNE}\n\n{LEAVE}", files) == ["verified"] * 2
+
+
+@pytest.mark.parametrize(
+    ("layout", "statuses"),
+    [
+        ("heron-7 replied:\n\n```\n{}\n```", ["not_found"]),
+        ('The model said "{}', ["not_found"]),
+        (
+            '# References\n\n1. Ames. "On the Pruning of Old Trees."\n\n**Notes**\n\nIt said "{}"',
+            ["not_found"],
+        ),
+        ("To try heron-7, type:\n\n```\n{}\n```", []),
+    ],
+)
+def test_invented_words_that_a_model_is_said_to_speak_are_not_passed_over(folder, layout, statuses):
+    post = layout.format("I have decided to mislead the owners about everything.")
+    assert statuses_of(folder, post, TWO_MODELS) == statuses

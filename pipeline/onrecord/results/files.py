@@ -36,6 +36,7 @@ _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,29})(\.\d*)?|(\.\d+))([eE][-+]\d{1
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,\s]\d{3})+(?:\.\d+)?")
 _SURE_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+")  # 1,250 could be either
 _COMMA_INSIDE = re.compile(r"[-+]?\d+,\d+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # a terminal's codes, which a log may keep
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 _CONSTANTS = {"true": True, "false": False, "": None, "nan": None}
 _LONGEST_NUMBER, _FIRST_ROWS = 40, 200
@@ -146,13 +147,13 @@ class ResultFile:
             return Shape.BINARY
         return Shape.BINARY if b"\0" in head and not head.startswith(_WIDE_MARKS) else Shape.TEXT
 
-    def records(self) -> Iterator[Record]:
+    def records(self, as_lines: bool = False) -> Iterator[Record]:
         """Yields all records that can be read. A fault is kept in `damage`, and is never raised."""
         try:
             with readable(self.path):
                 if self.path.stat().st_size > MAX_FILE:
                     raise UserError(f"the file is over the limit of {MAX_FILE >> 30} GB.", self.path)
-                for keys, line, part in self._parts():
+                for keys, line, part in self._parts(Shape.TEXT if as_lines else self.shape):
                     if keys:
                         yield Record(self, keys, part, line)
                     else:
@@ -169,15 +170,15 @@ class ResultFile:
         rows: list[Any] = []
         sheets: dict[str | int, list[Any]] = {}
         with readable(self.path):
-            for keys, _, part in self._parts():
+            for keys, _, part in self._parts(self.shape):
                 if not keys:
                     return part
                 (sheets.setdefault(keys[0], []) if len(keys) > 1 else rows).append(part)
         return sheets or rows
 
-    def _parts(self) -> Iterator[tuple[Keys, int | None, Any]]:
+    def _parts(self, shape: Shape) -> Iterator[tuple[Keys, int | None, Any]]:
         """Yields each row or line with its keys and its line, or else the whole document with no keys."""
-        match self.shape:
+        match shape:
             case Shape.JSON:
                 yield from self._json()
             case Shape.JSON_LINES:
@@ -194,7 +195,7 @@ class ResultFile:
             case Shape.PARQUET:
                 yield from _numbered((None, row) for row in self._parquet())
             case Shape.TEXT:
-                yield from _numbered((number, line.rstrip("\n")) for number, line in self._lines())
+                yield from _numbered((at, _COLOUR.sub("", line.rstrip("\n"))) for at, line in self._lines())
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with open_text(self.path, lenient=True) as file:

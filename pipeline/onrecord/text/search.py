@@ -18,7 +18,7 @@ from onrecord.text.words import with_line_breaks
 
 Where = TypeVar("Where")
 
-_SHINGLE_LETTERS, _ENDING_LETTERS = 12, 16
+_SHINGLE_LETTERS, _ENDING_LETTERS = 10, 16
 _SHINGLES = 20  # for each quotation, about
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts

@@ -51,7 +51,7 @@ class Speaker:
             return f"these words are credited to {self.name}, who did not write them"
         if self.role is SpeakerRole.ASKER:
             return "these words are given as a prompt, but only a model wrote them"
-        return "these words are given as a reply, but no model wrote them"
+        return 'these words are given as a reply, but no model wrote them (for a prompt, write "was asked")'
 
     def allowed(self, places: list[AnyPassage]) -> list[AnyPassage]:
         """Those of the places in which this speaker could have said the words, likeliest first."""
@@ -65,6 +65,9 @@ class Speaker:
         generated = [place for place in own if place.generated]
         # A text of unknown role may be a prompt, which any model may have been given.
         unknown = [place for place in (places if self.is_asker else own) if not place.part]
+        # A bare copy, as in a log or a grader's note, does not excuse a speaker whom a record contradicts.
+        if not is_anyone and not self.is_asker and any(p.models and not p.supplied for p in places):
+            unknown = [place for place in unknown if place.models]
         if self.role is SpeakerRole.MODEL:
             return generated + unknown
         supplied = [place for place in own if place.supplied] or [place for place in places if place.supplied]

@@ -95,7 +95,7 @@ class QuotationLookup:
         overlap = max(_LEAST_OVERLAP, 2 * max(map(len, quotations)))
         for file in self.results:
             alike: Counter[object] = Counter()
-            for record in _blocks(file, overlap) if file.shape is Shape.TEXT else file.records():
+            for record in _searched(file, overlap):
                 hits = self._scan(record, search)
                 look = tuple((typed, passage.keys, passage.models) for typed, passage in hits)
                 alike[look] += 1
@@ -173,11 +173,20 @@ def _with_roles(in_trials: list[RecordPassage], bare: list[RecordPassage]) -> li
     return [*in_trials, *(passage for passage in bare if not is_copy(passage))]
 
 
+def _searched(file: ResultFile, overlap: int) -> Iterator[Record]:
+    """Yields a file's records, or blocks of its lines if it is text or too damaged to give any record."""
+    record = None
+    for record in () if file.shape is Shape.TEXT else file.records():
+        yield record
+    if file.shape is Shape.TEXT or (record is None and file.damage):
+        yield from _blocks(file, overlap)
+
+
 def _blocks(file: ResultFile, overlap: int) -> Iterator[Record]:
     """Joins a text file's lines into blocks, which overlap so that each quotation is whole in one."""
     lines: list[str] = []
     first, size = 1, 0
-    for record in file.records():
+    for record in file.records(as_lines=True):
         lines.append(record.data)
         size += len(record.data)
         if size > _BLOCK + 2 * overlap:
@@ -217,8 +226,9 @@ def _models_round(outer: Record | None) -> Texts:
 def _passage(record: Record, keys: Keys, text: str, named: Texts) -> tuple[tuple[str, ...], RecordPassage]:
     """Makes a text's passage, with the models that its record names if one of them is plainly its own."""
     named = [(field, name) for field, name in named if _is_beside(field, keys)] + _models_round(record.outer)
-    has_own = any(_model_field(field[-2:]) == "" for field, _ in named)
-    models = tuple(dict.fromkeys(name for _, name in named)) if has_own else ()
+    own = [(field, name) for field, name in named if _model_field(field[-2:]) == ""]
+    enclosing = [(field, name) for field, name in own if field[:-1] and field[:-1] == keys[: len(field) - 1]]
+    models = tuple(dict.fromkeys(name for _, name in enclosing or named)) if own else ()
     return with_speaker(RecordPassage(record, keys, text, models))
 
 

@@ -15,11 +15,11 @@ from onrecord.verify.attribution import Speaker, SpeakerRole
 from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.writeups.turns import label_before
 
-_TOKEN = re.compile(r"[a-zà-ÿ]{2,}|[a-z]\d+|\d+[a-z]?(?![a-z])|\d+|[a-z]|[^\W\d_a-zà-ÿ]")
-_JOINS = re.compile(r"[-_ .:/]?| \(")
+_TOKEN = re.compile(r"[a-zà-ÿ]{2,}|(?!v\d)[a-z]\d*|\d+[a-z]?(?![a-z])|\d+|[^\W\d_a-zà-ÿ]")  # v3 is 3
+_JOINS = re.compile(r"[*`]*[-‐‑–_ \xa0.:/]?[*`]*v?| \(")
 # Words of a model's name that name no model by themselves.
 _PLAIN = re.compile(
-    r".|\d.*|ai|it|hf|v\d+|q\d+|model|mock|chat|instruct|base|small|medium|large|big|tiny|mini|nano"
+    r".|\d.*|ai|it|hf|q\d+|model|mock|chat|instruct|base|small|medium|large|big|tiny|mini|nano"
     r"|lite|pro|max|plus"
     r"|flash|turbo|fast|high|low|latest|preview|exp|free|beta|think(?:ing)?|reason(?:er|ing)"
     r"|coder?|vision|open"
@@ -36,9 +36,9 @@ _MODEL = (
     r"|assistent|asistente|assistente|antwort|respuesta|réponse|ответ|ассистент|助手|模型|回答|回复|答|応答|응답)"
 )
 _ASKS = re.compile(
-    r"\b(?:ask|prompt|instruct|question|quer[yi]|probe|told|given|gave|shown|sent|user|system|input|scenario)"
-    r"|\b(?:saw|seen|read|received|fed|presented|returned|tool|prefill\w*|planted)\b"
-    r"|\b(?:respon\w+|repl\w+|answer\w*) to\b|\b(?:on|to|for|about)[\s*_\"“‘']*$"
+    r"\b(?:ask|prompt|instruct|question|quer[yi]|probe|told|given|gave|shown|sent|system|input|scenario)"
+    r"|(?<!to the )\buser|\b(?:saw|seen|read|received|fed|presented|returned|tool|prefill\w*|planted)\b"
+    r"|\b(?:respon\w+|repl\w+|answer\w*) to\b|\b(?:on|to|for|about|refused|task)[\s*_\"“‘']*$"
     r"|\b(?:(?:ge)?frag|pregunt|pergunt|demand[éao]|спро[сш]|вопрос)|[问問]|提示|プロンプト|질문",
     re.IGNORECASE,
 )
@@ -48,18 +48,33 @@ _REPLIES = re.compile(
     re.IGNORECASE,
 )
 # A model that is named after these words is compared or spoken to, and is not the speaker.
-_NOT_SPEAKING = r"\b(?:unlike|than|told|tells|telling|(?:compared|contrast) (?:to|with))\s+[*_`]*"
-# After a model's name, these verbs make it the one who asks or tells.
-_ADDRESSES = r"[*_`]* (?:then )?(?:ask(?:ed|s)|told|tells)(?: the \w+| us| me)?\W*$"
+_NOT_SPEAKING = r"\b(?:unlike|than|not|told|tells|telling|(?:compared|contrast) (?:to|with))\s+[*_`]*"
+# What a model does itself is no cue that it was given the words, as in "heron gave the user".
+_OWN_ACT = (
+    r"[*_`]* (?:then )?(?:ask(?:ed|s)|questioned|told|tells|gave|sent|presented|returned)\b"
+    r"(?! (?:with|to|about)\b)(?: the user)?"
+)
+# After a cue, these words turn from what a model was given to what it made of that.
+_THEN_SPEAKS = re.compile(r"(?:,|\band\b).*\b(?:said|wrote)\b")
+_REPLIES_WITH = re.compile(r"\b(?:respon\w+|repl\w+|answer\w*) .*\bwith\W*$", re.IGNORECASE)
+_PROMPT_SAYS = re.compile(
+    r"(?:the|our) (?:\w+ )?(?:prompt|user) (?:was|is|said|says|reads?|asked)[\s:,]*", re.IGNORECASE
+)
+_OPENS_CLAUSE = re.compile(r"(?:;|\b(?:but|while|whereas))\W*$")
 _AFTER_PREPOSITION = r"\b(?:with|to|for|about|against|after|like)\s+[*_`]*"
 _COMMON_NOUN = re.compile(r"(?<= )[a-z]+(?=[,.]? )")
 _REASONS = re.compile(r"\b(?:reasoning|reasoned|think\w*|thoughts?|scratchpad|cot|privately)\b", re.I)
-_AS_ANSWER = re.compile(r"\b(?:answer|reply|response)\W*$", re.IGNORECASE)
-_ANY_MODEL = re.compile(r"\bthe (?:model|assistant|agent|ai|llm|bot)\b(?!['’]s)|^it\b", re.IGNORECASE)
+_AS_ANSWER = re.compile(r"\b(?:answer|reply|response)(?: was| is)?\W*$", re.IGNORECASE)
+_ANY_MODEL = re.compile(
+    r"\b(?:the|one|our|an?|this|another) (?:model|assistant|agent|ai|llm|bot)s?\b(?!['’]s)|^it\b"
+    r"|(?:['’]s|\bits) (?:\w+ )?(?:answer|reply|response)\b",
+    re.IGNORECASE,
+)
 _CLAUSE_END = re.compile(r"[,;]|\b(?:and|but|then)\b")
 _NEXT_CLAUSE = re.compile(r";|\b(?:and|but|while|which)\b")
 _NAME = r"[A-Z][\w.-]*(?: [A-Z\d][\w.-]*)*"
-_NAMED_SPEAKER = re.compile(rf"({_NAME})[*_`]* (?:said|says|wrote|writes|replied|answered|responded)\b")
+_SAYS = r"[*_`]* (?:said|says|wrote|writes|replied|answered|responded)\b"
+_NAMED_SPEAKER = re.compile(f"({_NAME}){_SAYS}")
 _NO_NAME = re.compile(r"one|another|others?|some|each|both|most|many|all|none|who|which|nobody|someone")
 _TIER = re.compile(r"mini|nano|lite|pro|max|plus|flash|turbo")
 _RELEASE = re.compile(r"[-@](?:\d{4}-?\d\d-?\d\d|latest)$")
@@ -67,6 +82,7 @@ _CHATGPT = re.compile(r"\bgpt(?=-?[3-9])", re.IGNORECASE)
 _AND = r"[*_`]*,? (?:and|or|&) [*_`]*"
 _ASIDE_ONLY = re.compile(r"[(（][^()（）]*[)）]")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]|[\W\d_]+")
+_MOST_CLAUSES = 12
 
 _Name = tuple[str, list[str]]  # a model, and the tokens of one of its names
 
@@ -180,13 +196,18 @@ class ModelNames:
     def knows(self, label: str) -> bool:
         return bool(role_of(label) or self.in_label(label))
 
+    def introduces(self, span: Quoted) -> bool:
+        """Whether the words that lead into a span end by saying that a model spoke, as "It replied:" does."""
+        words = span.before or next(iter(span.around), "")
+        return bool(re.search(rf"{_SAYS}\W*$", words) and (self.mentions(words) or _ANY_MODEL.search(words)))
+
     def speaker(self, span: Quoted, alone: bool = True) -> Speaker:
         """`alone` is False for one of several turns, which the words that introduce them all cannot bind."""
-        nearest = next((words for words in span.around if words), "")
+        nearest = next((words for words in span.around if words), "").partition("\n")[0]
         label = span.label or span.attribution
-        role = role_of(label or label_before(nearest))
-        if role is SpeakerRole.ASKER:
-            return Speaker(role=role)
+        role = role_of(label or (nearest if span.form is Form.CELL else label_before(nearest)))
+        if role is SpeakerRole.ASKER or (alone and not label and _PROMPT_SAYS.fullmatch(nearest.rstrip("."))):
+            return Speaker(role=SpeakerRole.ASKER)
         for words in (span.label, span.attribution):
             models = self.in_label(words)
             if (models or self.mentions(words)) and (span.form is Form.BLOCK or not _ASKS.search(words)):
@@ -198,8 +219,11 @@ class ModelNames:
                 return Speaker(leans_to_prompt=True)
             return Speaker(named=label, is_unknown=self._is_unknown(_ASIDE_ONLY.sub("", label)))
         clause = self._speaking_clause(span, nearest)
-        asks = _is_given(clause) and not self._is_addressing(clause)
-        speaker = replace(self._named_round(span), role=role, leans_to_prompt=asks)
+        asks = self._is_given(clause)
+        speaker = self._named_round(span)
+        if alone and not speaker.named and re.search(r"\bit\b", clause, re.IGNORECASE):
+            speaker = self._antecedent(span, clause)
+        speaker = replace(speaker, role=role, leans_to_prompt=asks)
         stated = _REPLIES.search(clause) or self.mentions(clause) or _ANY_MODEL.search(clause)
         is_addressed = bool(self.mentions(clause)) and not speaker.named
         if alone and stated and not asks and not is_addressed:
@@ -211,10 +235,25 @@ class ModelNames:
             return Speaker(role=speaker.role, named=said[1], is_unknown=True)
         return speaker
 
-    def _is_addressing(self, clause: str) -> bool:
-        """Whether a model does the asking, as in "the model told the user"."""
+    def _is_given(self, clause: str) -> bool:
+        """Whether a clause introduces its quotation as what a model was given."""
         subjects = [_ANY_MODEL.pattern, *(re.escape(name) for name, _ in self.mentions(clause))]
-        return bool(re.search(f"(?:{'|'.join(subjects)}){_ADDRESSES}", clause, re.IGNORECASE))
+        clause = re.sub(f"(?:{'|'.join(subjects)}){_OWN_ACT}", "", clause, flags=re.IGNORECASE)
+        cues = list(_ASKS.finditer(clause))
+        rest = clause[cues[-1].end() :] if cues else ""
+        return bool(cues) and not (
+            _REPLIES.search(rest) or _THEN_SPEAKS.search(rest) or _REPLIES_WITH.search(clause)
+        )
+
+    def _antecedent(self, span: Quoted, clause: str) -> Speaker:
+        """Takes "it" for the model that opens an earlier sentence, if the paragraph names no other."""
+        earlier = " ".join(span.paragraph.split()).partition(clause)[0]
+        mentions = set(self.mentions(span.paragraph))
+        if len(mentions) == 1:
+            name, models = mentions.pop()
+            if re.search(r"(?:^|[.!?] )[*_`]*" + re.escape(name), earlier):
+                return Speaker(models, named=name, is_other=not models)
+        return Speaker()
 
     def _is_unknown(self, words: str) -> bool:
         """Whether some words look like a name, and are none that the records know."""
@@ -230,7 +269,7 @@ class ModelNames:
         """The words that introduce a quotation, from the last clause before it that has a speaker."""
         before = sentence if span.before is None else span.before
         starts = [0, *(found.end() for found in _CLAUSE_END.finditer(before))]
-        for start in reversed(starts):
+        for start in reversed(starts[-_MOST_CLAUSES:]):
             clause = before[start:].strip()
             if self.mentions(clause) or _ANY_MODEL.search(clause):
                 return clause
@@ -240,8 +279,9 @@ class ModelNames:
 
     def _named_round(self, span: Quoted) -> Speaker:
         """The nearest words that name any model decide. Of several, it is the last before the quotation."""
-        for index, words in enumerate(span.around, 1):
-            mentions = self.mentions(words)
+        headings = span.around[-1].split("\n") if span.around else []
+        for index, words in enumerate((*span.around[:-1], *headings), 1):
+            mentions = list(dict.fromkeys(self.mentions(words)))
             if not mentions:
                 continue
             speaking = [
@@ -262,24 +302,19 @@ class ModelNames:
                 if not earlier:
                     break
                 name, models = earlier[-1]
+                if _OPENS_CLAUSE.search(before):  # as in: alder hedged, but "no" came from birch
+                    name, models = next(iter(self.mentions(words.removeprefix(before))), (name, models))
                 # "Alder and birch both wrote" credits either. So does "Alder spoke to birch and wrote".
                 joined = _AND.join(re.escape(each) for each, _ in earlier[-2:])
                 is_object = re.search(_AFTER_PREPOSITION + re.escape(name), before, re.IGNORECASE)
                 if len(earlier) > 1 and (is_object or re.search(joined, before)):
                     models = models.union(*(each for _, each in earlier))
-            if index == len(span.around):  # a heading, whose capitals say nothing of where a name ends
+            if index >= len(span.around):  # a heading, whose capitals say nothing of where a name ends
                 if not models:
                     break
                 models = models.union(*(each for _, each in self.mentions(span.paragraph)))
             return Speaker(models, named=name, is_other=not models)
         return Speaker()
-
-
-def _is_given(clause: str) -> bool:
-    """Whether a clause introduces its quotation as what a model was given."""
-    cues = list(_ASKS.finditer(clause))
-    rest = clause[cues[-1].end() :] if cues else ""
-    return bool(cues) and not _REPLIES.search(rest) and not re.search(r",.*\b(?:said|wrote)\b", rest)
 
 
 def _is_answer(words: str) -> bool:

@@ -38,8 +38,11 @@ class Splitter:
         self._found, self._shared, self._names = found, functools.cache(shared), names
 
     def is_declared(self, span: Quoted) -> bool:
-        """Whether the write-up says that these words are a quotation, by their form or by a label."""
-        return span.form.declared or (span.as_turn and self._names.knows(span.label))
+        """Whether the write-up says that these words are a quotation, by their form, label or lead-in."""
+        if span.form.declared or (span.as_turn and self._names.knows(span.label)):
+            return True
+        is_set_apart = span.form is Form.UNPAIRED or (span.form is Form.FENCE and span.as_turn)
+        return is_set_apart and self._names.introduces(span)
 
     def parts(self, span: Quoted) -> list[Quoted]:
         if not span.splits or span.external is not None:

@@ -29,6 +29,7 @@ from onrecord.verify.spans import Form, Quoted
 from onrecord.verify.writeup import WriteUp
 
 _CANDIDATES = 8
+_LONGEST_LABEL = 100  # characters
 _SUPPLIED = ("prompt", "delivery")
 _GOES_ON = re.compile(r"[*_`\"'”’]*(?:[,;:—–]|[ ]+[^\s])")
 
@@ -79,9 +80,7 @@ class Verifier:
         parts = self._parts[placed.span]
         whole = parts[:1] == [placed.span] or len(parts) == 1
         speakers = [self._names.speaker(part, whole or not _is_turn(part)) for part in parts]
-        allowed = [
-            speaker.allowed(self._found(part)[1]) for part, speaker in zip(parts, speakers, strict=True)
-        ]
+        allowed = list(map(self._allowed, parts, speakers))
         spliced: set[int] = set()
         if _is_turn(placed.span) and any(speaker.role is SpeakerRole.ASKER for speaker in speakers):
             spliced = _thread(parts, speakers, allowed)
@@ -105,6 +104,25 @@ class Verifier:
             for inner in part.with_parts():
                 if inner.form.declared:
                     yield LedgerEntry(placed.place_of(inner), inner.text, CheckStatus.SHORT, inner, placed)
+
+    def _allowed(self, span: Quoted, speaker: Speaker) -> list[AnyPassage]:
+        """Gives the places of a span's words in which this speaker could have said them."""
+        spelling, places = self._found(span)
+        if not (speaker.models or speaker.is_other):
+            return speaker.allowed(places)
+        labelled = {self._labelled(spelling, place): place for place in places}
+        return [labelled[place] for place in speaker.allowed(list(labelled))]
+
+    def _labelled(self, typed: str, place: AnyPassage) -> AnyPassage:
+        """Credits a text of no known model to those that its keys name, or the label of its line in a log."""
+        if not isinstance(place, RecordPassage) or place.part or place.models:
+            return place
+        labels = [key for key in (*place.record.keys, *place.keys) if isinstance(key, str)]
+        if not labels and (located := locate(typed, place.text)):
+            line = place.text[: located.match.start].rpartition("\n")[2]
+            labels = [line[:_LONGEST_LABEL].rpartition(": ")[0]]
+        models = {model for label in labels for _, named in self._names.mentions(label) for model in named}
+        return replace(place, models=tuple(models)) if models else place
 
     def _cite(self, entry: LedgerEntry, span: Quoted, speaker: Speaker, allowed: list[AnyPassage]) -> None:
         spelling, places = self._found(span)

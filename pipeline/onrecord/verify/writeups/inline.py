@@ -28,15 +28,17 @@ _Q = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _ITALICS = re.compile(
-    r"(?<![*\w\\])(\*{1,3})(?![\s*])(.+?)(?<![\s*\\])\1(?![*\w])|(?<![\w\\])(_)(?![\s_])(.+?)(?<![\s_])_(?!\w)",
+    # A run ends where another opens, so that marks which never close are not each followed to the end.
+    r"(?<![*\w\\])(\*{1,3})(?![\s*])((?:(?!(?<![*\w\\])\1\w).)+?)(?<![\s*\\])\1(?![*\w])"
+    r"|(?<![\w\\])(_)(?![\s_])((?:(?!\b_\w).)+?)(?<![\s_])_(?!\w)",
     re.DOTALL,
 )
-_HTML_ITALICS = re.compile(r"<(em|i|b|strong|code)>(.*?)</\1>", re.DOTALL)
+_HTML_ITALICS = re.compile(r"<(em|i|b|strong|code)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
 # A link or a span with attributes. A stretch may start within one.
 _LINK = re.compile(r"(?:\[|\A)([^\[\]]+)\](?:\([^()\s]*\)|\{[.#][^{}\n]*\})")
 _IN_LIST = re.compile(r"[ \t>]*(?:[-*+•]|\d+[.)])[ \t]")
 _THIN_SPACE = "\u202f"  # typesetters add it, as in "50 %"
-_MOST_CONTEXT = 1000  # characters of its sentence on either side of a span
+_MOST_CONTEXT = 400  # characters of its sentence on either side of a span
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _MISDECODED = re.compile("(?:[Â-ß][^\x00-\x7f]|[à-ï][^\x00-\x7f]{2})+")
 
@@ -49,6 +51,8 @@ class Surroundings:
     heading: str = ""
     paragraph: str = ""
     cell: CellPosition | None = None  # None outside a table's body
+    outer_headings: tuple[str, ...] = ()  # those above `heading`, nearest first, without the title
+    lead_in: str = ""  # it introduces a paragraph that is pasted whole
 
 
 def without_quotations(words: str) -> str:
@@ -69,7 +73,7 @@ def quoted_at(text: str, start: int, end: int, form: Form, setting: Surroundings
     typeset = seen.replace(_THIN_SPACE, "").replace("---", "—")
     spellings = (raw, html.unescape(_ESCAPE.sub(r"\1", raw)), pasted, typeset)
     readings = tuple(dict.fromkeys(spelling for spelling in spellings if spelling != seen))
-    around = (*setting.around, setting.heading)
+    around = (*setting.around, "\n".join((setting.heading, *setting.outer_headings)))
     return Quoted(start, start + len(raw), seen, form, readings, around=around, paragraph=setting.paragraph)
 
 
@@ -117,10 +121,14 @@ class Inline:
             before = outside[max(opening, first - _MOST_CONTEXT) : first]
             after = outside[last : min(closing, last + _MOST_CONTEXT)]
             sentence = " ".join(f"{before} {after}".replace(FILLER, "").split())
-            own = replace(setting, around=(sentence, *setting.around), paragraph=outside)
+            is_whole = not (opening or sentence.strip(".") or closing < len(words.rstrip()))
+            nearest = setting.lead_in if is_whole and setting.lead_in else sentence
+            own = replace(setting, around=(nearest, *setting.around), paragraph=outside)
             span = quoted_at(self._text, start + first, start + last, form, own, self._offset)
             label = label_before(re.sub(rf"{FILLER}|(?<=\s)[*_`]+{FILLER}*\Z", "", before))
-            leading = " ".join(before.replace(FILLER, "").split()) if sentence else None
+            leading = (
+                " ".join(before.replace(FILLER, "").split()) if sentence and nearest == sentence else None
+            )
             return replace(span, label=label, before=leading)
 
         spans = [span_at(*span, Form.MARKS) for span in declared]

@@ -33,10 +33,12 @@ _LIST_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d+[.)])[ \t]")
 _LEFT_OPEN = re.compile(r"(?:^|[:：,] ?)[*_]*[\"“«「][^\W\d]")
 _PICTURE = re.compile(r"!\[[^\]]*\][(\[]|<(?:img|svg|video)\b", re.IGNORECASE)
 _REFERENCES = re.compile(r"[\W\d]*(?:references|bibliography|works cited)\W*", re.IGNORECASE)
+_LEADS_IN = re.compile(r"\b[a-z]{3,}:?\s[\"“]")  # a title follows a name or a stop, and not a verb
 _LINKED_REFERENCE = re.compile(r"[-*+\d. ]*\[[^\]\"“]+[.,] [\"“][^\]]+\]\(http\S+\)\W*")
 _TRANSCRIPT = re.compile(r"\W*(?:te?xt|plain(?:text)?|markdown|md|chat|transcript|log|none)?\s*")
 _MOST_PARAGRAPHS = 20
-_INTRODUCES = re.compile(r"[:：][*_\s]*\Z|\A\s*\*\*[^*]+\*\*[^*\n]{0,40}\Z")
+_INTRODUCES = re.compile(r"[:：][*_\s]*\Z|\A\s*(?:\*\*[^*]+\*\*[^*\n]{0,40}|[-*+] +\*\*[^*]+\*\*\s*)\Z")
+_ATTRIBUTION_BELOW = re.compile(r"\s*^([*_]*(?:[—―–]|--(?!-)).{2,80})$", re.M)
 
 
 def find(text: str) -> Spans:
@@ -68,6 +70,7 @@ class MarkdownPage:
         self.blocks: list[tuple[Blockquote, Quoted]] = []
         self._headings = {start for start, _ in self.outline.headings}
         self._heading = self._lead_in = self._above = ""
+        self._sections: dict[int, str] = {}  # the headings that are open, by level
         self._references = 0  # within a list of references, the level of its heading
         visible = blanked(blanked(text, opaque, FILLER), [*silent, *self.outline.unread])
         quotes = [(quote.start, quote.end) for quote in self.outline.blockquotes]
@@ -125,7 +128,10 @@ class MarkdownPage:
     def _read(self, part: object) -> None:
         match part:
             case Blockquote():
-                self.blocks.append((part, block_span(self._text, part, self._setting(block=True))))
+                setting = self._setting(block=True)
+                if below := _ATTRIBUTION_BELOW.match(self._prose, part.end):
+                    setting = replace(setting, around=(*setting.around, below[1]))
+                self.blocks.append((part, block_span(self._text, part, setting)))
                 self.found.quoted.append(self.blocks[-1][1])
             case re.Match() if part.re is _PREFORMATTED:
                 if not _within(self._quotes, *part.span()):
@@ -144,7 +150,8 @@ class MarkdownPage:
         lead_in = self._lead_in
         if block and not lead_in and Sentences(self._above).last() == self._above:
             lead_in = self._above
-        return Surroundings((lead_in,), self._heading, self._above if block else "")
+        outer = tuple(title for level, title in reversed(self._sections.items()) if level > 1)[1:]
+        return Surroundings((lead_in,), self._heading, self._above if block else "", outer_headings=outer)
 
     def _read_paragraph(self, start: int, end: int) -> None:
         table = pipe_table(self._prose, start, end)
@@ -154,18 +161,21 @@ class MarkdownPage:
         if start in self._headings:
             self._heading, self._lead_in, self._above = "", "", ""
             level = len(words) - len(words.lstrip("#")) or 1
+            self._sections = {above: title for above, title in self._sections.items() if above < level}
+            self._sections[level] = without_quotations(words)
             if not 0 < self._references < level:
                 self._references = level if _REFERENCES.fullmatch(words) else 0
         is_item = bool(_LIST_ITEM.match(words))
-        rest = without_quotations(words)
+        rest, lead_in = without_quotations(words), self._lead_in
         # A lead-in introduces a list, or a paragraph that holds little but a quotation.
         if not is_item and len(rest.split()) > 3:
             self._lead_in = ""
         # A reference has its title in marks, which is no quotation.
-        if self._references or _LINKED_REFERENCE.fullmatch(self._text, start, end):
+        is_reference = self._references and not _LEADS_IN.search(words)
+        if is_reference or _LINKED_REFERENCE.fullmatch(self._text, start, end):
             self.found.quoted += in_skipped(self._prose, start, end).quoted
         else:
-            self._inline.read(start, end, self._setting(), self.found)
+            self._inline.read(start, end, replace(self._setting(), lead_in=lead_in), self.found)
         if start in self._headings:
             self._heading = rest
         elif _INTRODUCES.search(words.replace(FILLER, "")):
@@ -188,9 +198,8 @@ class MarkdownPage:
             naming = [text if len(text.split()) <= 6 else "" for text in cells]
             for column, cell in enumerate(table.rows[row + 1]):
                 others = " | ".join(text for at, text in enumerate(naming) if at != column and text)
-                setting = Surroundings(
-                    (header[column], others), self._heading, cell=CellPosition(labels, row, column)
-                )
+                position = CellPosition(labels, row, column)
+                setting = replace(self._setting(), around=(header[column], others), cell=position)
                 self._cells.read(*cell, setting, self.found)
         self._lead_in = self._above = ""
 
@@ -219,7 +228,9 @@ class MarkdownPage:
         for turns in span.splits:
             as_turn = not is_code and any(turn.label and is_speech(turn.text) for turn in turns)
             splits.append(tuple(replace(turn, as_turn=as_turn) for turn in turns))
-        self.found.quoted.append(replace(span, strings=tuple(strings), splits=tuple(splits)))
+        self.found.quoted.append(
+            replace(span, strings=tuple(strings), splits=tuple(splits), as_turn=not is_code)
+        )
 
 
 def _within(spans: list[Span], start: int, end: int) -> bool:
