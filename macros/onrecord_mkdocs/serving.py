@@ -63,7 +63,7 @@ class FilesRead:
     def watch(self, project: Project, server: Any = None) -> None:
         """Watches those noted so far, once it has been given the server."""
         self._server = server or self._server
-        unwatched = (project.records, project.root / ".onrecord", sys.prefix, sys.base_prefix)
+        unwatched = (project.records, project.root / ".onrecord", Path(sys.prefix), Path(sys.base_prefix))
         while self._server and self._paths:
             path = self._paths.pop().resolve()
             if path.is_file() and not any(map(path.is_relative_to, unwatched)):

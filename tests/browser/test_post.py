@@ -93,6 +93,10 @@ def test_each_quotation_of_the_shipped_site_is_visible_and_unchanged(tmp_path, o
     result = Workspace(REPO).build("--site-dir", tmp_path)
     assert result.code == 0, result.text
     assert_each_quotation_is_visible(tmp_path, open_page)
+    # This site's menu has sections, which once stayed over the text when the panel moved it aside.
+    page = open_page((tmp_path / "index.html").as_uri(), viewport={"width": 1440, "height": 860})
+    page.get_by_role("link", name="32/32").click()
+    expect(page.locator(".md-sidebar a:visible")).to_have_count(0)
 
 
 def test_it_looks_as_it_did_on_github(home):
