@@ -20,7 +20,7 @@ from onrecord.verify.check import check_against
 from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.pins import Pin, located, spots_of
-from onrecord.verify.numbers.rounding import ONE_STEP, all_hold, last_digit
+from onrecord.verify.numbers.rounding import all_hold, amount, last_digit, retyped
 
 FIGURES = {
     "Table cells tied": ("tied cells", "cells"),
@@ -46,7 +46,8 @@ def altered(typed, draw):
         units = swapped if draw.random() < 0.25 else old + draw.randint(-reach, reach)
     numerals = list(typed.numerals)
     numerals[place] = replace(numeral, value=Decimal(units).scaleb(-numeral.decimals))
-    return replace(typed, numerals=tuple(numerals))
+    text = typed.text.replace(numeral.text, retyped(numeral, amount(numerals[place])), 1)
+    return replace(typed, numerals=tuple(numerals), text=text)
 
 
 def agrees(typed, matches):
@@ -94,7 +95,8 @@ def measure_pins(sources, numbers, draw):
             sys.exit(f"The pin of {typed.text} does not hold, though nothing was changed: {tie.address}")
         moved = [values[0] + draw.choice((-2, 2)) * last_digit(typed.numerals[0]), *values[1:]]
         counts["pins"] += 1
-        counts["text failed"] += not all_hold(altered(typed, draw), values, ONE_STEP)
+        slip = altered(typed, draw)
+        counts["text failed"] += not all_hold(slip, pin.due(slip, tie.values))
         counts["value failed"] += not all_hold(typed, moved)
     return counts
 

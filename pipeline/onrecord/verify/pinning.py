@@ -16,7 +16,7 @@ from onrecord.verify.ledger import CheckStatus, Number
 from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord.verify.numbers.pins import Pin, PinFile, relative, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
-from onrecord.verify.numbers.rounding import ONE_STEP, corrected, holds, retyped, scales_of
+from onrecord.verify.numbers.rounding import corrected, holds, retyped, scales_of
 from onrecord.verify.repairs import Fixed, apply_repairs
 from onrecord.verify.writeup import WriteUp
 
@@ -117,10 +117,11 @@ def fix_numbers(base: Path, checker: Checker) -> list[Fixed]:
     """Writes the value of its source into each pinned number that differs, at the precision typed."""
     numbers = (number for writeup in checker.writeups for number in writeup.numbers)
     differing = [number for number in numbers if number.status is CheckStatus.DIFFERS]
-    return apply_repairs(base, [(number.place, functools.partial(_repair, number)) for number in differing])
+    repair = functools.partial(_repair, checker.tying.pins)
+    return apply_repairs(base, [(number.place, functools.partial(repair, number)) for number in differing])
 
 
-def _repair(number: Number, text: str) -> tuple[Sequence[Edit], str]:
+def _repair(pins: dict[Number, Pin], number: Number, text: str) -> tuple[Sequence[Edit], str]:
     typed, tie, source = number.typed, number.tie, number.source
     assert typed
     if tie is None:
@@ -132,14 +133,14 @@ def _repair(number: Number, text: str) -> tuple[Sequence[Edit], str]:
     if number.place.file.lower().endswith(".ipynb"):
         return (), "a notebook is never changed, so mend it in Jupyter"
     edits = []
-    for numeral, value, scale in zip(typed.numerals, tie.values, tie.scales, strict=True):
-        if holds(numeral, value * scale, reach=ONE_STEP):
+    for numeral, value in zip(typed.numerals, pins[number].due(typed, tie.values), strict=True):
+        if holds(numeral, value):
             continue
         if not (
             source and text.endswith(source.text) and source.text[numeral.start : numeral.end] == numeral.text
         ):
             return (), f'"{number.text}" is not typed plainly on this line. Make it {tie.correct} yourself'
         offset = len(text) - len(source.text)
-        edits.append(Edit(offset + numeral.start, offset + numeral.end, retyped(numeral, value * scale)))
+        edits.append(Edit(offset + numeral.start, offset + numeral.end, retyped(numeral, value)))
     macro = f". To keep it up to date, write {number.suggestions[0]}" if number.suggestions else ""
     return edits, f'"{number.text}" is now "{tie.correct}"{macro}'

@@ -20,7 +20,7 @@ def test_the_file_says_where_each_number_stands_and_what_it_is(pinned):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("post.md", "of 81.2%", "of 81.4%", "which give 81.3%"),
+        ("post.md", "of 81.2%", "of 81.4%", "which give 81.2%"),
         ("post.md", "of 81.2%", "of 13/16", 'it was "81.2%" then'),
         ("post.md", "of 81.2%", "of nearly all", "no longer there"),
         ("post.md", "Heron 7 reached", "Wren 2 reached", "no longer there"),
@@ -38,6 +38,19 @@ def test_a_change_on_either_side_fails(pinned, file, old, new, message):
     result = pinned.run("check", "post.md")
     assert result.code == 1
     assert message in result.text
+
+
+@pytest.mark.parametrize(
+    ("value", "typed", "slip"), [(0.875, "0.88", "0.87"), (0.875, "0.87", "0.88"), (7.0746, "7.08", "7.07")]
+)
+def test_a_slip_to_another_rounding_of_the_same_value_fails(folder, value, typed, slip):
+    folder.write("results/run.json", json.dumps({"heron": {"score": value}}))
+    folder.write("post.md", f"Heron had a score of {typed} today.")
+    folder.run("pin", "post.md")
+    folder.edit("post.md", typed, slip)
+    assert folder.numbers("differs") == [slip]
+    assert folder.run("check", "post.md", "--fix", "--numbers").code == 0
+    assert typed in folder.read("post.md")
 
 
 def test_a_whole_table_that_went_stale_fails_and_is_not_unpinned(pinned):

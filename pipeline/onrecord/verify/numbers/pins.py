@@ -18,7 +18,9 @@ from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
 from onrecord.evidence.kinds import PLACEHOLDER
 from onrecord.verify.numbers.addresses import ValueAddress, parse_address
+from onrecord.verify.numbers.rounding import due
 from onrecord.verify.spans import Typed
+from onrecord.verify.writeups.numerals import parse_number
 
 FILE = "onrecord-pinned.yml"
 _HEADER = (
@@ -51,6 +53,11 @@ class Pin:
     addresses: tuple[ValueAddress, ...]  # with files named from the pinned file's folder
     scales: tuple[float, ...]
     lines: range = range(0)  # those of its entry, from 0
+
+    def due(self, typed: Typed, values: Sequence[float]) -> list[float]:
+        """Gives the amounts that its number must show, from the values at its addresses."""
+        scaled = [value * scale for value, scale in zip(values, self.scales, strict=True)]
+        return scaled if typed.text == self.number else due(typed, parse_number(self.number), scaled)
 
 
 def spots_of(numbers: Sequence[Typed]) -> dict[Typed, Spot]:

@@ -44,9 +44,30 @@ def holds(numeral: Numeral, value: float, bound: str = "", reach: float = TWO_ST
     return abs(value - amount(numeral)) <= reach * last_digit(numeral)
 
 
-def all_hold(typed: Typed, values: Sequence[float], reach: float = TWO_STEPS) -> bool:
+def due(typed: Typed, pinned: Typed | None, values: Sequence[float]) -> list[float]:
+    """Gives the amounts that a pinned number must show, given what it was when it was pinned.
+
+    Two neighbours may both be roundings of a value, as 0.87 and 0.88 are of 0.875, and a slip from one to the
+    other must not pass. So a numeral must stay while its value gives it, and a new one must be the nearest.
+    """
+    if typed.bound:
+        return list(values)
+    former = dict(enumerate(pinned.numerals if pinned and not pinned.bound else ()))
+    amounts = []
+    for place, (numeral, value) in enumerate(zip(typed.numerals, values, strict=True)):
+        old, step = former.get(place), last_digit(numeral)
+        if old and last_digit(old) == step and holds(old, value):
+            amounts.append(amount(old))
+        elif holds(numeral, value, reach=ONE_STEP):
+            amounts.append(amount(numeral))
+        else:
+            amounts.append(math.copysign((abs(value) / step + ONE_STEP) // 1 * step, value))
+    return amounts
+
+
+def all_hold(typed: Typed, values: Sequence[float]) -> bool:
     pairs = zip(typed.numerals, values, strict=True)
-    return all(holds(numeral, value, typed.bound, reach) for numeral, value in pairs)
+    return all(holds(numeral, value, typed.bound) for numeral, value in pairs)
 
 
 def retyped(numeral: Numeral, value: float) -> str:
@@ -64,12 +85,12 @@ def retyped(numeral: Numeral, value: float) -> str:
     return ("+" if numeral.text.startswith("+") else "") + digits
 
 
-def corrected(typed: Typed, values: Sequence[float], reach: float = TWO_STEPS) -> str:
+def corrected(typed: Typed, values: Sequence[float]) -> str:
     """Gives a number's text with each numeral that does not hold replaced by its value."""
     pieces, rest = [], typed.text
     for numeral, value in zip(typed.numerals, values, strict=True):
         before, own, rest = rest.partition(" ".join(numeral.text.split()))
-        if not holds(numeral, value, typed.bound, reach):
+        if not holds(numeral, value, typed.bound):
             if typed.bound:
                 return f"{value:.3g}"
             own = retyped(numeral, value)

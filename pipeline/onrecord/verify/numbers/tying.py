@@ -16,7 +16,7 @@ from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
-from onrecord.verify.numbers.rounding import ONE_STEP, TWO_STEPS, all_hold, corrected
+from onrecord.verify.numbers.rounding import all_hold, corrected
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.settings import Settings
 from onrecord.verify.spans import Typed
@@ -108,31 +108,24 @@ class NumberTying:
             writeup.report(number.place, message)
             return []
         matches = list(map(TiedValue, map(str, pin.addresses), values, pin.scales))
-        # A number that was retyped since must be the nearest rounding, or a slip of one digit could pass.
-        self._tie(writeup, number, typed, matches, TWO_STEPS if typed.text == pin.number else ONE_STEP)
+        self._tie(writeup, number, typed, matches)
         return matches
 
-    def _tie(
-        self,
-        writeup: WriteUp,
-        number: Number,
-        typed: Typed,
-        matches: Sequence[TiedValue],
-        reach: float = TWO_STEPS,
-    ) -> None:
+    def _tie(self, writeup: WriteUp, number: Number, typed: Typed, matches: Sequence[TiedValue]) -> None:
         texts, values, scales = zip(*matches, strict=True)
-        scaled = [match.value * match.scale for match in matches]
+        pin = self.pins.get(number)
+        scaled = pin.due(typed, values) if pin else [match.value * match.scale for match in matches]
         addresses = list(map(parse_address, texts))
         number.tie = tie = Tie(
             texts,
             values,
             scales,
-            corrected(typed, scaled, reach),
+            corrected(typed, scaled),
             ", and ".join(address.description for address in addresses),
             functools.partial(self.sources.evidence, addresses),
-            pinned=number in self.pins,
+            pinned=pin is not None,
         )
-        number.status = CheckStatus.AGREES if all_hold(typed, scaled, reach) else CheckStatus.DIFFERS
+        number.status = CheckStatus.AGREES if all_hold(typed, scaled) else CheckStatus.DIFFERS
         number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
         if number.status is CheckStatus.DIFFERS:
             why = "It is pinned to" if tie.pinned else "The rest of its table ties it to"
