@@ -56,3 +56,18 @@ def test_a_changed_measure_fails_the_check_and_the_build(birds):
 def test_a_masked_level_is_in_no_address(birds):
     birds.write("records/birds/study.yml", birds.read("records/birds/study.yml") + "redact: [cold]\n")
     assert "cold" not in birds.cli("find", "7/20").text
+
+
+def test_a_project_searches_again_only_when_its_numbers_or_its_results_change(birds):
+    def check():
+        checker = check_project(Project(birds.root))[0]
+        statuses = [number.status for page in checker.writeups for number in page.numbers]
+        return "search" in vars(checker.tying), statuses
+
+    assert check() == (True, ["agrees", "agrees"])
+    birds.write(PAGE, "A new opening.\n\n" + birds.read(PAGE))
+    assert check() == (False, ["agrees", "agrees"])
+    birds.edit(PAGE, "35%", "38%")
+    assert check() == (True, ["agrees", "typed"])
+    birds.edit("records/birds/study.py", '"cannot" in', '"cannot" not in')
+    assert check() == (True, ["differs", "typed"])

@@ -130,3 +130,23 @@ def test_ratios_of_fields_and_shares_of_equal_columns_are_values(folder):
 def test_a_search_that_stops_short_says_so(post, monkeypatch):
     monkeypatch.setattr("onrecord.verify.numbers.values.MOST_VALUES", 3)
     assert "stopped short, at its limit of 3 values" in post.run("check", "post.md").text
+
+
+@pytest.mark.parametrize("row", ["55.3% | 0.38 | 4.9", "51.0% | 0.38 | 4.9"])
+def test_a_row_that_went_stale_is_held_to_the_record_that_it_names(post, row):
+    post.edit("post.md", "55.3% | 0.33 | 4.3", row)
+    assert post.numbers("differs") == [cell for cell in row.split(" | ") if cell != "55.3%"]
+
+
+def test_a_row_from_elsewhere_stays_typed(post):
+    post.edit("post.md", "Kite 1 | 55.3% | 0.33 | 4.3", "Kite 1 (their paper) | 51.0% | 0.38 | 4.9")
+    assert post.numbers("typed") == ["51.0%", "0.38", "4.9"]
+
+
+def test_the_total_of_a_fraction_is_the_one_beside_its_count(folder):
+    runs = {"heron": (31, 12.41), "wren": (17, 7.93), "ibis": (26, 9.58), "kite": (22, 4.27)}
+    summary = {model: {"tasks": 40, "passed": count, "time": time} for model, (count, time) in runs.items()}
+    folder.write("results/summary.json", json.dumps(summary))
+    rows = [[model, f"{count}/40", time] for model, (count, time) in runs.items()]
+    folder.write("post.md", markdown([["Model", "Passed", "Time"], *rows]).replace("22/40", "22/41"))
+    assert (folder.numbers("differs"), folder.numbers("typed")) == (["22/41"], [])

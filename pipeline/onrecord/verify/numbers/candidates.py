@@ -10,6 +10,7 @@ from onrecord.verify.numbers.grids import FIELDS, TableGrid, disagreement_bits
 from onrecord.verify.numbers.index import Floats, PathPart, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_of
 from onrecord.verify.numbers.rounding import SCALES
+from onrecord.verify.spans import Notation
 
 MOST_NAMED = 20
 
@@ -23,7 +24,7 @@ class Choice(NamedTuple):
     evidence: float = 0.0
     agreeing: float = 0.0  # the share of its cells that agree
     is_named: bool = False  # whether no other choice fits the line's label better, and some fit it worse
-    is_misplaced: bool = False  # whether the line's numbers are those of another record or field
+    is_misplaced: bool = False  # whether the line's label and its numbers point different ways
 
 
 Choices = dict[int, Choice]
@@ -49,7 +50,8 @@ class PartCandidates:
         if side == FIELDS:
             self._scales = np.arange(len(SCALES)).repeat(len(others)).reshape(len(SCALES), -1)
         stored = np.where(values >= 0, index.numbers[values], np.nan)
-        self.numbers = stored * np.array(SCALES)[self._scales][:, None, :]  # by scale, candidate and cell
+        self.numbers = stored.T.copy() * np.array(SCALES)[self._scales][..., None]  # by scale, cell and part
+        self._are_whole = (index.is_whole[values] | (values < 0)).all(axis=1)
         self._standing = self._name_scores(grid.context) * 10**4 + index.plainness[self._first]
 
     def options(self, at: int, enough: float) -> tuple[list[Choice], list[Choice]]:
@@ -59,20 +61,27 @@ class PartCandidates:
         size = np.count_nonzero(~np.isnan(amounts))
         if not size or not len(self._parts):
             return [], []
-        worth = bits[np.arange(len(amounts)), self._scales][:, None, :]
-        misses = np.abs(self.numbers - amounts)
-        agrees = (misses <= reaches) & ~np.isnan(worth)
-        counts, gains = agrees.sum(axis=2), (agrees * np.nan_to_num(worth)).sum(axis=2)
+        worth = bits[np.arange(len(amounts)), self._scales][:, :, None]
+        low, high = (np.where(np.isnan(worth), np.nan, (amounts + r)[:, None]) for r in (-reaches, reaches))
+        agrees = (self.numbers >= low) & (self.numbers <= high)
         named_by = self._name_scores(words_of(label))
+        if all(
+            slot.typed.notation is Notation.FRACTION for slot in grid.slots_in(self._side, at, self._across)
+        ):
+            named_by *= self._are_whole  # a share may have the same name, but is no half of a fraction
         is_named = (named_by == named_by.max()) & (named_by > named_by.min())
         standing = named_by * 10**8 + self._standing
-        ranks = len(standing) - np.sort(standing).searchsorted(standing)
+        # Only the few that some cell agrees with, or that the label names, are weighed.
+        live = np.flatnonzero(agrees.any(axis=(0, 1)) | is_named)
+        agrees, is_named, first = agrees[..., live], is_named[live], self._first[live]
+        counts, gains = agrees.sum(axis=1), (agrees * np.nan_to_num(worth)).sum(axis=1)
+        ranks = len(standing) - np.sort(standing).searchsorted(standing[live])
         costs = np.log2(np.outer(grid.scale_ranks(at) if self._side == FIELDS else [1], ranks))
         evidence = gains - costs - disagreement_bits(size)[counts]
-        merit = evidence - self._index.listing_order[self._first] / len(self._index) / 10**3
+        merit = evidence - self._index.listing_order[first] / len(self._index) / 10**3
 
         def choice(scale: int, place: int) -> Choice:
-            part, share = self._index.parts[self._parts[place]], counts[scale, place] / size
+            part, share = self._index.parts[self._parts[live[place]]], counts[scale, place] / size
             return Choice(part, scale, costs[scale, place], evidence[scale, place], share, is_named[place])
 
         fitting = np.argwhere((evidence > np.where(is_named, 0, enough)) & (counts * 2 >= size))
@@ -81,13 +90,10 @@ class PartCandidates:
         places = places[np.lexsort((-merit[:, places].max(axis=0), -counts[:, places].max(axis=0)))]
         named = []
         for place in places[:MOST_NAMED]:
-            words = frozenset().union(*map(words_of, self._index.names(self._first[place])))
-            if share_named(label, words) == 1:  # where no cell shows the scale, it is the one that is nearest
-                order = (
-                    np.nansum(misses[:, place], axis=1),
-                    -counts[:, place],
-                    np.isnan(worth).all(axis=(1, 2)),
-                )
+            if share_named(label, self._index.words(first[place])) == 1:
+                # Where no cell shows the scale, it is the one that is nearest.
+                misses = np.nansum(np.abs(self.numbers[..., live[place]] - amounts), axis=1)
+                order = misses, -counts[:, place], np.isnan(worth).all(axis=(1, 2))
                 named.append(choice(int(np.lexsort(order)[0]), place))
         return [choice(*pair) for pair in fitting.tolist()], named
 

@@ -12,7 +12,7 @@ import numpy as np
 from onrecord.verify.numbers.index import Floats, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_of
 from onrecord.verify.numbers.rounding import SCALES, TWO_STEPS, amount, holds, last_digit, scales_of
-from onrecord.verify.spans import Numeral, Typed
+from onrecord.verify.spans import Notation, Numeral, Typed
 
 ENOUGH_BITS = math.log2(100)  # chance gives as much one time in a hundred
 MOST_PROPOSALS = 20
@@ -29,7 +29,8 @@ class CellNumeral:
         self.place = place  # among the numerals of its cell
         self.amount, self.last_digit = amount(numeral), last_digit(numeral)
         self.words = words_of(typed.row) | words_of(typed.column)
-        self.bits = [self._bits(scale) if scale in scales_of(numeral) else math.nan for scale in SCALES]
+        self.scales = SCALES[:1] if typed.notation is Notation.FRACTION else scales_of(numeral)
+        self.bits = [self._bits(scale) if scale in self.scales else math.nan for scale in SCALES]
 
     def _bits(self, scale: float) -> float:
         """Measures how unlikely it is that a value of about this size gives the numeral by chance."""
@@ -52,7 +53,7 @@ class CellNumeral:
         """Lists the best-named values that give it, each with the index of its scale and its score."""
         found: list[tuple[float, float, int, int]] = []
         context = words_of(self.cell.table.caption) | words_of(self.typed.heading)
-        for scale in scales_of(self.numeral):
+        for scale in self.scales:
             giving = self.index.giving(self.amount, self.last_digit, scale)
             scores = self.index.scores(self.words | context, giving)
             order = -self.index.plainness[giving]
@@ -67,7 +68,7 @@ class CellNumeral:
 
     def is_named_alone(self, value: int) -> bool:
         """Says whether its labels name this value in full, and name no other number as well."""
-        words = frozenset().union(*map(words_of, self.index.names(value)))
+        words = self.index.words(value)
         if not all(share_named(label, words) == 1 for label in (self.typed.row, self.typed.column)):
             return False
         scores = self.index.scores(self.words, slice(None))
@@ -117,12 +118,12 @@ class TableGrid:
 
     def scale_ranks(self, crossing: int) -> list[int]:
         """Ranks each scale by how usual it is for the numerals of a crossing line."""
-        usual = next(scales_of(slot.numeral) for cell, slot in self.slots.items() if cell[1] == crossing)
+        usual = next(slot.scales for cell, slot in self.slots.items() if cell[1] == crossing)
         return [(*usual, *SCALES).index(scale) + 1 for scale in SCALES]
 
-    def count_numbers(self, side: int, at: int, across: Iterable[int]) -> int:
+    def slots_in(self, side: int, at: int, across: Iterable[int]) -> list[CellNumeral]:
         cells = ((other, at) if side else (at, other) for other in across)
-        return len({self.slots[cell].typed for cell in cells if cell in self.slots})
+        return [self.slots[cell] for cell in cells if cell in self.slots]
 
 
 @functools.cache

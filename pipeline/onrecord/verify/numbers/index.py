@@ -67,6 +67,7 @@ class ValueIndex:
         self.parts: list[PathPart] = []
         self._part_ids: dict[PathPart, int] = {}
         self.complements = functools.cache(self._complements)
+        self.words = functools.lru_cache(10_000)(self._words)
         self.named_by = functools.lru_cache(500)(self._named_by)
         self._holding = functools.lru_cache(200)(self._holding_name)
 
@@ -82,6 +83,9 @@ class ValueIndex:
 
     def names(self, value: int) -> Names:
         return (*self.path(value), *self.record(value).aliases)
+
+    def _words(self, value: int) -> frozenset[str]:
+        return frozenset().union(*map(words_of, self.names(value)))
 
     def match(self, value: int, scale: float) -> TiedValue:
         return TiedValue(self.values[value].address, float(self.numbers[value]), scale)
@@ -104,6 +108,10 @@ class ValueIndex:
         for mask, bits in map(self.named_by, self.known(words)):
             total += bits * mask[among]
         return total
+
+    def with_field_in(self, words: frozenset[str]) -> Mask:
+        """Marks the values whose own name is wholly among some words."""
+        return self._mask([], [name for name in self._field_ids if frozenset() < words_of(name) <= words])
 
     def part_id(self, part: PathPart) -> int:
         if part not in self._part_ids:

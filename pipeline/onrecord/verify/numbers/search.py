@@ -12,7 +12,7 @@ from onrecord.verify.numbers.grids import TableGrid, slots_of
 from onrecord.verify.numbers.index import ValueIndex
 from onrecord.verify.numbers.names import words_of
 from onrecord.verify.numbers.records import TiedValue, Value, ValueRecord
-from onrecord.verify.numbers.sentences import ScaledId, Wording, best_named, tie_in_sentence
+from onrecord.verify.numbers.sentences import ScaledId, Wording, best_named, named_fraction, tie_in_sentence
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.numbers.tables import MOST_COMPARISONS, TableSearch
 from onrecord.verify.numbers.values import ValueList
@@ -56,15 +56,20 @@ class ValueSearch:
             return ValueIndex(_cell_records(own, matches))
 
         # A sentence most likely repeats the nearest table, or else another, or else reports a new value.
+        order = {typed: place for place, typed in enumerate(numbers)}
         before: dict[ValueIndex, list[int]] = {}  # the values of the sentence before
         for together in sentences.values():
-            nearest = min(cells, key=lambda cell: abs(cell.start - together[0].start), default=None)
+            nearest = min(cells, key=lambda cell: abs(order[cell] - order[together[0]]), default=None)
             table = nearest.cell.table if nearest and nearest.cell else None
             for index in dict.fromkeys((index_of(table), index_of(None), self.index)):
                 rest = [typed for typed in together if typed not in matches]
                 found = _tie_sentence(index, rest, together, before.get(index, []), index is not self.index)
                 matches |= {typed: [index.match(*value) for value in own] for typed, own in found.items()}
                 before[index] = [value for own in found.values() for value, _ in own]
+            fractions = [typed for typed in together if typed.notation is Notation.FRACTION]
+            for typed in fractions if len(fractions) == 1 and fractions[0] not in matches else ():
+                if named := named_fraction(self.index, typed, Wording(typed, together)):
+                    matches[typed] = [self.index.match(*value) for value in named]
         return {typed: own for typed, own in matches.items() if typed not in settled}
 
     def giving(self, typed: Typed, most: int) -> list[list[TiedValue]]:

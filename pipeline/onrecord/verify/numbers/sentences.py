@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from onrecord.text.negation import negations
 from onrecord.verify.numbers.grids import DECOYS
 from onrecord.verify.numbers.index import Floats, Mask, PathPart, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_at, words_of
@@ -34,14 +35,15 @@ class Wording:
         self.offsets = list(words_at(self.text))
         self.words = frozenset(word for word, _ in self.offsets)
         self.context = words_of(typed.heading)
+        start = max(text.rfind(mark, 0, self.at) for mark in "\0,;")
+        rest = text[self.at :].lstrip("\0")
+        end = len(text) - len(rest) + min((rest + mark).find(mark) for mark in "\0,;")
+        self.clause = frozenset(word for word, offset in self.offsets if start < offset < end)
 
     def prefers(self, own: frozenset[str], rival: frozenset[str]) -> bool:
         """Says whether the number goes with the words `own`, where the sentence has `rival` words too."""
         mentions = sorted((offset, word in own) for word, offset in self.offsets if word in own | rival)
-        start = max(self.text.rfind(mark, 0, self.at) for mark in "\0,;")
-        rest = self.text[self.at :].lstrip("\0")
-        end = len(self.text) - len(rest) + min((rest + mark).find(mark) for mark in "\0,;")
-        in_clause = {is_own for offset, is_own in mentions if start < offset < end}
+        in_clause = {word in own for word in self.clause & (own | rival)}
         if len(in_clause) == 1:
             return in_clause.pop()
         if mentions[0][0] < self.first_number:  # this sentence puts its names before their numbers
@@ -76,6 +78,28 @@ def tie_in_sentence(
             return None
         found.append((value, scale))
     return found
+
+
+def named_fraction(index: ValueIndex, typed: Typed, wording: Wording) -> list[ScaledId] | None:
+    """Gives the count and the total of a fraction whose words leave no doubt, even if its count is wrong.
+
+    Its clause must hold the whole name of a count, the sentence must name no other count as well, and the
+    total must stand beside that count. After a negation, the rest of the total may be what is meant.
+    """
+    count, total = map(amount, typed.numerals)
+    scores = index.scores(wording.words, slice(None))
+    named = index.is_whole & index.with_field_in(wording.clause)
+    best = np.flatnonzero(named & (scores == scores.max(initial=0))).tolist()
+    if typed.bound or negations(wording.text) or not best:
+        return None
+    value = min(best, key=lambda value: len(index.path(value)))  # a group that is not named is not meant
+    totals = index.may_be_total & (index.numbers == total) & ~named
+    alike = named & np.isin(index.record_of, index.record_of[totals])
+    widest = [other for other in best if len(index.path(other)) == len(index.path(value))]
+    is_elsewhere = index.numbers[value] != count and count in index.numbers[alike]
+    if not alike[value] or np.ptp(index.numbers[widest]) or is_elsewhere or _has_rival(index, value, wording):
+        return None
+    return [(value, 1.0), (int((totals & (index.record_of == index.record_of[value])).argmax()), 1.0)]
 
 
 def _allowed(index: ValueIndex, typed: Typed, found: Sequence[ScaledId]) -> Mask | None:
@@ -191,7 +215,7 @@ def _has_rival(index: ValueIndex, value: int, wording: Wording) -> bool:
                 continue
             if not words_of(sibling) & wording.words or share_named(sibling, wording.words) < 0.5:
                 continue
-            rival = (words_of(sibling) & wording.words).difference(*map(words_of, index.names(value)))
+            rival = (words_of(sibling) & wording.words) - index.words(value)
             if rival and not wording.prefers((words_of(name) & wording.words) - words_of(sibling), rival):
                 return True
     return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import math
@@ -14,7 +15,7 @@ from typing import Any
 import jmespath
 from jmespath import functions, visitor
 
-from onrecord.base.errors import UserError, plural
+from onrecord.base.errors import RecordsError, UserError, plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import Group, TrialSet
@@ -122,6 +123,12 @@ class Sources:
         elif source not in self._documents:
             self._documents[source] = self._file(source).document()
         return self._documents[source]
+
+    def studies(self) -> Iterator[tuple[str, list[Json]]]:
+        """Yields the name and the rows of each study. The check of the records reports one at fault."""
+        for name in self.library.studies:
+            with contextlib.suppress(UserError, RecordsError):
+                yield name, self.document(STUDY + name)
 
     def value(self, address: ValueAddress) -> float:
         """Gives the number at an address, or raises UserError with the reason that there is none."""

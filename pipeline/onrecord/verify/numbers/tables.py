@@ -29,6 +29,7 @@ from onrecord.verify.numbers.index import PathPart, ValueIndex
 from onrecord.verify.numbers.names import words_of
 from onrecord.verify.numbers.records import Names, TiedValue
 from onrecord.verify.numbers.rounding import SCALES
+from onrecord.verify.spans import Notation, Typed
 
 MOST_BLOCKS = 4  # a table may have several parts, each with its own records
 MOST_STARTS = 3
@@ -77,13 +78,21 @@ class TableSearch:
         """Grows a block from each of the likeliest starts, by choosing records and fields in turn."""
         explained: set[int] = set()  # the values that an earlier start led to
         starts = (start for start in self._starts(grid) if start[0] not in explained)
+        made: dict[object, tuple[Choices, Choices]] = {}
+
+        def choose(side: int, others: Choices, enough: float) -> tuple[Choices, Choices]:
+            key = side, enough, frozenset((at, choice.part, choice.scale) for at, choice in others.items())
+            if key not in made:  # most starts soon lead to the same choices
+                made[key] = self._choose(grid, side, others, enough)
+            return made[key]
+
         for start, line, record, crossing, field in itertools.islice(starts, MOST_STARTS):
             explained.add(start)
-            records = self._choose(grid, RECORDS, {crossing: field}, 0)[0] | {line: record}
+            records = choose(RECORDS, {crossing: field}, 0)[0] | {line: record}
             for round_ in range(MOST_ROUNDS):
                 before = {at: choice.part for at, choice in records.items()}
-                fields, named_fields = self._choose(grid, FIELDS, records, ENOUGH_BITS if round_ else 0)
-                records, named_records = self._choose(grid, RECORDS, fields, ENOUGH_BITS if round_ else 0)
+                fields, named_fields = choose(FIELDS, records, ENOUGH_BITS if round_ else 0)
+                records, named_records = choose(RECORDS, fields, ENOUGH_BITS if round_ else 0)
                 if round_ and before == {at: choice.part for at, choice in records.items()}:
                     break
             cells = list(self._cells(grid, records, fields))
@@ -101,24 +110,22 @@ class TableSearch:
     def _starts(self, grid: TableGrid) -> Iterator[tuple[int, int, Choice, int, Choice]]:
         """Yields values of cells, each cut into a record and a field: first those that most cells share."""
         bits = np.nan_to_num(grid.bits[..., :2].min(axis=2))
-        lines = np.argsort(-bits.sum(axis=1), kind="stable")[
-            : max(MOST_VOTERS, MOST_VOTERS**2 // bits.shape[1])
-        ]
+        most_lines = max(MOST_VOTERS, MOST_VOTERS**2 // bits.shape[1])
+        lines = np.argsort(-bits.sum(axis=1), kind="stable")[:most_lines]
         crossings = np.argsort(-bits[lines].sum(axis=0), kind="stable")[: MOST_VOTERS**2 // len(lines)]
         proposals = []
-        votes: dict[object, dict[int, float]] = defaultdict(
-            dict
-        )  # for a line's record, or a crossing's field
+        votes: dict[object, dict[int, float]] = defaultdict(dict)  # for a record or a field of one line
         for line, crossing in itertools.product(lines.tolist(), crossings.tolist()):
             slot = grid.slots.get((line, crossing))
+            worth = float(bits[line, crossing])
             for value, scale, score in slot.proposals if slot else ():
                 for record, before, after in _halves(self.index.path(value)):
                     for_record, for_field = votes[line, record], votes[crossing, before, after, scale]
-                    for_record[crossing] = for_field[line] = bits[line, crossing]
+                    for_record[crossing] = for_field[line] = worth
                     start = value, line, record, crossing, before, after, scale
                     proposals.append((for_record, for_field, score, start))
         shared = [
-            (-sum(for_record.values()) * sum(for_field.values()), -score, start)
+            (-sum(for_record.values()) * sum(for_field.values()), -float(score), start)
             for for_record, for_field, score, start in proposals
             if len(for_record) + len(for_field) > 2
         ]
@@ -145,12 +152,7 @@ class TableSearch:
         def fit(choice: Choice) -> tuple[float, float]:
             return choice.agreeing, -sum(_distance(choice.part, part) for part in taken)
 
-        by_name = {}
-        for at, (fitting, named) in options.items():
-            is_copy = bool(fitting) and at not in chosen and fitting[0].agreeing == 1  # of another line
-            if named:
-                by_name[at] = max(named, key=fit)._replace(is_misplaced=is_copy)
-        return chosen, by_name
+        return chosen, {at: max(named, key=fit) for at, (_, named) in options.items() if named}
 
     def _cells(
         self, grid: TableGrid, records: Choices, fields: Choices
@@ -161,12 +163,8 @@ class TableSearch:
             for line, record in records.items():
                 slot, value = grid.slots.get((line, crossing)), there.get(self.index.part_id(record.part))
                 if slot and value is not None and not math.isnan(bits := slot.bits[field.scale]):
-                    yield (
-                        (line, crossing),
-                        value,
-                        bits,
-                        slot.agrees(float(self.index.numbers[value]) * SCALES[field.scale]),
-                    )
+                    is_right = slot.agrees(float(self.index.numbers[value]) * SCALES[field.scale])
+                    yield (line, crossing), value, bits, is_right
 
     def _weigh(
         self, grid: TableGrid, cells: Sequence[tuple[Cell, int, float, bool]], choices: list[Choice]
@@ -191,6 +189,7 @@ class TableSearch:
             if not (records[cell[0]].is_misplaced or fields[cell[1]].is_misplaced)
         ]
         matches = {}
+        counts: dict[str, dict[Typed, int]] = defaultdict(dict)  # the first halves of fractions, by field
         for cell, value, _, is_right in cells:
             slot, match = grid.slots[cell], self.index.match(value, SCALES[fields[cell[1]].scale])
             if not is_right and slot.may_be_cut_from(match.value * match.scale):
@@ -202,7 +201,26 @@ class TableSearch:
             )
             if (is_firm and _agree_without(cell, votes)) or slot.is_named_alone(value):
                 matches[slot] = match
+                if slot.typed.notation is Notation.FRACTION and slot.numeral is slot.typed.numerals[0]:
+                    counts[self.index.values[value].name][slot.typed] = value
+        for own in counts.values():
+            totals = [s for s in grid.slots.values() if s.typed in own and s.numeral is s.typed.numerals[1]]
+            matches |= self._totals({slot: own[slot.typed] for slot in totals})
         return matches
+
+    def _totals(self, counts: dict[CellNumeral, int]) -> dict[CellNumeral, TiedValue]:
+        """Ties the totals of like fractions to the field beside their counts that gives most of them.
+
+        They are mostly one number again and again, which is too little evidence for a search of all fields.
+        """
+        fields: dict[str, dict[CellNumeral, TiedValue]] = defaultdict(dict)
+        for slot, count in counts.items():
+            for value in self.index.record(count).values:
+                if value.may_be_total and value is not self.index.values[count]:
+                    fields[value.name][slot] = TiedValue(value.address, value.number, 1.0)
+        agreeing = {name: sum(s.amount == own[s].value for s in own) for name, own in fields.items()}
+        best = max(agreeing, key=agreeing.__getitem__, default="")
+        return fields[best] if agreeing.get(best, 0) > max(1, len(counts) / 2) else {}
 
 
 def _by_names(grid: TableGrid, side: int, chosen: Choices, named: Choices, others: Choices) -> Choices:
@@ -210,13 +228,15 @@ def _by_names(grid: TableGrid, side: int, chosen: Choices, named: Choices, other
     settled, labels = dict(chosen), grid.labels[side]
     agreed = {choice.part for choice in chosen.values() if choice.is_named}
     for at, choice in named.items():
-        present, is_single = chosen.get(at), grid.count_numbers(side, at, others) == 1
+        present, is_single = chosen.get(at), len({s.typed for s in grid.slots_in(side, at, others)}) == 1
         names_work = len(agreed) >= max(2, NEARLY_ALL * (len(chosen) - bool(present)))
         if choice.part in agreed or (
             present and not _shared_words(labels[at], present.part) < _shared_words(labels[at], choice.part)
         ):
             continue
-        is_like_others = any(_distance(choice.part, part) <= 2 for part in agreed)
+        # With no agreeing cell to go by, the label must be this line's alone, as that of "9/12" is not.
+        is_plain = is_single or labels.count(labels[at]) == 1
+        is_meant = is_plain and any(_distance(choice.part, part) <= 2 for part in agreed)
         if present and not is_single:
             is_swapped = any(
                 other.part == present.part and labels[i] != labels[at] for i, other in named.items()
@@ -226,10 +246,8 @@ def _by_names(grid: TableGrid, side: int, chosen: Choices, named: Choices, other
             )
             if is_swapped or (names_work and is_strange):
                 settled[at] = choice._replace(is_misplaced=True)
-        elif names_work and (
-            choice.agreeing >= 0.5 or (is_like_others and (is_single or choice.is_misplaced))
-        ):
-            settled[at] = choice._replace(is_misplaced=choice.is_misplaced and not is_single)
+        elif names_work and (choice.agreeing >= 0.5 or choice.evidence > 0 or is_meant):
+            settled[at] = choice._replace(is_misplaced=choice.agreeing < 0.5 and not is_single)
     return settled
 
 

@@ -6,10 +6,12 @@ import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, Severity, UserError, listed
-from onrecord.results import Results
+from onrecord.base.jsonio import digest
+from onrecord.results import Results, Shape
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify.ledger import CheckStatus, Number
 from onrecord.verify.numbers.addresses import parse_address
@@ -67,20 +69,51 @@ class NumberTying:
         }
         if len(settled) == len(numbers) or not self._is_searched(writeup):
             return
-        for typed, matches in self.search.tie(list(numbers), settled).items():
-            self._tie(writeup, numbers[typed], typed, matches)
-        untied = {typed: number for typed, number in numbers.items() if number.status is CheckStatus.TYPED}
-        for typed, number in untied.items() if self.sources.library.studies else ():
-            macros = (macro_for(typed, matches) for matches in self.search.giving(typed, _MOST_SUGGESTIONS))
-            number.suggestions = list(dict.fromkeys(filter(None, macros)))
-        if untied and (limits := self.search.shortfalls):
-            for number in untied.values():
+        found, limits = self._searched(writeup, list(numbers), settled)
+        for (typed, number), (matches, macros) in zip(numbers.items(), found, strict=True):
+            if matches:
+                self._tie(writeup, number, typed, [TiedValue(*match) for match in matches])
+            elif macros:
+                number.suggestions = macros
+        untied = [number for number in numbers.values() if number.status is CheckStatus.TYPED]
+        if untied and limits:
+            for number in untied:
                 number.note = "the search stopped short"
             message = (
                 f"the search for numbers stopped short, at its limit of {listed(limits)}. Name fewer "
                 "results, or pin a number by hand with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`."
             )
-            writeup.report(next(iter(untied.values())).place, message, Severity.WARNING, advice=True)
+            writeup.report(untied[0].place, message, Severity.WARNING, advice=True)
+
+    def _searched(self, writeup: WriteUp, numbers: list[Typed], settled: dict[Typed, list[TiedValue]]) -> Any:
+        """Gives the values or else the suggested macros of each number, and the limits that were reached.
+
+        A project remembers this until the results change, or the page's numbers or the words round them.
+        """
+        cache, key = None, ""
+        if writeup.on_site:
+            cache = Cache(self.sources.library.project, f"ties-{digest(writeup.source.file)}", self._state)
+            key = digest([repr((typed.moved(lambda *_: (0, 0)), settled.get(typed))) for typed in numbers])
+            if remembered := cache.get(key):
+                return remembered
+        matches = self.search.tie(numbers, settled)
+
+        def suggested(typed: Typed) -> list[str]:
+            if typed in matches or typed in settled or not self.sources.library.studies:
+                return []
+            macros = (macro_for(typed, values) for values in self.search.giving(typed, _MOST_SUGGESTIONS))
+            return list(dict.fromkeys(filter(None, macros)))
+
+        found = [(matches.get(typed), suggested(typed)) for typed in numbers], self.search.shortfalls
+        if cache and not any(file.damage for file in self.sources.results):  # only a search may come upon it
+            cache.set(key, found)
+            cache.save()
+        return found
+
+    @functools.cached_property
+    def _state(self) -> str:
+        files = [(file.name, file.sha256) for file in self.sources.results if file.shape is not Shape.TEXT]
+        return digest([files, repr(list(self.sources.studies()))])
 
     def _is_searched(self, writeup: WriteUp) -> bool:
         if self.sources.results:
@@ -128,7 +161,11 @@ class NumberTying:
         number.status = CheckStatus.AGREES if all_hold(typed, scaled) else CheckStatus.DIFFERS
         number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
         if number.status is CheckStatus.DIFFERS:
-            why = "It is pinned to" if tie.pinned else "The rest of its table ties it to"
+            why = (
+                "It is pinned to"
+                if pin
+                else f"The rest of its {'table' if typed.cell else 'sentence'} ties it to"
+            )
             message = (
                 f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'
             )

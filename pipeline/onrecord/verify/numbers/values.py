@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import PurePosixPath
 from typing import Any
 
-from onrecord.base.errors import RecordsError, UserError
+from onrecord.base.errors import UserError
 from onrecord.results import Shape, expression
 from onrecord.verify.numbers.addresses import STUDY, equals, prefix_of, selection
 from onrecord.verify.numbers.records import Value, ValueRank, ValueRecord, ratios
@@ -45,11 +45,7 @@ class ValueList:
         self._summarise([table for table in tables if len(table.rows) > 2])
 
     def _read(self, sources: Sources) -> None:
-        for name in sources.library.studies:
-            try:
-                rows = sources.document(STUDY + name)
-            except (UserError, RecordsError):
-                continue  # the check of the records reports it
+        for name, rows in sources.studies():
             self._waiting.append((rows, prefix_of(STUDY + name), "", ValueRecord((name,)), False))
         sizes = {file: file.path.stat().st_size for file in sources.results if file.shape is not Shape.TEXT}
         size = 0
