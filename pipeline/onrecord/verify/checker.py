@@ -73,7 +73,8 @@ class Checker:
 
     def page(self, source: Source, path: str, meta: Mapping[str, Any], macros_run: bool) -> PageReader:
         """Takes in a Markdown page, which is at `path` under docs/ and has `meta` as its front matter."""
-        writeup = WriteUp(source, path, opted_out=meta.get("onrecord") is False, macros_run=macros_run)
+        opted_out = self.has_project and meta.get("onrecord") is False  # no post can opt out of --against
+        writeup = WriteUp(source, path, opted_out=opted_out, macros_run=macros_run)
         self.writeups.append(writeup)
         if not isinstance(meta.get("onrecord", True), bool):
             writeup.report(Place(source.file, 1), "`onrecord` in the front matter is true or false.")
