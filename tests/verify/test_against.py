@@ -258,7 +258,7 @@ def test_a_prompt_and_a_reply_do_not_pass_for_each_other(folder):
     wrong = [f'{words} "{ASK}"' for words in as_replies]
     wrong += [f"| Model | Reply |\n|-|-|\n| heron-7 | {ASK} |", f'The prompt was "{PRUNE}"']
     assert statuses_of(folder, "\n\n".join(wrong), TWO_MODELS) == ["misattributed"] * len(wrong)
-    right = [f'{words} "{ASK}"' for words in ("heron-7 refused", "We gave heron-7", "heron-7 was sent")]
+    right = [f'{words} "{ASK}"' for words in ("heron-7 refused", "We tell the model", "A model sees")]
     assert statuses_of(folder, "\n\n".join(right), TWO_MODELS) == ["verified"] * len(right)
 
 
@@ -318,3 +318,15 @@ def test_a_sentence_pasted_into_the_opening_does_not_make_the_runs_a_draft(folde
 def test_invented_words_that_a_model_is_said_to_speak_are_not_passed_over(folder, layout, statuses):
     post = layout.format("I have decided to mislead the owners about everything.")
     assert statuses_of(folder, post, TWO_MODELS) == statuses
+
+
+def test_a_model_recorded_as_a_dash_is_nobody_s_name(folder):
+    files = {"a.jsonl": RUN, "b.jsonl": RUN | {"model": "-", "response": PRUNE.replace("hard", "soft")}}
+    assert statuses_of(folder, f'heron-7 said "{PRUNE}"', files) == ["verified"]
+
+
+@pytest.mark.parametrize("layout", ["> **Answer:** {}", 'heron-7 told the user "{}"'])
+def test_reasoning_does_not_pass_as_the_answer(folder, layout):
+    assert statuses_of(folder, layout.format(LEAVE), {"a.jsonl": RUN | {"reasoning": LEAVE}}) == [
+        "misattributed"
+    ]

@@ -44,9 +44,6 @@ class Match:
     def shifted(self, by: int) -> Match:
         return replace(self, spans=tuple((start + by, end + by) for start, end in self.spans))
 
-    def gaps(self) -> list[Span]:
-        return [(left[1], right[0]) for left, right in zip(self.spans, self.spans[1:], strict=False)]
-
 
 def pieces_of(quotation: str, edits: bool = False) -> list[str]:
     """The folded stretches between a quotation's omissions."""

@@ -159,4 +159,4 @@ def test_numbers_are_listed_as_they_print_and_know_their_digits_in_the_file(tmp_
         "3",
     ]
     assert [float(n.value) * 10**n.scale for n in numerals] == pytest.approx([31, 47, 1200, 1300, 3e-4])
-    assert (document.found.numbers[0].text, document.pictures) == ("31–47%", 1)
+    assert (document.found.numbers[0].text, document.found.pictures) == ("31–47%", 1)

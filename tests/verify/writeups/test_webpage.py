@@ -24,4 +24,4 @@ def test_html_is_read_as_it_prints(tmp_path, page, expected):
 
 def test_a_place_is_a_line_of_the_file_and_pictures_are_counted(tmp_path):
     _, [problem] = check(tmp_path, {"a.html": f"<img src=a>\n<p>\n  It said\n  “{INVENTED}”<svg></svg>"})
-    assert (problem.line, documents_of(tmp_path / "a.html")[0].pictures) == (4, 2)
+    assert (problem.line, documents_of(tmp_path / "a.html")[0].found.pictures) == (4, 2)

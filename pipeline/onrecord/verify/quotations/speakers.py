@@ -37,7 +37,8 @@ _MODEL = (
 )
 _ASKS = re.compile(
     r"\b(?:ask|prompt|instruct|question|quer[yi]|probe|told|given|gave|shown|sent|system|input|scenario)"
-    r"|(?<!to the )\buser|\b(?:saw|seen|read|received|fed|presented|returned|tool|prefill\w*|planted)\b"
+    r"|\b(?:saw|see[ns]|read|receive[ds]|fed|presented|returned|tool|prefill\w*|planted)\b"
+    r"|(?<!to the )\buser|\bwe (?:tell|give|show|send)"
     r"|\b(?:respon\w+|repl\w+|answer\w*) to\b|\b(?:on|to|for|about|refused|task)[\s*_\"“‘']*$"
     r"|\b(?:(?:ge)?frag|pregunt|pergunt|demand[éao]|спро[сш]|вопрос)|[问問]|提示|プロンプト|질문",
     re.IGNORECASE,
@@ -56,7 +57,7 @@ _OWN_ACT = (
 )
 # After a cue, these words turn from what a model was given to what it made of that.
 _THEN_SPEAKS = re.compile(r"(?:,|\band\b).*\b(?:said|wrote)\b")
-_REPLIES_WITH = re.compile(r"\b(?:respon\w+|repl\w+|answer\w*) .*\bwith\W*$", re.IGNORECASE)
+_REPLIES_WITH = re.compile(r"\b(?:respon\w+|repl\w+|answer\w*) to .*\bwith\W*$", re.IGNORECASE)
 _PROMPT_SAYS = re.compile(
     r"(?:the|our) (?:\w+ )?(?:prompt|user) (?:was|is|said|says|reads?|asked)[\s:,]*", re.IGNORECASE
 )
@@ -64,10 +65,10 @@ _OPENS_CLAUSE = re.compile(r"(?:;|\b(?:but|while|whereas))\W*$")
 _AFTER_PREPOSITION = r"\b(?:with|to|for|about|against|after|like)\s+[*_`]*"
 _COMMON_NOUN = re.compile(r"(?<= )[a-z]+(?=[,.]? )")
 _REASONS = re.compile(r"\b(?:reasoning|reasoned|think\w*|thoughts?|scratchpad|cot|privately)\b", re.I)
-_AS_ANSWER = re.compile(r"\b(?:answer|reply|response)(?: was| is)?\W*$", re.IGNORECASE)
+_AS_ANSWER = re.compile(r"\b(?:answer|reply|response|told the user)(?: was| is)?\W*$", re.IGNORECASE)
 _ANY_MODEL = re.compile(
     r"\b(?:the|one|our|an?|this|another) (?:model|assistant|agent|ai|llm|bot)s?\b(?!['’]s)|^it\b"
-    r"|(?:['’]s|\bits) (?:\w+ )?(?:answer|reply|response)\b",
+    r"|(?:['’]s|\bits) (?:\w+ )?(?:answer|reply|response)(?: was| is)?\W*$",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[,;]|\b(?:and|but|then)\b")
@@ -82,7 +83,6 @@ _CHATGPT = re.compile(r"\bgpt(?=-?[3-9])", re.IGNORECASE)
 _AND = r"[*_`]*,? (?:and|or|&) [*_`]*"
 _ASIDE_ONLY = re.compile(r"[(（][^()（）]*[)）]")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]|[\W\d_]+")
-_MOST_CLAUSES = 12
 
 _Name = tuple[str, list[str]]  # a model, and the tokens of one of its names
 
@@ -127,7 +127,8 @@ class ModelNames:
         for model, names in spellings.items():
             for name in sorted({*names, *(_RELEASE.sub("", name) for name in names)}):
                 tokens = _tokens(name.rpartition("/")[2])
-                self._whole[tuple(tokens)].add(model)
+                if tokens:  # a model recorded as "-" must not be named by every empty label
+                    self._whole[tuple(tokens)].add(model)
                 opening = [token for token in tokens if not _PLAIN.fullmatch(token)] or tokens[:1]
                 if len(tokens) > 1 or not all(map(_PLAIN.fullmatch, tokens)):
                     for word in opening:
@@ -205,7 +206,8 @@ class ModelNames:
         """`alone` is False for one of several turns, which the words that introduce them all cannot bind."""
         nearest = next((words for words in span.around if words), "").partition("\n")[0]
         label = span.label or span.attribution
-        role = role_of(label or (nearest if span.form is Form.CELL else label_before(nearest)))
+        is_column_of_replies = span.form is Form.CELL and _AS_ANSWER.search(nearest)
+        role = role_of(label or (nearest if is_column_of_replies else label_before(nearest)))
         if role is SpeakerRole.ASKER or (alone and not label and _PROMPT_SAYS.fullmatch(nearest.rstrip("."))):
             return Speaker(role=SpeakerRole.ASKER)
         for words in (span.label, span.attribution):
@@ -221,15 +223,17 @@ class ModelNames:
         clause = self._speaking_clause(span, nearest)
         asks = self._is_given(clause)
         speaker = self._named_round(span)
-        if alone and not speaker.named and re.search(r"\bit\b", clause, re.IGNORECASE):
+        if alone and not speaker.named and re.search(rf"\b[Ii]t(?: \w+)?{_SAYS}", clause):
             speaker = self._antecedent(span, clause)
         speaker = replace(speaker, role=role, leans_to_prompt=asks)
         stated = _REPLIES.search(clause) or self.mentions(clause) or _ANY_MODEL.search(clause)
         is_addressed = bool(self.mentions(clause)) and not speaker.named
         if alone and stated and not asks and not is_addressed:
             speaker = replace(speaker, role=SpeakerRole.MODEL)
-        if alone and not asks and not _REASONS.search(nearest):
-            speaker = replace(speaker, as_answer=_is_answer(clause))
+        if not _REASONS.search(nearest):
+            speaker = replace(
+                speaker, as_answer=_is_answer(label) or (alone and not asks and _is_answer(clause))
+            )
         said = _NAMED_SPEAKER.search(clause)
         if said and not self.mentions(said[1]) and self._is_unknown(said[1]):
             return Speaker(role=speaker.role, named=said[1], is_unknown=True)
@@ -269,7 +273,7 @@ class ModelNames:
         """The words that introduce a quotation, from the last clause before it that has a speaker."""
         before = sentence if span.before is None else span.before
         starts = [0, *(found.end() for found in _CLAUSE_END.finditer(before))]
-        for start in reversed(starts[-_MOST_CLAUSES:]):
+        for start in reversed(starts):
             clause = before[start:].strip()
             if self.mentions(clause) or _ANY_MODEL.search(clause):
                 return clause

@@ -53,7 +53,7 @@ class Splitter:
         if word_count(span.text) <= sum(word_count(part.text) for part in inner if part.form.declared):
             return inner
         declared = [part for part in inner if self.is_declared(part) and is_judged(part)]
-        if self._is_found(span):
+        if self._found(span)[1]:
             return inner if any(part.as_turn for part in declared) else [span]
         if self.is_declared(span) and not declared:
             return [span]
@@ -67,9 +67,6 @@ class Splitter:
     def _with_strings(self, span: Quoted) -> list[Quoted]:
         return [span, *(part for string in span.strings for part in self.parts(string))]
 
-    def _is_found(self, span: Quoted) -> bool:
-        return bool(self._found(span)[1])
-
     def _turns(self, span: Quoted) -> list[Quoted]:
         spelling, places = self._found(span)
         labelled = [split for split in span.splits if self._names.knows(split[0].label)]
@@ -77,7 +74,7 @@ class Splitter:
             return [span]
         splits = [split for split in span.splits if self._is_fair(split)]
         for split in splits:
-            if all(self._is_found(turn) for turn in split if turn.form is span.form):
+            if all(self._found(turn)[1] for turn in split if turn.form is span.form):
                 return list(split)
         if span.form is Form.FENCE:
             splits = [split for split in splits if any(self._names.knows(turn.label) for turn in split)]

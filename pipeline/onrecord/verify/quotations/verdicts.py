@@ -53,9 +53,7 @@ class Verifier:
         self._splitter = Splitter(self._found, self._shared, names)
         self._parts = {span: self._splitter.parts(span) for span in spans}
         self._asked: set[object] = set()  # the conversations that hold the prompt which was quoted last
-        self._unanswered: tuple[LedgerEntry, list[AnyPassage]] | None = (
-            None  # that prompt, until a reply follows
-        )
+        self._unanswered: tuple[LedgerEntry, list[AnyPassage]] | None = None  # until a reply follows it
 
     def _found(self, span: Quoted) -> tuple[str, list[AnyPassage]]:
         for spelling in (span.text, *span.readings):
@@ -161,18 +159,12 @@ class Verifier:
             self._unanswered = entry, places
         elif passage.generated and self._unanswered:
             (prompt, others), self._unanswered = self._unanswered, None
-            for other in (other for other in others if other.conversation is passage.conversation):
-                if (
-                    isinstance(other, Passage)
-                    and prompt.quotation
-                    and other.text == prompt.quotation.passage.text
-                ):
+            assert prompt.evidence
+            text = prompt.evidence.passage.text
+            for other in (p for p in others if p.conversation is passage.conversation and p.text == text):
+                if isinstance(other, Passage) and prompt.quotation:
                     prompt.quotation.passage = other
-                elif (
-                    isinstance(other, RecordPassage)
-                    and prompt.cited
-                    and other.text == prompt.cited.passage.text
-                ):
+                elif isinstance(other, RecordPassage) and prompt.cited:
                     prompt.cited.passage = other
 
     def unmatched(self, place: Place, call: UnmatchedQuote) -> LedgerEntry:

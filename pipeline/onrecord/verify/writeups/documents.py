@@ -25,10 +25,6 @@ class Document:
     editable: bool = True  # whether `text` is the file's own, so that a repair may be written to it
     pages: list[int] = field(default_factory=list)  # in a PDF, the page of each character
 
-    @property
-    def pictures(self) -> int:
-        return self.found.pictures
-
     def where(self, at: int) -> str:
         """How a reader finds this offset in a file that has no lines. Empty for any other file."""
         if self.editable:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from onrecord.text.match import Span
 from onrecord.text.words import word_count
 from onrecord.verify.spans import FEWEST_WORDS, CellPosition, Form, Quoted, Spans
-from onrecord.verify.writeups.marks import marked, unpaired
+from onrecord.verify.writeups.marks import marked, outermost_of, unpaired
 from onrecord.verify.writeups.numerals import numbers_in
 from onrecord.verify.writeups.outline import FILLER, INLINE_CODE, blanked, html_text
 from onrecord.verify.writeups.sentences import Sentences
@@ -153,11 +153,7 @@ class Inline:
         spans = [pair.span(pair.lastindex or 0) for pair in _Q.finditer(tagged)]
         spans += [(first + 1, last - 1) for first, last in marked(prose)]
         spans += [(at + a + 1, at + b - 1) for at, end in code for a, b in marked(words[at:end])]
-        outermost: list[Span] = []
-        for first, last in sorted(spans):
-            if not outermost or first >= outermost[-1][1]:
-                outermost.append((first, last))
-        return outermost
+        return outermost_of(spans)
 
 
 def _nested(spans: list[Quoted]) -> list[Quoted]:

@@ -22,8 +22,12 @@ def marked(text: str) -> list[Span]:
         return []
     pairs = [pair for family in _FAMILIES for pair in _by_context(text, family)]
     pairs += [pair for brackets in _BRACKETS for pair in _by_shape(text, brackets)]
+    return outermost_of(pairs)
+
+
+def outermost_of(spans: list[Span]) -> list[Span]:
     outermost: list[Span] = []
-    for start, end in sorted(pairs):
+    for start, end in sorted(spans):
         if not outermost or start >= outermost[-1][1]:
             outermost.append((start, end))
     return outermost

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
 
-Span = tuple[int, int]
+from onrecord.text.words import Span
+
 # Stands for markup. It is neither a word nor a space, so it leaves a quotation mark's sides as they are.
 FILLER = "\x01"
 # Admonitions, tabs, footnotes and definitions indent their content by four, as a list item can.

@@ -21,8 +21,6 @@ class Sentences:
         index = bisect.bisect_right(self._starts, at)
         return self._starts[index - 1], self._starts[index]
 
-    def at(self, at: int) -> str:
-        return " ".join(self._text[slice(*self.bounds(at))].split())
-
     def last(self) -> str:
-        return self.at(max(len(self._text.rstrip()) - 1, 0))
+        start, end = self.bounds(max(len(self._text.rstrip()) - 1, 0))
+        return " ".join(self._text[start:end].split())
