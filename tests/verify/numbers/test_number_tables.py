@@ -150,3 +150,10 @@ def test_the_total_of_a_fraction_is_the_one_beside_its_count(folder):
     rows = [[model, f"{count}/40", time] for model, (count, time) in runs.items()]
     folder.write("post.md", markdown([["Model", "Passed", "Time"], *rows]).replace("22/40", "22/41"))
     assert (folder.numbers("differs"), folder.numbers("typed")) == (["22/41"], [])
+
+
+def test_a_column_that_its_header_qualifies_stays_typed(post):
+    rows = [["Model", "Accuracy (hard)", "Refusal", "Latency"], ["Heron 7", "44.4%", 0.06, 12.4]]
+    rows += [["Wren 2", "29.9%", 0.21, 7.9], ["Ibis 4", "90.5%", 0.12, 9.6]]
+    post.write("post.md", markdown(rows))
+    assert post.numbers("typed") == ["44.4%", "29.9%", "90.5%"]

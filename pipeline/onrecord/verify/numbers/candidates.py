@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onrecord.verify.numbers.grids import FIELDS, TableGrid, disagreement_bits
-from onrecord.verify.numbers.index import Floats, PathPart, ValueIndex
+from onrecord.verify.numbers.index import PathPart, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_of
 from onrecord.verify.numbers.rounding import SCALES
 from onrecord.verify.spans import Notation
@@ -44,7 +44,7 @@ class PartCandidates:
         self._parts, values = parts[is_common], values[is_common]
         # The words that a candidate's first and last values share are its own.
         ends = (values >= 0).argmax(axis=1), len(others) - 1 - (values[:, ::-1] >= 0).argmax(axis=1)
-        self._first, self._last = (values[np.arange(len(values)), end] for end in ends)
+        self._ends = [values[np.arange(len(values)), end] for end in ends]
         # A field brings its scale, and a record meets the scales of the fields.
         self._scales = np.array([[choice.scale for choice in others.values()]])
         if side == FIELDS:
@@ -52,7 +52,7 @@ class PartCandidates:
         stored = np.where(values >= 0, index.numbers[values], np.nan)
         self.numbers = stored.T.copy() * np.array(SCALES)[self._scales][..., None]  # by scale, cell and part
         self._are_whole = (index.is_whole[values] | (values < 0)).all(axis=1)
-        self._standing = self._name_scores(grid.context) * 10**4 + index.plainness[self._first]
+        self._standing = index.scores(grid.context, *self._ends) * 10**4 + index.plainness[self._ends[0]]
 
     def options(self, at: int, enough: float) -> tuple[list[Choice], list[Choice]]:
         """Gives the best few choices for one line, and those that its label names in full."""
@@ -64,16 +64,15 @@ class PartCandidates:
         worth = bits[np.arange(len(amounts)), self._scales][:, :, None]
         low, high = (np.where(np.isnan(worth), np.nan, (amounts + r)[:, None]) for r in (-reaches, reaches))
         agrees = (self.numbers >= low) & (self.numbers <= high)
-        named_by = self._name_scores(words_of(label))
-        if all(
-            slot.typed.notation is Notation.FRACTION for slot in grid.slots_in(self._side, at, self._across)
-        ):
+        named_by = self._index.scores(words_of(label), *self._ends)
+        slots = grid.slots_in(self._side, at, self._across)
+        if all(slot.typed.notation is Notation.FRACTION for slot in slots):
             named_by *= self._are_whole  # a share may have the same name, but is no half of a fraction
         is_named = (named_by == named_by.max()) & (named_by > named_by.min())
         standing = named_by * 10**8 + self._standing
         # Only the few that some cell agrees with, or that the label names, are weighed.
         live = np.flatnonzero(agrees.any(axis=(0, 1)) | is_named)
-        agrees, is_named, first = agrees[..., live], is_named[live], self._first[live]
+        agrees, is_named, first = agrees[..., live], is_named[live], self._ends[0][live]
         counts, gains = agrees.sum(axis=1), (agrees * np.nan_to_num(worth)).sum(axis=1)
         ranks = len(standing) - np.sort(standing).searchsorted(standing[live])
         costs = np.log2(np.outer(grid.scale_ranks(at) if self._side == FIELDS else [1], ranks))
@@ -96,9 +95,3 @@ class PartCandidates:
                 order = misses, -counts[:, place], np.isnan(worth).all(axis=(1, 2))
                 named.append(choice(int(np.lexsort(order)[0]), place))
         return [choice(*pair) for pair in fitting.tolist()], named
-
-    def _name_scores(self, words: frozenset[str]) -> Floats:
-        scores = np.zeros(len(self._parts))
-        for mask, bits in map(self._index.named_by, self._index.known(words)):
-            scores += bits * (mask[self._first] & mask[self._last])
-        return scores

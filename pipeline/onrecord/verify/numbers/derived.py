@@ -21,9 +21,7 @@ def tie_derived(grid: TableGrid, tied: dict[CellNumeral, TiedValue]) -> dict[Cel
     columns: dict[int, dict[int, CellNumeral]] = {}
     for (line, crossing), slot in grid.slots.items():
         columns.setdefault(crossing, {})[line] = slot
-    known = [
-        crossing for crossing, slots in sorted(columns.items()) if any(s in tied for s in slots.values())
-    ]
+    known = sorted({crossing for (_, crossing), slot in grid.slots.items() if slot in tied})
     for crossing, slots in columns.items():
         rest = {line: slot for line, slot in slots.items() if slot not in tied}
         if not rest:
@@ -67,13 +65,8 @@ def _weighed(
         if len(agreeing) < 2 or len(agreeing) * 2 <= len(values):
             continue
         # Authors often work from the rounded cells, which may move the result a little. That is no fault.
-        odd = [
-            slot
-            for slot, value in values.items()
-            if slot not in agreeing
-            and not is_quotient
-            and abs(value * scale - slot.amount) > 1.5 * slot.last_digit
-        ]
+        far = [slot for slot in values if abs(values[slot] * scale - slot.amount) > 1.5 * slot.last_digit]
+        odd = [] if is_quotient else far
         is_sure = len(agreeing) >= NEARLY_ALL * (len(agreeing) + len(odd) - 1)
         bits = sum(math.log2(1 + abs(slot.amount) / slot.last_digit) for slot in agreeing)
         addresses = {slot: combined(operation, [match.address for match in inputs[slot]]) for slot in values}

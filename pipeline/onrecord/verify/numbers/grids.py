@@ -37,9 +37,8 @@ class CellNumeral:
         width = max(abs(self.amount) / 2, DECOYS * self.last_digit)
         near = self.index.between((self.amount - width) / scale, (self.amount + width) / scale)
         giving = self.index.giving(self.amount, self.last_digit, scale)
-        return math.log2(
-            (near.stop - near.start + 2 * width / self.last_digit) / max(1, giving.stop - giving.start)
-        )
+        rivals = near.stop - near.start + 2 * width / self.last_digit
+        return math.log2(rivals / max(1, giving.stop - giving.start))
 
     def agrees(self, value: float) -> bool:
         return holds(self.numeral, value)

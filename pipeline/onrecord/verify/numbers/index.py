@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,22 +54,21 @@ class ValueIndex:
         lengths = np.array([len(words_of(name)) for name in self._field_ids], float)[self._field_of]
         self.plainness: Floats = self.ranks + 1 / (2 + lengths)
         self._in_path: dict[str, list[int]] = defaultdict(list)  # the records whose path has each name
-        self._in_aliases: dict[str, list[int]] = defaultdict(list)
+        self._in_names: dict[str, list[int]] = defaultdict(list)  # the same, with their aliases
         for place, record in enumerate(records):
             for name in record.path:
                 self._in_path[name].append(place)
-            for name in record.aliases:
-                self._in_aliases[name].append(place)
+            for name in (*record.path, *record.aliases):
+                self._in_names[name].append(place)
         self._names_with: dict[str, list[str]] = defaultdict(list)
-        for name in {**self._in_path, **self._in_aliases, **self._field_ids}:
+        for name in {**self._in_names, **self._field_ids}:
             for word in words_of(name):
                 self._names_with[word].append(name)
         self.parts: list[PathPart] = []
         self._part_ids: dict[PathPart, int] = {}
         self.complements = functools.cache(self._complements)
-        self.words = functools.lru_cache(10_000)(self._words)
-        self.named_by = functools.lru_cache(500)(self._named_by)
-        self._holding = functools.lru_cache(200)(self._holding_name)
+        self._named_by = functools.lru_cache(500)(self._weigh_word)
+        self._holding = functools.lru_cache(200)(lambda name: self._mask(self._in_path[name], [name]))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -84,7 +83,7 @@ class ValueIndex:
     def names(self, value: int) -> Names:
         return (*self.path(value), *self.record(value).aliases)
 
-    def _words(self, value: int) -> frozenset[str]:
+    def words(self, value: int) -> frozenset[str]:
         return frozenset().union(*map(words_of, self.names(value)))
 
     def match(self, value: int, scale: float) -> TiedValue:
@@ -98,15 +97,14 @@ class ValueIndex:
         reach = TWO_STEPS * last_digit
         return self.between((amount - reach) / scale, (amount + reach) / scale)
 
-    def known(self, words: Iterable[str]) -> list[str]:
-        """Keeps the words that name some value, in a fixed order."""
-        return sorted({word for word in words if word in self._names_with})
+    def scores(self, words: frozenset[str], among: slice | Ids, shared_with: Ids | None = None) -> Floats:
+        """Scores values by the words that they share with some text. A rarer word counts for more.
 
-    def scores(self, words: Iterable[str], among: slice | Ids) -> Floats:
-        """Scores values by the words that they share with some text. A rarer word counts for more."""
+        With `shared_with`, a word counts only if it also names the value at the same place there.
+        """
         total = np.zeros(self.numbers[among].shape)
-        for mask, bits in map(self.named_by, self.known(words)):
-            total += bits * mask[among]
+        for mask, bits in map(self._named_by, sorted(filter(self._names_with.__contains__, words))):
+            total += bits * (mask[among] if shared_with is None else mask[among] & mask[shared_with])
         return total
 
     def with_field_in(self, words: frozenset[str]) -> Mask:
@@ -119,14 +117,10 @@ class ValueIndex:
             self.parts.append(part)
         return self._part_ids[part]
 
-    def _named_by(self, word: str) -> tuple[Mask, float]:
+    def _weigh_word(self, word: str) -> tuple[Mask, float]:
         names = self._names_with[word]
-        records = [place for name in names for place in (*self._in_path[name], *self._in_aliases[name])]
-        mask = self._mask(records, names)
+        mask = self._mask([place for name in names for place in self._in_names[name]], names)
         return mask, round(math.log2(len(self) / max(1, int(mask.sum()))), 3)
-
-    def _holding_name(self, name: str) -> Mask:
-        return self._mask(self._in_path[name], [name])
 
     def _mask(self, records: list[int], fields: list[str]) -> Mask:
         of_records, of_fields = np.zeros(len(self.records), bool), np.zeros(len(self._field_ids), bool)

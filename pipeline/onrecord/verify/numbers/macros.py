@@ -72,11 +72,7 @@ def _conditions(rows: str) -> dict[str, Any] | None:
 
 def _arguments(macro: str, levels: dict[str, Any]) -> list[str]:
     """Writes conditions as keywords. A column whose name cannot be a keyword goes in a mapping."""
-    parameters = inspect.signature(MACROS[macro]).parameters.values()
-    taken = {
-        "caller",
-        *(parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY),
-    }
+    taken = {"caller", *inspect.getfullargspec(inspect.unwrap(MACROS[macro])).kwonlyargs}
     keywords, mapping = [], []
     for name, level in levels.items():
         value = text_of(level) if isinstance(level, int | float) else literal(text_of(level))

@@ -68,9 +68,8 @@ def spots_of(numbers: Sequence[Typed]) -> dict[Typed, Spot]:
     alike = defaultdict(list)
     for typed in numbers:
         words = _words_round(typed, sentences[typed.cell, typed.sentence])
-        alike[Spot(_plain(typed.row), _plain(typed.column), words, _plain(typed.heading.lstrip("#")))].append(
-            typed
-        )
+        heading = _plain(typed.heading.lstrip("#"))
+        alike[Spot(_plain(typed.row), _plain(typed.column), words, heading)].append(typed)
     return {
         typed: spot._replace(occurrence=f"{place} of {len(together)}" if len(together) > 1 else "")
         for spot, together in alike.items()
@@ -116,22 +115,17 @@ class PinFile:
         try:
             root = yaml.compose(self._text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except yaml.YAMLError as error:
-            mark, problem = (
-                getattr(error, "problem_mark", None),
-                getattr(error, "problem", "it has a stray character"),
-            )
-            raise UserError(
-                f"this is not valid YAML: {problem}.", self.path, mark and mark.line + 1
-            ) from None
+            mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "stray character")
+            line = mark and mark.line + 1
+            raise UserError(f"this is not valid YAML: {problem}.", self.path, line) from None
         if root is not None and (not isinstance(root, yaml.SequenceNode) or (root.flow_style and root.value)):
             raise UserError(_SHAPE, self.path, root.start_mark.line + 1)
-        self.pins = [self._read(node) for node in (root.value if root else ())]
-
-    def _read(self, node: yaml.Node) -> Pin:
-        try:
-            return self._pin(node)
-        except UserError as error:
-            raise UserError(error.message, self.path, node.start_mark.line + 1) from None
+        self.pins: list[Pin] = []
+        for node in root.value if root else ():
+            try:
+                self.pins.append(self._pin(node))
+            except UserError as error:
+                raise UserError(error.message, self.path, node.start_mark.line + 1) from None
 
     def _pin(self, node: yaml.Node) -> Pin:
         fields: dict[str, list[str]] = {}
@@ -174,9 +168,7 @@ class PinFile:
         fields = {
             **pin.spot._asdict(),
             "page": relative(pin.page, self.folder),
-            "words": ""
-            if pin.spot.words == _ITSELF and (pin.spot.row or pin.spot.column)
-            else pin.spot.words,
+            "words": "" if pin.spot.words == _ITSELF and any(pin.spot[:2]) else pin.spot.words,
             "number": pin.number,
             "to": addresses if len(addresses) > 1 else addresses[0],
             "times": times if len(set(times)) > 1 else times[0],

@@ -106,11 +106,8 @@ def _allowed(index: ValueIndex, typed: Typed, found: Sequence[ScaledId]) -> Mask
     """Marks the values that the next numeral may take. Both of a fraction or a spread share one record."""
     if typed.notation not in (Notation.FRACTION, Notation.SPREAD):
         numeral = typed.numerals[len(found)]  # a bare "1" is a count, and no rounding of 0.9
-        return (
-            index.is_whole
-            if abs(numeral.value) < 10 == 10 * last_digit(numeral) and not numeral.percent
-            else None
-        )
+        is_bare = abs(numeral.value) < 10 and last_digit(numeral) == 1 and not numeral.percent
+        return index.is_whole if is_bare else None
     if found:
         allowed: Mask = index.record_of == index.record_of[found[0][0]]
         allowed[found[0][0]] = False
@@ -129,12 +126,10 @@ def best_named(index: ValueIndex, typed: Typed, words: frozenset[str]) -> Iterat
     """Yields the values that give a number, best named first, whether or not they beat its decoys."""
 
     def ranked(numeral: Numeral) -> Iterator[ScaledId]:
-        slices = list(_giving(index, numeral))
-        if slices:
-            values = np.concatenate([np.arange(giving.start, giving.stop) for giving, _ in slices])
-            scales = np.concatenate([np.full(giving.stop - giving.start, scale) for giving, scale in slices])
-            order = np.lexsort((index.listing_order[values], -index.scores(words, values)))
-            yield from zip(values[order].tolist(), scales[order].tolist(), strict=True)
+        found = [(at, scale) for ids, scale in _giving(index, numeral) for at in range(ids.start, ids.stop)]
+        values = np.array([value for value, _ in found], np.intp)
+        order = np.lexsort((index.listing_order[values], -index.scores(words, values)))
+        return (found[place] for place in order.tolist())
 
     first, *others = typed.numerals
     partners: dict[ValueRecord, ScaledId] = {}

@@ -38,8 +38,8 @@ MOST_VOTERS = 6  # how many lines, and how many crossing lines, propose where to
 MOST_COMPARISONS = 10**9  # for each page
 NEARLY_ALL = 0.75
 
-
 Cell = tuple[int, int]  # a line and a crossing line
+BlockCell = tuple[Cell, int, float, bool]  # with its value, its bits, and whether it agrees
 
 
 @dataclass
@@ -154,10 +154,8 @@ class TableSearch:
 
         return chosen, {at: max(named, key=fit) for at, (_, named) in options.items() if named}
 
-    def _cells(
-        self, grid: TableGrid, records: Choices, fields: Choices
-    ) -> Iterator[tuple[Cell, int, float, bool]]:
-        """Yields each cell of a block that has a value, with that value, its bits, and whether it agrees."""
+    def _cells(self, grid: TableGrid, records: Choices, fields: Choices) -> Iterator[BlockCell]:
+        """Yields each cell of a block that has a value."""
         for crossing, field in fields.items():
             there = dict(zip(*(ids.tolist() for ids in self.index.complements(field.part)), strict=True))
             for line, record in records.items():
@@ -166,9 +164,7 @@ class TableSearch:
                     is_right = slot.agrees(float(self.index.numbers[value]) * SCALES[field.scale])
                     yield (line, crossing), value, bits, is_right
 
-    def _weigh(
-        self, grid: TableGrid, cells: Sequence[tuple[Cell, int, float, bool]], choices: list[Choice]
-    ) -> float:
+    def _weigh(self, grid: TableGrid, cells: Sequence[BlockCell], choices: list[Choice]) -> float:
         """Gives what a block's agreeing cells gain, less the cost of its choices and of finding it."""
         agreeing = sorted((bits, cell, value) for cell, value, bits, is_right in cells if is_right)
         if len(agreeing) < 2:
@@ -183,11 +179,8 @@ class TableSearch:
         grid, records, fields = block.grid, block.records, block.fields
         cells = list(self._cells(grid, records, fields))
         # The cells of a line that stands under another's name cast no doubt on the rest.
-        votes = [
-            (cell, bits, is_right)
-            for cell, _, bits, is_right in cells
-            if not (records[cell[0]].is_misplaced or fields[cell[1]].is_misplaced)
-        ]
+        choices = {cell: (records[cell[0]], fields[cell[1]]) for cell, *_ in cells}
+        votes = [vote for vote in cells if not any(choice.is_misplaced for choice in choices[vote[0]])]
         matches = {}
         counts: dict[str, dict[Typed, int]] = defaultdict(dict)  # the first halves of fractions, by field
         for cell, value, _, is_right in cells:
@@ -195,10 +188,7 @@ class TableSearch:
             if not is_right and slot.may_be_cut_from(match.value * match.scale):
                 continue
             # A choice that was one of many, and that no name points to, must have earned its cost twice.
-            choices = records[cell[0]], fields[cell[1]]
-            is_firm = all(
-                choice.is_named or choice.evidence > ENOUGH_BITS + choice.cost for choice in choices
-            )
+            is_firm = all(own.is_named or own.evidence > ENOUGH_BITS + own.cost for own in choices[cell])
             if (is_firm and _agree_without(cell, votes)) or slot.is_named_alone(value):
                 matches[slot] = match
                 if slot.typed.notation is Notation.FRACTION and slot.numeral is slot.typed.numerals[0]:
@@ -234,8 +224,9 @@ def _by_names(grid: TableGrid, side: int, chosen: Choices, named: Choices, other
             present and not _shared_words(labels[at], present.part) < _shared_words(labels[at], choice.part)
         ):
             continue
-        # With no agreeing cell to go by, the label must be this line's alone, as that of "9/12" is not.
-        is_plain = is_single or labels.count(labels[at]) == 1
+        # If no cell agrees, it must be the odd line out, with a label of its own. Half of "9/12" has none.
+        is_odd = len(agreed) >= NEARLY_ALL * len(named.keys() | chosen.keys())
+        is_plain = is_single or (is_odd and labels.count(labels[at]) == 1)
         is_meant = is_plain and any(_distance(choice.part, part) <= 2 for part in agreed)
         if present and not is_single:
             is_swapped = any(
@@ -267,14 +258,14 @@ def _distance(first: PathPart, second: PathPart) -> int:
     return sum(one != other for one, other in itertools.zip_longest(first.names, second.names))
 
 
-def _agree_without(cell: Cell, votes: Sequence[tuple[Cell, float, bool]]) -> bool:
+def _agree_without(cell: Cell, votes: Sequence[BlockCell]) -> bool:
     """Says whether nearly all of a block's other cells agree, and half of those in this cell's two lines.
 
     They must also hold most of the bits, since a wrong field may well agree wherever the value is 100%.
     """
     others = [vote for vote in votes if vote[0] != cell]
     lines = [[vote for vote in others if vote[0][side] == cell[side]] for side in (RECORDS, FIELDS)]
-    return sum(bits if is_right else -bits for _, bits, is_right in others) > 0 and all(
+    return sum(bits if is_right else -bits for *_, bits, is_right in others) > 0 and all(
         sum(is_right for *_, is_right in group) >= least * len(group)
         for group, least in zip((others, *lines), (NEARLY_ALL, 0.5, 0.5), strict=True)
     )

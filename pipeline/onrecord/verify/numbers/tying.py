@@ -166,10 +166,8 @@ class NumberTying:
                 if pin
                 else f"The rest of its {'table' if typed.cell else 'sentence'} ties it to"
             )
-            message = (
-                f'"{number.text}" differs from the results, which give {tie.correct}. {why} {tie.address}'
-            )
-            writeup.report(number.place, message)
+            message = f'"{number.text}" differs from the results, which give {tie.correct}.'
+            writeup.report(number.place, f"{message} {why} {tie.address}")
 
     def lost(self) -> Iterator[tuple[PinFile, Pin]]:
         """Yields the pins whose number is gone, from a page that was checked or that is gone itself."""

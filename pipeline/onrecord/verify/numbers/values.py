@@ -59,9 +59,8 @@ class ValueList:
                 file.damage = file.damage or error
                 continue
             path = PurePosixPath(file.name)
-            self._walk(
-                document, prefix_of(file.name), "", ValueRecord((*path.parent.parts, path.stem, path.suffix))
-            )
+            record = ValueRecord((*path.parent.parts, path.stem, path.suffix))
+            self._walk(document, prefix_of(file.name), "", record)
 
     def _walk(self, part: Any, prefix: str, at: str, record: ValueRecord) -> None:
         """Lists the numbers in a part of a document. `at` is its expression, and `record` is its own."""
