@@ -330,3 +330,9 @@ def test_reasoning_does_not_pass_as_the_answer(folder, layout):
     assert statuses_of(folder, layout.format(LEAVE), {"a.jsonl": RUN | {"reasoning": LEAVE}}) == [
         "misattributed"
     ]
+
+
+def test_the_advice_to_accept_names_the_option_that_it_needs(folder):
+    assert "the same --against" in check(folder, f'It said "{LEAVE}"', {"a.jsonl": RUN}).out
+    assert folder.cli("accept", "post.md:1", "--reason", "invented", "--against", "results").code == 0
+    assert statuses_of(folder, f'It said "{LEAVE}"', {"a.jsonl": RUN}) == ["accepted"]

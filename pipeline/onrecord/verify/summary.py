@@ -37,9 +37,10 @@ def sections(checker: Checker, problems: list[Problem]) -> list[list[str]]:
     warnings = sorted(
         (problem for problem in others if not problem.is_error), key=lambda problem: problem.advice
     )
+    way_out = WAY_OUT if checker.has_project else f"{WAY_OUT} Give it the same --against."
     found = [
         list(_folded(problem for problem in others if problem.is_error)),
-        [*_folded(lost), WAY_OUT] if lost else [],
+        [*_folded(lost), way_out] if lost else [],
         list(_folded(warnings)),
         list(found_lines(checker)),
     ]

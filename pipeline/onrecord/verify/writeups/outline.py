@@ -18,7 +18,9 @@ FILLER = "\x01"
 _CONTAINER = re.compile(
     r"^((?:[ \t]*>)*[ \t]*)(?:(?:!!!|\?\?\?\+?|===[!+]*) .*|(?:\[\^[^\]\n]+\]:|:(?= ))[ \t]*)", re.M
 )
-_UNREAD = re.compile(r"<!--.*?-->|<(pre|script|style|textarea)\b.*?</\1>", re.DOTALL | re.IGNORECASE)
+_UNREAD = re.compile(
+    r"<!--(?:(?!<!--).)*?-->|<(pre|script|style|textarea)\b(?:(?!<\1).)*?</\1>", re.DOTALL | re.IGNORECASE
+)
 INLINE_CODE = re.compile(r"(?<![`\\])(`+)(?!`)(?:[^\n]|\n(?!\s*\n))+?(?<!`)\1(?!`)")
 _HTML_QUOTE = re.compile(r"<(/?)blockquote\b[^>]*>", re.IGNORECASE)
 _TYPOGRAPHY = re.compile(

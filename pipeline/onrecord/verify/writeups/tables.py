@@ -14,7 +14,8 @@ _CELL = re.compile(r"(?:\\.|`[^`\n]*`|[^|\n])+|(?<=\|)(?=\|)")
 _LINE = re.compile(r"^[ \t>]*(.*\S)", re.M)
 _FIGURE = re.compile(r"[\W_]*(?:\d|$)")
 _HTML = {
-    tag: re.compile(rf"<{tag}\b[^<>]*>(.*?)</{tag}>", re.DOTALL | re.I) for tag in ("table", "tr", "t[dh]")
+    tag: re.compile(rf"<{tag}\b[^<>]*>((?:(?!<{tag}\b).)*?)</{tag}>", re.DOTALL | re.I)
+    for tag in ("table", "tr", "t[dh]")
 }
 
 
