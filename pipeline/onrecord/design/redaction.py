@@ -93,6 +93,7 @@ class Mask:
         own = [pattern for pattern in self.patterns if pattern != CREDENTIALS]
         self._compiled = [compiled for pattern in own for compiled in _compiled(pattern)]
         self._clues = Clues([*(compiled.pattern for compiled in self._compiled), *map(_literal, words)])
+        self._own_clues = [Clues([compiled.pattern]) for compiled in self._compiled]
         self._finder = WordFinder(words) if words else None
         self._remembered = functools.lru_cache(maxsize=4096)(self._spans)
 
@@ -126,16 +127,18 @@ class Mask:
 
     def _spans(self, text: str) -> list[Span]:
         found: list[Span] = []
+        rules = zip(self._compiled, self._own_clues, strict=True)
+        possible = [pattern for pattern, clues in rules if clues.may_match(text)]
         for spelling in spellings(text):
-            spans = [spelling.back(*span) for span in self._matches(spelling.text)]
+            spans = [spelling.back(*span) for span in self._matches(spelling.text, possible)]
             if spelling.one_line and found:  # or `Name: .*` would now run on to the end of the text
                 spans = _apart_from(found, spans, len(text))
             found += spans
         return _joined(span for span in found if not self._in_id(text, *span))
 
-    def _matches(self, text: str) -> Iterator[Span]:
+    def _matches(self, text: str, patterns: list[Any]) -> Iterator[Span]:
         seconds = PATTERN_SECONDS * (1 + len(text) / 10**6)
-        for pattern in self._compiled:
+        for pattern in patterns:
             try:
                 yield from [match.span() for match in pattern.finditer(text, timeout=seconds) if match[0]]
             except TimeoutError:

@@ -19,7 +19,7 @@ from onrecord.design.redaction import Mask
 from onrecord.design.schema import Design
 from onrecord.publish.files import Files, code_files
 from onrecord.publish.masking import masked_event, masked_quotation, masked_value, parts_quoted
-from onrecord.publish.matched import StudyMatches, may_hold
+from onrecord.publish.matched import StudyMatches
 from onrecord.score.audits import Audit
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.stage import Stage
@@ -72,6 +72,7 @@ class _Evidence:
 
     def __init__(self, folder: Path, journal: Journal, study: Study | None, matched: StudyMatches) -> None:
         self._folder, self._journal, self._study, self._mask = folder, journal, study, matched.mask
+        self._is_matched = matched.is_in
         self._hashes: dict[str, str] = {}  # each old one, with that of the masked content
 
     def files(self) -> Files:
@@ -89,9 +90,7 @@ class _Evidence:
 
     def _line(self, line: bytes) -> Json:
         event: Json = loads(line)
-        if event["type"] == OpenEvent.type or (
-            self._is_plain(event) and not may_hold(line.decode(), self._mask)
-        ):
+        if event["type"] == OpenEvent.type or (self._is_plain(event) and not self._is_matched(line)):
             return event
         return self._event(event)
 

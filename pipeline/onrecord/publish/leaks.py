@@ -25,6 +25,7 @@ from onrecord.publish.view import StudyView
 
 _UNMISTAKABLE = 8  # a match this long does not turn up by chance inside a word, or in a picture's bytes
 _CONTEXT = 80
+_PIECE = re.compile(r".{1,1500}\S*", re.DOTALL)  # no clue has a space in it, so none is cut
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 
 
@@ -90,7 +91,13 @@ def _readings(text: str, clues: Clues) -> Iterator[str]:
     decoded = [html.unescape(each) for each in dict.fromkeys([unescaped, _TAG.sub("", unescaped)])]
     if "=" in text:
         decoded.append(unquote_plus("\n".join(re.findall(r"[?#&][\w.-]+=[^\s\"'<>]+", decoded[0]))))
-    yield from dict.fromkeys([text, *map(plainest, filter(clues.may_match, decoded))])
+    yield from dict.fromkeys([text, *decoded])
+    # Undoing Markdown is slow, so it is done only round the places where a match may be.
+    for reading in decoded:
+        pieces = _PIECE.findall(reading)
+        for index, piece in enumerate(pieces):
+            if clues.may_match(piece):
+                yield plainest("".join(pieces[max(0, index - 1) : index + 2]))
 
 
 def _leaks(text: str, matched: Matches, finder: WordFinder, shortest: int) -> Iterator[str]:

@@ -15,6 +15,7 @@ from onrecord.publish.files import declared_files
 from onrecord.publish.masking import masked_event, masked_value
 from onrecord.score.opening import AuditedStudy
 from onrecord.score.reader import EventReader
+from onrecord.store.lines import HASH
 from onrecord.store.reader import Entry, Journal
 
 # Shorter matches are too likely to stand elsewhere by chance, so they are masked only where a rule applies.
@@ -58,25 +59,27 @@ class StudyMatches(Matches):
     def __init__(self, study: AuditedStudy) -> None:
         ids = {trial.id[:length] for trial in study.trials for length in (8, 12, 20)}
         super().__init__(Mask(study.design.redact, ids=ids))
-        self._entries: set[Entry] = set()
+        self._lines: set[str] = set()  # the hashes of the journals' lines that have a match
         try:
             self._read(study)
         except SlowRule as error:
             raise study.document.error(("redact",), error.message) from None
 
-    def is_in(self, entry: Entry) -> bool:
-        """Whether an event may hold something to mask."""
-        return entry in self._entries or (bool(self.mask.words) and may_hold(entry.raw().decode(), self.mask))
+    def is_in(self, line: bytes) -> bool:
+        """Whether a journal's line may hold something to mask."""
+        if line[HASH].decode() in self._lines:
+            return True
+        return bool(self.mask.words) and _may_hold(line.decode(), self.mask)
 
     def _read(self, study: AuditedStudy) -> None:
         for journal in (study.journal, *(audit.journal for audit in study.audits.values())):
             for entry in _entries(journal):
                 line, before = entry.raw().decode(), self._count
-                if may_hold(line, self._rules):
+                if _may_hold(line, self._rules):
                     masked_event(entry.stored(), self.note)
                     self.note_credentials(line)
                 if self._count > before:
-                    self._entries.add(entry)
+                    self._lines.add(line[HASH])
         designs = [study.design.model_copy(update={"redact": ()}), *(m.design for m in study.manifests)]
         masked_value([designs, [m.sources for m in study.manifests]], self.note)
         masked_value([audit.book for audit in study.audits.values()], self.note)
@@ -85,7 +88,7 @@ class StudyMatches(Matches):
                 self.note(data.decode(errors="replace"))
 
 
-def may_hold(line: str, mask: Mask) -> bool:
+def _may_hold(line: str, mask: Mask) -> bool:
     """Whether a journal's line may hold something to mask. A secret may span two parts of a reply."""
     return mask.may_match(line) or line.count('"text":') > 1
 
@@ -103,7 +106,7 @@ class MaskedReader(EventReader):
 
     def _load(self, entry: Entry) -> Json:
         event = super()._load(entry)
-        return masked_event(event, self._matched.mask) if self._matched.is_in(entry) else event
+        return masked_event(event, self._matched.mask) if self._matched.is_in(entry.raw()) else event
 
     def _parse(self, entry: Entry, reasoning_field: str | None, request: Entry | None) -> Reply:
         """A continuation is joined to its prefix as it is read, and a secret may span the two."""
