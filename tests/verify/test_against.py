@@ -336,3 +336,8 @@ def test_the_advice_to_accept_names_the_option_that_it_needs(folder):
     assert "the same --against" in check(folder, f'It said "{LEAVE}"', {"a.jsonl": RUN}).out
     assert folder.cli("accept", "post.md:1", "--reason", "invented", "--against", "results").code == 0
     assert statuses_of(folder, f'It said "{LEAVE}"', {"a.jsonl": RUN}) == ["accepted"]
+
+
+def test_a_stranger_s_post_cannot_opt_out(folder):
+    post = "---\nonrecord: false\n---\n> The orchard needs nothing before the first hard frost arrives."
+    assert verdicts(check(folder, post, {"runs.jsonl": RUN}, "--json"))[0][0] == "differs"
