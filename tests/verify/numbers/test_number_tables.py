@@ -157,3 +157,12 @@ def test_a_column_that_its_header_qualifies_stays_typed(post):
     rows += [["Wren 2", "29.9%", 0.21, 7.9], ["Ibis 4", "90.5%", 0.12, 9.6]]
     post.write("post.md", markdown(rows))
     assert post.numbers("typed") == ["44.4%", "29.9%", "90.5%"]
+
+
+def test_a_header_names_the_level_of_a_longer_named_column(folder):
+    scores = {"heron": (0.812, 0.471, 0.471), "wren": (0.637, 0.599, 0.599), "ibis": (0.741, 0.253, 0.253)}
+    rows = [(m, turn, s) for m, own in scores.items() for turn, s in zip((5, 10, 20), own, strict=True)]
+    folder.write("results/turns.csv", as_csv([("model", "turn_depth", "score"), *rows]))
+    rows = [[model, own[0], own[2]] for model, own in scores.items()]
+    folder.write("post.md", markdown([["Model", "Turn 5", "Turn 20"], *rows]))
+    assert "turn_depth==`20`" in folder.check().json["numbers"][1]["source"]

@@ -27,7 +27,9 @@ def words_of(name: str) -> frozenset[str]:
     """Gives the words of a name. Its digits count only with their neighbours, as "heron7" or "4.5" do."""
     parts = _WORD.findall(name)
     bare = {part for part in parts if part.isdigit() and len(parts) > 1}
-    return frozenset(word for word, _ in words_at(name)) - bare
+    # The level of a column goes with each of its words, so that "turn_depth=20" meets "Turn 20".
+    levels = {part.casefold() + parts[-1] for part in parts[:-1]} if re.search(r"=\d+$", name) else set()
+    return frozenset(word for word, _ in words_at(name)) - bare | levels
 
 
 def share_named(name: str, words: frozenset[str]) -> float:

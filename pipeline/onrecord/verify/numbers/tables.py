@@ -109,27 +109,28 @@ class TableSearch:
 
     def _starts(self, grid: TableGrid) -> Iterator[tuple[int, int, Choice, int, Choice]]:
         """Yields values of cells, each cut into a record and a field: first those that most cells share."""
-        bits = np.nan_to_num(grid.bits[..., :2].min(axis=2))
+        bits = np.nan_to_num(np.fmin(grid.bits[..., 0], grid.bits[..., 1]))
         most_lines = max(MOST_VOTERS, MOST_VOTERS**2 // bits.shape[1])
         lines = np.argsort(-bits.sum(axis=1), kind="stable")[:most_lines]
         crossings = np.argsort(-bits[lines].sum(axis=0), kind="stable")[: MOST_VOTERS**2 // len(lines)]
         proposals = []
-        votes: dict[object, dict[int, float]] = defaultdict(dict)  # for a record or a field of one line
+        votes: dict[object, dict[int, tuple[int, float]]] = defaultdict(dict)  # for a record or a field
         for line, crossing in itertools.product(lines.tolist(), crossings.tolist()):
-            slot = grid.slots.get((line, crossing))
-            worth = float(bits[line, crossing])
+            slot, worth = grid.slots.get((line, crossing)), float(bits[line, crossing])
             for value, scale, score in slot.proposals if slot else ():
                 for record, before, after in _halves(self.index.path(value)):
-                    for_record, for_field = votes[line, record], votes[crossing, before, after, scale]
-                    for_record[crossing] = for_field[line] = worth
-                    start = value, line, record, crossing, before, after, scale
-                    proposals.append((for_record, for_field, score, start))
-        shared = [
-            (-sum(for_record.values()) * sum(for_field.values()), -float(score), start)
-            for for_record, for_field, score, start in proposals
-            if len(for_record) + len(for_field) > 2
-        ]
-        for *_, (value, line, record, crossing, before, after, scale) in sorted(shared):
+                    for_record, for_field = (line, record), (crossing, before, after, scale)
+                    votes[for_record].setdefault(crossing, (value, worth))
+                    votes[for_field].setdefault(line, (value, worth))
+                    proposals.append((-float(score), value, for_record, for_field))
+        # One value has one vote, however many cells it gives.
+        weights = {key: sum(dict(own.values()).values()) for key, own in votes.items()}
+        shared = sorted(
+            (-weights[for_record] * weights[for_field], score, value, for_record, for_field)
+            for score, value, for_record, for_field in proposals
+            if len(votes[for_record]) + len(votes[for_field]) > 2
+        )
+        for *_, value, (line, record), (crossing, before, after, scale) in shared:
             yield value, line, Choice(PathPart(record)), crossing, Choice(PathPart(before, after), scale)
 
     def _choose(self, grid: TableGrid, side: int, others: Choices, enough: float) -> tuple[Choices, Choices]:
