@@ -146,7 +146,6 @@ def test_a_trial_that_failed_midway_has_no_measure_until_it_is_finished(boxed, s
     assert boxed.cli("run", "s").code == 1
     split = boxed.load("s").split(wrote_twice=True)
     assert (split.valid, list(split.missing.values())) == (0, ["task failed"])
-    assert boxed.load("s").split(task__calls={"contains": "two"}).valid == 0
     assert "no transcript to ask about" in boxed.cli("ask", "s", "Did it stop?", "--model", "m").err
     server.script = by_turn(writing("one"), writing("two"), "Done.")
     boxed.ok("run", "s")

@@ -191,7 +191,7 @@ def _stages_with_calls(trials: list[Trial], stage_rules: dict[str, list[Rule]]) 
 
 def _calls(name: str, trial: Trial) -> list[Json] | None:
     stage = trial.stages.get(name)
-    if stage is None or not stage.counted:  # one that broke off might have gone on to other calls
+    if stage is None or not stage.answered:
         return None
     return [{"name": call.name, "arguments": call.arguments} for call in stage.calls]
 
@@ -219,7 +219,7 @@ def _status(name: str, trial: Trial) -> str | None:
 
 def _part(name: str, part: str, trial: Trial) -> str | None:
     stage = trial.stages.get(name)
-    return stage.part(part) if stage and stage.counted else None
+    return stage.part(part) if stage else None
 
 
 def _declared_values(function: Callable[..., Any]) -> tuple[Any, ...] | None:
