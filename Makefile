@@ -42,7 +42,7 @@ bench: $(READY)
 	$(BIN)/python tests/benchmarks/check.py $(if $(TEXT),--text "$(TEXT)")
 	$(BIN)/python tests/benchmarks/collect.py
 
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt pyproject.toml hatch_build.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	touch $@

@@ -175,6 +175,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             for file in files.documentation_pages():
                 if not self.only_reading(Path(file.abs_src_path or file.src_path)):
                     file.inclusion = InclusionLevel.EXCLUDED
+        if not (self.only_reading or (ASSETS / "markdown-it.min.js").is_file()):
+            log.info("To format replies and maths, install onrecord again with Node's npm on your path.")
         for path in sorted(ASSETS.glob("*.*")):
             files.append(File.generated(config, f"{_HOME}/{path.name}", abs_src_path=str(path)))
         # The theme's scripts and styles, and ours, hold nothing of the author's.

@@ -48,6 +48,7 @@ def test_the_wheel_starts_a_project_that_builds(tmp_path):
     assert str(home) in run(python, "-c", "import onrecord_mkdocs as m; print(m.__file__)", cwd=tmp_path)
     run(scripts / "onrecord", "init", "x", cwd=tmp_path)
     run(python, "-m", "mkdocs", "build", "--strict", cwd=tmp_path / "x")
+    assert (tmp_path / "x/site/assets/onrecord/markdown-it.min.js").is_file() == bool(shutil.which("npm"))
     assert "a star-like object</a></blockquote>" in (tmp_path / "x/site/findings/pushback.html").read_text(
         "utf-8"
     )

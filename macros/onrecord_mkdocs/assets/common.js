@@ -60,7 +60,7 @@ window.onrecord ??= (() => {
   /** Gives a function that sets TeX as MathML. What it cannot read stays as text. */
   const maths = remembered(async () => {
     document.head.append(element("link", { rel: "stylesheet", href: new URL("assets/onrecord/temml.css", root) }));
-    await scripts("temml.min");
+    await scripts("temml.min").catch(() => {}); // it is missing where onrecord was installed without npm
     return (tex, displayMode) => {
       const node = element("span", { class: displayMode ? "or-maths or-displayed" : "or-maths", title: tex.trim() });
       try {
