@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from onrecord.base.project import Project
+from onrecord.publish.leaks import LeakSearch
 from onrecord.publish.records import MaskedRecords
 from onrecord.publish.secrets import find_secrets
 from onrecord.score.library import Library
@@ -136,3 +137,9 @@ def test_a_failed_build_keeps_nothing_that_a_new_rule_masks(workspace):
 
 def test_the_shipped_records_raise_no_alarm():
     assert [p for study in Library.opened(Project(REPO)).studies.values() for p in find_secrets(study)] == []
+
+
+def test_the_last_search_finds_a_long_secret_whose_lines_are_broken_anew():
+    secret = "Confidential " + " ".join(drawn(6, string.ascii_lowercase) for _ in range(900))
+    search = LeakSearch([MaskedRecords([{"text": secret}], [], [secret])])
+    assert len(search.in_file("page.html", secret.replace(" ", "\n").encode())) == 1

@@ -25,7 +25,8 @@ from onrecord.publish.view import StudyView
 
 _UNMISTAKABLE = 8  # a match this long does not turn up by chance inside a word, or in a picture's bytes
 _CONTEXT = 80
-_PIECE = re.compile(r".{1,1500}\S*", re.DOTALL)  # no clue has a space in it, so none is cut
+_PIECE_LENGTH = 1500
+_PIECE = re.compile(rf".{{1,{_PIECE_LENGTH}}}\S*", re.DOTALL)  # no clue has a space in it, so none is cut
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 
 
@@ -50,6 +51,8 @@ class LeakSearch:
                 self._searches.append((name, study.matched, WordFinder(words)))
                 everything += words
         self._clues = clues_to(everything)
+        # How many pieces either side of a clue a match may run over, with room for the marks within it.
+        self._reach = 1 + 2 * max(map(len, everything), default=0) // _PIECE_LENGTH
 
     def in_folder(self, folder: Path, skipped: Collection[str] = ()) -> list[Problem]:
         """`skipped` are paths within the folder that hold nothing of the author's, such as a theme's."""
@@ -75,7 +78,7 @@ class LeakSearch:
         if data.startswith(b"\x1f\x8b\x08"):
             return self.in_file(name, gzip.decompress(data))
         data = self._unpack(data)
-        texts = list(_readings(f"{name}\n{data.decode(errors='replace')}", self._clues))
+        texts = list(_readings(f"{name}\n{data.decode(errors='replace')}", self._clues, self._reach))
         shortest = _UNMISTAKABLE if b"\0" in data else 0
         problems = []
         for study, matched, finder in self._searches:
@@ -85,7 +88,7 @@ class LeakSearch:
         return problems
 
 
-def _readings(text: str, clues: Clues) -> Iterator[str]:
+def _readings(text: str, clues: Clues, reach: int) -> Iterator[str]:
     """A file as a browser or a program may come to read it."""
     unescaped = without_escapes(text)
     decoded = [html.unescape(each) for each in dict.fromkeys([unescaped, _TAG.sub("", unescaped)])]
@@ -97,7 +100,7 @@ def _readings(text: str, clues: Clues) -> Iterator[str]:
         pieces = _PIECE.findall(reading)
         for index, piece in enumerate(pieces):
             if clues.may_match(piece):
-                yield plainest("".join(pieces[max(0, index - 1) : index + 2]))
+                yield plainest("".join(pieces[max(0, index - reach) : index + reach + 1]))
 
 
 def _leaks(text: str, matched: Matches, finder: WordFinder, shortest: int) -> Iterator[str]:
