@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -29,9 +30,13 @@ def write_rendered(folder: Path, files: Mapping[str, bytes | Path], replaces_all
             folder,
         )
     for name, source in files.items():
-        if present[name] != hashes[name]:
+        if present[name] == hashes[name]:
+            continue
+        if isinstance(source, bytes):
+            write_atomically(folder / name, source)
+        else:  # one of a whole site's many files, which would take long to sync one by one
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(_content(source))
+            shutil.copyfile(source, folder / name)
     if replaces_all:
         for name in earlier.keys() - hashes.keys():
             if present[name] == earlier.pop(name):
