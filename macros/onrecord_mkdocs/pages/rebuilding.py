@@ -9,7 +9,7 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -64,9 +64,7 @@ class PageDownloads:
 
     def groups(self, records: Path) -> list[FileGroup]:
         """To be written once `records` holds the studies' own archives, which these take their files from."""
-        return [
-            self._group(name, lambda study: (records / study / ARCHIVE).open("rb")) for name in self._pages
-        ]
+        return [self._group(name, records) for name in self._pages]
 
     def file(self, path: str) -> bytes | None:
         """One download, made when a reader asks for it."""
@@ -78,10 +76,13 @@ class PageDownloads:
         archives = (io.BytesIO(b"".join(archive(study))) for study in studies)
         return b"".join(_joined(self._files(writeup), archives))
 
-    def _group(self, name: str, opened: Callable[[str], IO[bytes]]) -> FileGroup:
+    def _group(self, name: str, records: Path) -> FileGroup:
         files, studies = self._files(self._pages[name]), self._studies(self._pages[name])
         states = [self._checker.views[study].download_state for study in studies]
-        return FileGroup((name, files, states), lambda: [(name, _joined(files, map(opened, studies)))])
+        paths = [records / study / ARCHIVE for study in studies]
+        return FileGroup(
+            (name, files, states), lambda: [(name, _joined(files, (path.open("rb") for path in paths)))]
+        )
 
     def _studies(self, writeup: WriteUp) -> list[str]:
         """Those whose trials it cites, and those that it only names, as in `value("study", ...)`."""
