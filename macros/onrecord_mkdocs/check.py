@@ -1,7 +1,5 @@
 """Reads a site's pages through MkDocs itself, for `onrecord check`, and stops before anything is written."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os

@@ -4,8 +4,6 @@ It takes the place of Python-Markdown's own parsing, and hands it a finished tre
 rewrites links and makes the table of contents. As on GitHub, scripts, styles and frames are dropped.
 """
 
-from __future__ import annotations
-
 import functools
 import html
 from collections.abc import Callable

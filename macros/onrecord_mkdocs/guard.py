@@ -4,8 +4,6 @@ Zensical reads mkdocs.yml, drops the plugins that it does not know, and would pu
 does load Markdown extensions. The plugin takes this one out of the configuration before any page is read.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from markdown import Extension, Markdown

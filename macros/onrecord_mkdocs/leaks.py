@@ -1,7 +1,5 @@
 """Searches a built site for private text, and takes the site away if any is there."""
 
-from __future__ import annotations
-
 import json
 import re
 import zlib

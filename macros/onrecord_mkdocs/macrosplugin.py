@@ -4,8 +4,6 @@ By itself that plugin publishes a macro's traceback and exits 0. So the checker 
 plugin's public hooks, and leaves the plugin an empty one. Only titles have no hook: see `render_with`.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import jinja2

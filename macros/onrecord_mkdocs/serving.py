@@ -1,7 +1,5 @@
 """What keeps a reload under `mkdocs serve` quick: studies stay open, and record pages are made on request."""
 
-from __future__ import annotations
-
 import hashlib
 import mimetypes
 import os

@@ -1,7 +1,5 @@
 """What MkDocs knows of a site, in plain values, for the code that must not import it."""
 
-from __future__ import annotations
-
 import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the site calls a study's columns, values and models, and which columns are its outcome."""
 
-from __future__ import annotations
-
 import re
 
 from onrecord.base.values import text_of

@@ -3,8 +3,6 @@
 All of it is scripts, since a page opened from disk may not fetch.
 """
 
-from __future__ import annotations
-
 import itertools
 from array import array
 from typing import Any

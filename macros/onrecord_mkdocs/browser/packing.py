@@ -1,7 +1,5 @@
 """Compresses the browser's data, and the download."""
 
-from __future__ import annotations
-
 import stat
 import tempfile
 import zipfile

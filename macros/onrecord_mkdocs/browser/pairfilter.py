@@ -4,8 +4,6 @@ It is a Bloom filter for each chunk. A pair's hash picks a shard and three of it
 for every chunk, so one small file answers for the whole study. search.js computes the same hash.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re

@@ -1,7 +1,5 @@
 """The files with which the records browser searches a study's text."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 

@@ -5,8 +5,6 @@ time. Texts are indexed in batches by Arrow and NumPy, since a Python loop over 
 build.
 """
 
-from __future__ import annotations
-
 import base64
 import functools
 import unicodedata

@@ -1,7 +1,5 @@
 """What a trial's page says of its requests: each attempt, and the settings that were sent."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What an author sees under `mkdocs serve`: each fault with its difference, its record and its remedy."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field

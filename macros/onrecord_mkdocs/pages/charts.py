@@ -1,7 +1,5 @@
 """Charts, drawn to SVG at build time, for wide screens and for narrow. Marks link to their trials."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import sys

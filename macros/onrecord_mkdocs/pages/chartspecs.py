@@ -3,8 +3,6 @@
 Altair is slow to import, so this module is imported only when a chart must be drawn.
 """
 
-from __future__ import annotations
-
 import re
 import textwrap
 from typing import Any

@@ -1,7 +1,5 @@
 """A page's citation, which holds the fingerprints of the studies that the page rests on."""
 
-from __future__ import annotations
-
 import re
 
 from onrecord.base.cache import Cache

@@ -1,7 +1,5 @@
 """Pages for the records and rows that write-ups cite in results. Nothing else of those is published."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterator

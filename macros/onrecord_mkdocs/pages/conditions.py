@@ -1,7 +1,5 @@
 """How a trial's condition is worded, and which trials are its neighbours in the design."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Stored text as HTML that keeps every code point."""
 
-from __future__ import annotations
-
 import html
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Swaps each placeholder in a rendered page for the HTML of its evidence."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Shows a write-up's own quotations and numbers on its page, each as its verdict allows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 

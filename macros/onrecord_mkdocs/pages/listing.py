@@ -1,7 +1,5 @@
 """Says what a folder's files were made from, and whether they are still as they were written."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import importlib.metadata

@@ -1,7 +1,5 @@
 """The templates, and the site's addresses."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from pathlib import Path

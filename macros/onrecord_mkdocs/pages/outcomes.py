@@ -1,7 +1,5 @@
 """What a trial came to, and the opening of what it said: at the top of its page, and as a row of a list."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Finds in a page's HTML the words and numbers that its author typed, so that they can be linked."""
 
-from __future__ import annotations
-
 import functools
 import html
 import re

@@ -1,7 +1,5 @@
 """Shares rendering among processes where that is cheap and safe, which is on Linux."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import itertools

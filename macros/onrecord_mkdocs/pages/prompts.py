@@ -1,7 +1,5 @@
 """A panel's prompts as they were sent, with the parts that vary between its conditions marked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

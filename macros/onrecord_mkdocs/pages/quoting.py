@@ -1,7 +1,5 @@
 """The words of a quotation as HTML: the stored text, in the type that the author gave it."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re

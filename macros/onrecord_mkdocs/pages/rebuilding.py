@@ -1,7 +1,5 @@
 """The download behind a findings page: a project of that page and its studies, which a stranger can build."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import io

@@ -1,7 +1,5 @@
 """Whether the chart renderer can start. Where it cannot, it ends the whole process, so it is tried apart."""
 
-from __future__ import annotations
-
 import functools
 import subprocess
 import sys

@@ -7,8 +7,6 @@ things as then, and nothing has touched its files since.
 Files that a head start made, while MkDocs was reading the pages, are taken on the same terms.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

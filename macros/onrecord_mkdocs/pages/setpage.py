@@ -1,7 +1,5 @@
 """The trials behind a number: a page that reads without JavaScript, and the data that the panel opens."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The records' part of the site. Its pages use a shell of their own: small, and the same under any theme."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """Helps the theme's search to find a write-up by its title."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import MutableMapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A study's search index and its download, which take longest to make and depend on no write-up."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Iterable, Iterator

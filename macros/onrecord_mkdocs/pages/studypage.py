@@ -1,7 +1,5 @@
 """What a study's own page says of it, beyond what the template reads from its design."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Every file that the site holds for one study."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A trial's transcript as HTML, for pages other than its own."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from markupsafe import Markup

@@ -1,7 +1,5 @@
 """A trial's page."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A trial's conversation, laid out for its page: stage by stage, in the order of events."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

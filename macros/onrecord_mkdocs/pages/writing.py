@@ -1,7 +1,5 @@
 """Writes the records' files in groups, such as the pages of a run of trials."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

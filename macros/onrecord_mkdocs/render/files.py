@@ -1,7 +1,5 @@
 """`onrecord render`: checks some pages, and writes their files only if all is well."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """A page as LaTeX to `\\input`. It needs graphicx for figures, and uses hyperref and booktabs if loaded."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable

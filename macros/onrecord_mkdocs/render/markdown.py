@@ -1,7 +1,5 @@
 """A page as Markdown. The author's own text stays as typed, and each piece of evidence is written into it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Writes rendered files into a folder, and never replaces or deletes a file that `render` did not write."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """One checked page in each format, with the images that go beside it."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

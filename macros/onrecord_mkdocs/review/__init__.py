@@ -1,7 +1,5 @@
 """The page of `onrecord review --serve`. It shows the site's own transcript, with the site's styles."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from onrecord_mkdocs.pages.markup import ASSETS

@@ -1,7 +1,5 @@
 """A model applies a codebook, through the same journal, resume and statuses as any study."""
 
-from __future__ import annotations
-
 import functools
 
 from onrecord.audit.shown import ShownTrials

@@ -1,7 +1,5 @@
 """A web server for one person at this machine. It takes no request from another site."""
 
-from __future__ import annotations
-
 import json
 import secrets
 import threading

@@ -1,7 +1,5 @@
 """`ask`: one yes-or-no question about whole transcripts, as an audit that is marked a pilot."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A review in the browser: what is to be labelled next, and each label written down as it is given."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What a judge or a reviewer is shown of a trial: the text to label, and what came before it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """Disposable results, keyed by all that they depend on. Deleting them never changes an outcome."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

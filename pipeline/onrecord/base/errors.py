@@ -1,7 +1,5 @@
 """Errors that say where, what, and what to do."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable

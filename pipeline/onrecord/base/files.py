@@ -1,7 +1,5 @@
 """Text files as people save them: any usual encoding, any line ending."""
 
-from __future__ import annotations
-
 import codecs
 import hashlib
 import json

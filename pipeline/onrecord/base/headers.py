@@ -1,7 +1,5 @@
 """Finds the names of a table's columns in its first rows."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 

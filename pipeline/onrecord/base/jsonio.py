@@ -1,7 +1,5 @@
 """JSON and hashing, with the lone surrogates that models emit kept intact."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable

@@ -4,8 +4,6 @@ It rests on the standard decoder because logs written by Python hold NaN and lon
 which the streaming parsers refuse.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

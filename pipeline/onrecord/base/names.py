@@ -1,7 +1,5 @@
 """Names of folders and files that every system can check out."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

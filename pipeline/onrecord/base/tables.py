@@ -1,7 +1,5 @@
 """CSV, TSV and xlsx as people save them. Every cell is text, exactly as typed."""
 
-from __future__ import annotations
-
 import csv
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """How the values in a trial's row are written and compared."""
 
-from __future__ import annotations
-
 import json
 import re
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """The sheets of an xlsx workbook, as rows of text."""
 
-from __future__ import annotations
-
 import datetime
 import re
 import zipfile

@@ -1,7 +1,5 @@
 """The `onrecord` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

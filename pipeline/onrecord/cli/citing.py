@@ -1,7 +1,5 @@
 """`fingerprint`: whether a downloaded study is the one that a write-up cites."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,5 @@
 """`plan`, `try` and `run`."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated
 

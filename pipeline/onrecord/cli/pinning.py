@@ -1,7 +1,5 @@
 """`pin`: makes the ties between typed numbers and the results last."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Annotated

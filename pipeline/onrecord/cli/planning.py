@@ -1,7 +1,5 @@
 """What `plan` prints."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

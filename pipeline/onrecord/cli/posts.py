@@ -1,7 +1,5 @@
 """The files of a project that is made from a post: the post itself, its pictures and its settings."""
 
-from __future__ import annotations
-
 import html
 import json
 import os

@@ -1,7 +1,5 @@
 """A run's progress bar, and its closing words."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time

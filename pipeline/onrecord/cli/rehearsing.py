@@ -1,7 +1,5 @@
 """What `run --rehearse` prints."""
 
-from __future__ import annotations
-
 import tempfile
 from collections import Counter
 from pathlib import Path

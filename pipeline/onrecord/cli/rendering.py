@@ -1,7 +1,5 @@
 """`render`: checked pages, for a blog, a paper or another site generator."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,5 @@
 """`review --serve`, which joins a review, its server and the site's transcript."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """`init`: a new project, copied from the starter or made from a post."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import json
 import shutil

@@ -1,7 +1,5 @@
 """Collecting from Python, in a script or a notebook."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Callable, Iterable

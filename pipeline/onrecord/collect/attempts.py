@@ -1,7 +1,5 @@
 """Gets each question answered: every attempt is on record before it is sent."""
 
-from __future__ import annotations
-
 import functools
 import random
 import secrets

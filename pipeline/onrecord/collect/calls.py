@@ -1,7 +1,5 @@
 """Runs one call of a tool. Whatever goes wrong becomes the call's result, so that it is on record."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """Checks that matched conditions' prompts differ only where their factors do."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A trial's environment: a context manager of the study's, which is entered for the trial and always left."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import inspect

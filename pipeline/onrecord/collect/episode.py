@@ -1,7 +1,5 @@
 """The Episode: what an async function gets to play one trial."""
 
-from __future__ import annotations
-
 import functools
 import random
 from typing import Any

@@ -1,7 +1,5 @@
 """Whether each model's server can take what a design asks of it, and what it will silently not do."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """Prepares the file from which a recorded transcript is continued afresh."""
 
-from __future__ import annotations
-
 import json
 
 from onrecord.base.errors import UserError

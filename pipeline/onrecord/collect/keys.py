@@ -1,7 +1,5 @@
 """Decides which key and which headers from the environment a server may be sent."""
 
-from __future__ import annotations
-
 import os
 from urllib.parse import urlsplit
 

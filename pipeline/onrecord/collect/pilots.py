@@ -1,7 +1,5 @@
 """Pilots: trying the study file as it stands, and leaving old pilots as they were."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable

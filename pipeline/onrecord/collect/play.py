@@ -1,7 +1,5 @@
 """Plays one trial: its YAML steps, its fork, or its Python episode."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import inspect

@@ -1,7 +1,5 @@
 """All that can be refused before a run writes or sends anything."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection
 

@@ -1,7 +1,5 @@
 """The one place through which a run's events pass: it admits requests, journals, and counts."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import re

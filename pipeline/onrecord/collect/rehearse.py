@@ -1,7 +1,5 @@
 """Plays a design against a scripted stand-in: no key, no server, and nothing kept."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import random

@@ -1,7 +1,5 @@
 """How a run is going and how it ended, in words, for the command line and for Python alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.errors import listed, plural

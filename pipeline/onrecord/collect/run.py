@@ -1,7 +1,5 @@
 """A run: collect what is missing from a study, or resume it."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import signal

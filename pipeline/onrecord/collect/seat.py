@@ -1,7 +1,5 @@
 """A seat: one model's own conversation within a trial."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any

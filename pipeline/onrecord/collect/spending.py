@@ -1,7 +1,5 @@
 """What requests cost: before they are sent, and once they are on record."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """When a request may go: limits a minute, and concurrency that backs off."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Notices when a panel's tools may now return other results than its recorded trials got."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable, Mapping
 

@@ -4,8 +4,6 @@ A rule's clues are runs of characters, one of which stands in every match. They 
 that all a text's spellings share: lower case, each digit as 0, and no Markdown marks or backslashes.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 import string

@@ -1,7 +1,5 @@
 """A study's own Python: study.py and measures.py, and the modules they import from beside them."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.machinery
 import importlib.util

@@ -1,7 +1,5 @@
 """An audit's codebook: which replies are labelled, by whom, and with what."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any, Literal, Self

@@ -1,7 +1,5 @@
 """The files that a study's Python declares. A comment or a docstring declares nothing."""
 
-from __future__ import annotations
-
 import ast
 import hashlib
 from collections.abc import Container, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Finds where an ordinary reply states its answer. Words that merely occur in it are never taken."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re

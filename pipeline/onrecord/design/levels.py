@@ -1,7 +1,5 @@
 """A factor's levels: a list, named bundles of variables, or the rows of a file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a study's replies forbid changing. Each reply is judged by the manifest that it ran under."""
 
-from __future__ import annotations
-
 import itertools
 
 from onrecord.base.errors import listed

@@ -1,7 +1,5 @@
 """Manifests freeze a design. Each is named by its hash, and dated by a `freeze` event in the journal."""
 
-from __future__ import annotations
-
 import difflib
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping

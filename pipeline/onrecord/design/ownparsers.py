@@ -1,7 +1,5 @@
 """The parsers that an author writes: a regular expression, or a Python function."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass

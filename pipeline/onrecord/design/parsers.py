@@ -1,7 +1,5 @@
 """The parsers of choices, numbers and JSON, and the parser that a stage's `parse` names."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Expands a design into its trials."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator

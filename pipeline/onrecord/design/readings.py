@@ -1,7 +1,5 @@
 """What every parser does: it turns an answer into a value, or finds it invalid. None of them guesses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The spellings of a text under which a redaction rule is tried, each with the way back to the text."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The `steps` of a study file: reading them, and checking their templates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

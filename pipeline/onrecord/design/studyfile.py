@@ -1,7 +1,5 @@
 """Reads study.yml into a Design."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Prompt templates. Values are data: they are filled in, never evaluated."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What readers call a study's columns and their values. Titles are wording only, and are never frozen."""
 
-from __future__ import annotations
-
 from onrecord.base.values import text_of
 from onrecord.design.schema import Design
 

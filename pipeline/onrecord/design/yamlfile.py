@@ -1,7 +1,5 @@
 """YAML read strictly: repeated keys are errors, `no` and `007` stay text, and lines are remembered."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Anthropic's own API, Messages."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The APIs that a model can be asked through, and which of them a stored reply came from."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """The Chat Completions API, which most servers speak."""
 
-from __future__ import annotations
-
 import copy
 import json
 import re

@@ -1,7 +1,5 @@
 """Names the kinds of failure, and decides which failures are worth another attempt."""
 
-from __future__ import annotations
-
 import email.utils
 import math
 import re

@@ -1,7 +1,5 @@
 """Replies as other people's logs hold them. Those in no API's stored shape become chat completions."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

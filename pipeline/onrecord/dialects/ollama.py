@@ -1,7 +1,5 @@
 """Ollama drops the oldest messages of a conversation that is too long for it, and does not say so."""
 
-from __future__ import annotations
-
 import json
 
 from onrecord.base.jsonio import Json

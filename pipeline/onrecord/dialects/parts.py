@@ -1,7 +1,5 @@
 """The content of a logged message, which providers and tools write as text or as a list of parts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Joins the pieces in which a stream sends one object, such as a message or a tool call."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from onrecord.base.jsonio import Json

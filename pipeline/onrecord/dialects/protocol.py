@@ -1,7 +1,5 @@
 """What each API's module provides, and what it reads from a reply."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

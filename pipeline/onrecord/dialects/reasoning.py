@@ -1,7 +1,5 @@
 """Finds reasoning inside a reply's text: between tags, or in a field of its JSON."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

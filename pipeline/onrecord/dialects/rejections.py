@@ -3,8 +3,6 @@
 Asking again until a reply got through would leave on record only what a filter lets pass.
 """
 
-from __future__ import annotations
-
 from onrecord.base.jsonio import Json
 from onrecord.dialects.errors import cause_of, error_in, is_bad_generation
 from onrecord.dialects.protocol import Reply, text_or_empty, token_counts

@@ -1,7 +1,5 @@
 """Reads a raw reply, in any dialect, into an answer and its reasoning."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from onrecord.base.jsonio import Json, sha256

@@ -1,7 +1,5 @@
 """OpenAI's Responses API."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """The one table of servers: where each is, and what it wants of a request."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit

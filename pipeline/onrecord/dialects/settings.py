@@ -1,7 +1,5 @@
 """Puts a study's sampling settings in a server's terms, and says what is lost on the way."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """Reads server-sent events, and has their dialect join them into one reply."""
 
-from __future__ import annotations
-
 import contextlib
 
 from onrecord.base.jsonio import Json, loads

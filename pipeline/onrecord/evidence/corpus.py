@@ -1,7 +1,5 @@
 """Looks many quotations up in a project's studies, in one pass that is cached while they are unchanged."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Masks evidence on its way from a macro into a page, so that no macro has to remember to."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import re

@@ -1,7 +1,5 @@
 """What a result does not count: trials that were left out, and trials that have yet to be run."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from onrecord.base.errors import listed, plural

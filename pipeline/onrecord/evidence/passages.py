@@ -1,7 +1,5 @@
 """A passage is one part of one stage: the text within which a quotation must stand."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

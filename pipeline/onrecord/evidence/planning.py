@@ -1,7 +1,5 @@
 """Whether a test is the one that was planned: the same comparison, test, scoring and unit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Plain words for columns, values, outcomes and selections, built from the titles that a study gives."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any

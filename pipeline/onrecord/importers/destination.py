@@ -1,7 +1,5 @@
 """The study that an import goes into. It gets all the trials as the journal's events, or none."""
 
-from __future__ import annotations
-
 import json
 import re
 import shutil

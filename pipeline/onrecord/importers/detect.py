@@ -3,8 +3,6 @@
 That is one of ours, one that an installed package adds, or the user's own function.
 """
 
-from __future__ import annotations
-
 import functools
 import runpy
 import sys

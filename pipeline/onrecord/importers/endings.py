@@ -1,7 +1,5 @@
 """How a reply ended. Every named format says so in this one way, even if only that its log is silent."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The trials that a study holds already, so that importing again counts nothing twice."""
 
-from __future__ import annotations
-
 import operator
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator

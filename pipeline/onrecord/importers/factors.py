@@ -1,7 +1,5 @@
 """Decides which fields become factors, and under what names, for all rows alike."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re

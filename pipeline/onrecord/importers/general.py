@@ -1,7 +1,5 @@
 """Reads the files that are in no named format: `infer` says how, or refuses, and `rows` does it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonstream import Listed

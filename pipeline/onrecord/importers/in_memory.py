@@ -1,7 +1,5 @@
 """Reads files as trials that are held in memory, for `check --against`. Nothing is written."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -3,8 +3,6 @@
 The Responses API lists a reply's reasoning, remarks, calls and answer apart, as items.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

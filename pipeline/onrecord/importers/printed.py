@@ -1,7 +1,5 @@
 """Lists and objects that a table's cell holds as text, as JSON or as Python prints them."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

@@ -1,7 +1,5 @@
 """Values set aside on disk, so that joining and grouping a large file takes little memory."""
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 from array import array

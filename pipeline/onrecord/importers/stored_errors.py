@@ -1,7 +1,5 @@
 """Error messages that a collection script saved in place of a reply."""
 
-from __future__ import annotations
-
 import re
 
 from onrecord.dialects.protocol import CUT_OFF

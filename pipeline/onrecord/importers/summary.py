@@ -1,7 +1,5 @@
 """The summary of an import: what was read as what, what was left out and why, and its first trial."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Runs an import: each conversation gets its identity and factors, and is written unless it is known."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence

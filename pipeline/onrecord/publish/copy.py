@@ -5,8 +5,6 @@ The trials keep their ids, but the ids no longer follow from the masked design. 
 trials, as an import's does, and the manifest that it names stands in for the study file.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path

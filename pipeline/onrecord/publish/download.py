@@ -1,7 +1,5 @@
 """The fingerprint of a study as a reader has it: an archive or a folder. None of its Python is run."""
 
-from __future__ import annotations
-
 import contextlib
 import tempfile
 import zipfile

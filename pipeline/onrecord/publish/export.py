@@ -1,7 +1,5 @@
 """A selection as CSV, JSON Lines, Parquet, or chats."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import math

@@ -1,7 +1,5 @@
 """Which of a study's files a site hands out, each with the bytes that were checked."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

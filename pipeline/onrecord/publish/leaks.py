@@ -1,7 +1,5 @@
 """The last net: searches what is about to be published for anything that the redaction rules matched."""
 
-from __future__ import annotations
-
 import contextlib
 import gzip
 import html

@@ -1,7 +1,5 @@
 """Applies a mask to an event, to a design, or to any value."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import asdict

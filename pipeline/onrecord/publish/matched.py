@@ -1,7 +1,5 @@
 """What a study's redaction rules match anywhere in it, and the mask that follows from that."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 from dataclasses import replace

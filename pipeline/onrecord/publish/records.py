@@ -1,7 +1,5 @@
 """Masks records from results files, which belong to no study, by the rules in mkdocs.yml."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Stops credentials, e-mail addresses and home folders from being published unless the author says so."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import json

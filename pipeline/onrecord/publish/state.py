@@ -1,7 +1,5 @@
 """Hashes of what can be published of a study, by which a build knows what it may keep."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Finds the files of results under the paths that a user names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar

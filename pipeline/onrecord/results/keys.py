@@ -1,7 +1,5 @@
 """The place of a value in a JSON document."""
 
-from __future__ import annotations
-
 import json
 import re
 

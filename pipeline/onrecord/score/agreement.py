@@ -1,7 +1,5 @@
 """How far two codings agree: kappa for labels, and error and correlation for scores."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Audits, opened: every label with its source, the hash of its text, and its verified spans."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Files spell one value in several ways, as 1 and 1.00 or True and TRUE. A column counts them as one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
 from typing import Any

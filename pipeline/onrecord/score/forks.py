@@ -1,7 +1,5 @@
 """Cuts a recorded transcript at some point, and checks that a fork is such a cut."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """A study scored again as it stood when its data began, to see whether any outcome has changed."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping

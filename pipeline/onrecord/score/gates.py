@@ -1,7 +1,5 @@
 """Gates: frozen thresholds on controls, which later panels wait for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 

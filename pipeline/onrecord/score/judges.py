@@ -1,7 +1,5 @@
 """An audit by models: what its prompts may see, and the labels that their replies give."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """One answer to one question of an audit, and how several judges' answers become one."""
 
-from __future__ import annotations
-
 import statistics
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Opens a study together with its audits."""
 
-from __future__ import annotations
-
 import functools
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Reads events from the journal when they are asked for, so that large studies fit in memory."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar

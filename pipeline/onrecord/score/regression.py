@@ -1,7 +1,5 @@
 """A regression with interactions, and clustered errors that hold with few units."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re

@@ -1,7 +1,5 @@
 """Settles which trials a study has: from its study file, its manifests and its journal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """The words that a label cites, and where they stand in a trial."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Why a trial is not an ordinary result: it is withdrawn, excluded, a pilot, and so on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

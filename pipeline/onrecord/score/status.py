@@ -1,7 +1,5 @@
 """The status that a reply gets under its stage's rule."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any

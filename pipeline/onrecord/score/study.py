@@ -1,7 +1,5 @@
 """A study, opened: its design, its verified journal, and the trials they make."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path

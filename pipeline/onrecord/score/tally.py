@@ -1,7 +1,5 @@
 """Counts trials, requests and attempts, and the stages by status."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A trial laid out as a conversation, for a terminal, a notebook or a judge."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from html import escape

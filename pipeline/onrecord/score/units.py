@@ -1,7 +1,5 @@
 """What is independent in an analysis: each trial, unless the study names a unit such as `item`."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from onrecord.base.errors import UserError

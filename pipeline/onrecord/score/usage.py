@@ -1,7 +1,5 @@
 """What each model used, and which model really answered."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field

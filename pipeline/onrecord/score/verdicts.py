@@ -1,7 +1,5 @@
 """Keeps what the parsers made of sealed replies, since reading them all again is a quarter of a check."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Callable

@@ -3,8 +3,6 @@
 Fields are written in the order in which they are declared, and that order is part of the format.
 """
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, Self

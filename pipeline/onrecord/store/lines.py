@@ -5,8 +5,6 @@
 `sha256` covers the line's bytes from `"prev"` to the closing brace. The line ending is outside it.
 """
 
-from __future__ import annotations
-
 import hashlib
 from datetime import UTC, datetime
 

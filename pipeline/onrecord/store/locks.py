@@ -1,7 +1,5 @@
 """One writer at a time for any trial. The system frees a dead process's lock."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The messages of a conversation, as requests hold them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 

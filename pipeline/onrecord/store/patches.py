@@ -3,8 +3,6 @@
 docs/manual/records.md gives the four shapes of a patch.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A seal says how a finished journal file ends, so that a cut or a deletion shows."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path

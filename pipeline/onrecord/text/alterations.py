@@ -1,7 +1,5 @@
 """Tells an editor's honest brackets and dots from those that change what was said."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable

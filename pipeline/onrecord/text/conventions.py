@@ -1,7 +1,5 @@
 """Matching as a write-up needs it: exact, apart from the conventions that editors use in quoting."""
 
-from __future__ import annotations
-
 import bisect
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """Describes how a quotation differs from the stored wording."""
 
-from __future__ import annotations
-
 import re
 
 from onrecord.text.fold import fold

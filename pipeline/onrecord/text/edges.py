@@ -1,7 +1,5 @@
 """A match may not begin or end inside a word or a number."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

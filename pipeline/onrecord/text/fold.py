@@ -1,7 +1,5 @@
 """Folds away what copying from a screen changes, and nothing else, keeping the way back to the original."""
 
-from __future__ import annotations
-
 import bisect
 import functools
 import re

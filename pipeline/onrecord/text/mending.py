@@ -1,7 +1,5 @@
 """The smallest edits that bring a quotation, as it stands in a file, to the stored wording."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import NamedTuple

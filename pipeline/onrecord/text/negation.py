@@ -1,7 +1,5 @@
 """Words that reverse a sentence's meaning, so that adding or dropping one is never a small change."""
 
-from __future__ import annotations
-
 import re
 
 _NEGATION = re.compile(

@@ -1,7 +1,5 @@
 """How much of a quotation stands in a stored text, counted in words. It decides what is "near"."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """Looks many quotations up in a stream of texts, with one pass over the letters of each."""
 
-from __future__ import annotations
-
 import functools
 import re
 import zlib

@@ -1,7 +1,5 @@
 """Splits text into words. Counting, comparing and repairing quotations all go by these words."""
 
-from __future__ import annotations
-
 import functools
 import re
 

@@ -1,7 +1,5 @@
 """The file in which an author records that some spans are not from the runs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`onrecord accept`: which spans the author means. Nothing is written unless every request is clear."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Whom a write-up credits with a quotation, and which stored passages that allows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """Says which files of results a check read and which it did not, and which fields were quoted from."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 

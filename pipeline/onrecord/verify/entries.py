@@ -1,7 +1,5 @@
 """Fills in the ledger of every write-up, with one search of the records for them all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.errors import Severity

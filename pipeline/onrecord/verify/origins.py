@@ -4,8 +4,6 @@ The finished page decides what is judged: it lacks the branches that were not ta
 and snippets brought in. The source gives each span its line, and the offsets that `--fix` needs.
 """
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections import defaultdict, deque

@@ -1,7 +1,5 @@
 """Follows one Markdown page through Jinja, snippets and Markdown, and notes what it quotes and types."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Pins the typed numbers of a finished check, and corrects a pinned number that differs."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """What is checked of every study, whether or not a page cites it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Writes the repairs of `check --fix` into files, and touches nothing else in them."""
 
-from __future__ import annotations
-
 import bisect
 import re
 from collections.abc import Callable, Sequence

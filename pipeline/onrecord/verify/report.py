@@ -1,7 +1,5 @@
 """What was checked and what was not, page by page."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from onrecord.base.errors import Problem

@@ -1,7 +1,5 @@
 """Runs a page's macros. A fault is noted at its line, and the rest of the page is still checked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The report of `check` as text: what is wrong, what could not be found, and one line of totals."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 

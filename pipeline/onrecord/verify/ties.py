@@ -1,7 +1,5 @@
 """The tie between a typed number and the value in the results that it reports."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

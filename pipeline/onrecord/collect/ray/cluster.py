@@ -1,7 +1,5 @@
 """Plays trials on Ray. The driver alone journals, so no disk is shared and a lost worker loses no record."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

@@ -1,7 +1,5 @@
 """A cluster's worker. It keeps no records: each event goes to the driver, and it waits to be let on."""
 
-from __future__ import annotations
-
 import asyncio
 import tempfile
 from dataclasses import dataclass, field

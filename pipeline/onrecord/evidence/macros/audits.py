@@ -1,7 +1,5 @@
 """Audits on a page: who checked what, and how far codings agree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Claims over trials. One that stops being true fails the build and names a counterexample."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Values that do not come from the trials' columns: from a study's own Python, or stated by the author."""
 
-from __future__ import annotations
-
 import math
 import re
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Tables that set one thing against another: two columns, or the entrants of a contest."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

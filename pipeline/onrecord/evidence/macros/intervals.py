@@ -1,7 +1,5 @@
 """Intervals, worst cases and detectable effects. Each respects the study's unit."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Counts, rates, means and their differences."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections.abc import Callable, Sequence

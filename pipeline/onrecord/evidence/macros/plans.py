@@ -1,7 +1,5 @@
 """What was planned, what came later, and what the gates said."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Quotations. The page prints the stored span, never what the author typed."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A regression on a page: a table of its terms, each of which a sentence can cite."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Mapping

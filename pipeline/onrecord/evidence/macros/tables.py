@@ -1,7 +1,5 @@
 """Tables of conditions. Every trial is accounted for, with those that gave no valid outcome."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Charts. Each carries its table; drawing is left to the site."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -4,8 +4,6 @@ Fields whose names end in a usual name for a reply come first, and then those wi
 read together with its siblings, and then in each way that the lists and keyed objects round it allow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.values import text_of

@@ -1,7 +1,5 @@
 """Words a refusal: its cause, an outline of the file, and up to four whole commands that were tried on it."""
 
-from __future__ import annotations
-
 import itertools
 import shlex
 from collections.abc import Callable, Iterator, Sequence

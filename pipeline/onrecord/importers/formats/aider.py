@@ -1,7 +1,5 @@
 """aider's `.aider.chat.history.md`. Its own lines and the user's end in two spaces."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The Agent Trajectory Interchange Format, which Harbor and Terminal-Bench write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """Batch files of OpenAI, Anthropic and Gemini. Replies come in any order, and join their requests by id."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.errors import plural

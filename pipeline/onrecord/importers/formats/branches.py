@@ -1,7 +1,5 @@
 """Conversations that branch, because someone edited a message, asked again or went back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

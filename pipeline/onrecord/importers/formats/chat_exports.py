@@ -1,7 +1,5 @@
 """The data exports of ChatGPT and Claude.ai. A conversation is a tree, and each branch becomes a trial."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator, Mapping

@@ -3,8 +3,6 @@
 What `codex exec --json` prints is put into the same items.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """The chats that Copilot in Visual Studio Code exports."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

@@ -1,7 +1,5 @@
 """What `onrecord export --format chat` writes. Every further field is a factor, whatever its name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.importers.conversation import Conversation

@@ -3,8 +3,6 @@
 What it prints under `--output-format stream-json` is read too.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

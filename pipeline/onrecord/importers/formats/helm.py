@@ -1,7 +1,5 @@
 """HELM's scenario_state.json, with the per_instance_stats.json beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

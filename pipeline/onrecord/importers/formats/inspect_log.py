@@ -1,7 +1,5 @@
 """Inspect's logs: `.eval`, which is a ZIP of samples, and `.json`."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What `llm logs --json` prints. Each row is one reply, and rows with one id are a conversation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

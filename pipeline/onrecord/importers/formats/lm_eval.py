@@ -1,7 +1,5 @@
 """The samples that lm-evaluation-harness writes under `--log_samples`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """A conversation as a list of the Responses API's items, as the OpenAI Agents SDK saves it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.importers.conversation import Conversation

@@ -1,7 +1,5 @@
 """The sessions that `opencode export` prints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from onrecord.base.jsonio import Json

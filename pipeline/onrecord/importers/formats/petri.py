@@ -1,7 +1,5 @@
 """Transcripts of Petri and Bloom. An auditor probes a target, and only the target's view is the trial."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """promptfoo's results: the JSON of versions 1 to 3, and JSON Lines."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

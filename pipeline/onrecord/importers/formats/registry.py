@@ -1,7 +1,5 @@
 """The list of named formats. A file is read by the first that recognises it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 

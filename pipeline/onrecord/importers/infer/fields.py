@@ -1,7 +1,5 @@
 """Gives each role the field that `--map` names, or else the one field that has a usual name for it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from onrecord.base.errors import UserError, listed

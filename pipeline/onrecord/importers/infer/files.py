@@ -1,7 +1,5 @@
 """Tells where a file's records are: in which list of a JSON object, and whether a text is a table at all."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

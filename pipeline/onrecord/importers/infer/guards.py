@@ -1,7 +1,5 @@
 """Refuses a Mapping from usual names that could make a false record. An option settles each doubt."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

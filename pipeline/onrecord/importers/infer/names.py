@@ -1,7 +1,5 @@
 """The usual names of fields. Only an exact name counts, in any letter case and with or without spaces."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Sequence

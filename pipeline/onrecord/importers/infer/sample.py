@@ -1,7 +1,5 @@
 """The names of a file's fields, and a sample of their values."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable

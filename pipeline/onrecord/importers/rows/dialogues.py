@@ -1,7 +1,5 @@
 """Conversations that are kept as text, with a speaker's name before each message: "Ann: Hi"."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from typing import Any

@@ -1,7 +1,5 @@
 """Text in which each record has the same labels, such as "Question:" and "Answer:", in the same order."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

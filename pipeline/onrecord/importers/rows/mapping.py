@@ -1,7 +1,5 @@
 """The roles of a row's fields, and which prompt, speaker and so on goes with each reply in a row."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field

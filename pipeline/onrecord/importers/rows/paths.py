@@ -1,7 +1,5 @@
 """Paths into nested values, such as `rounds[].*.text`. They are the plain part of JMESPath."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re

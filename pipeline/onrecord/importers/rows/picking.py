@@ -1,7 +1,5 @@
 """Finds what `--records` and `--map` name: JMESPath, nested paths, and joins such as `context+question`."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re

@@ -1,7 +1,5 @@
 """Reads a file's rows into conversations: each by itself or several together, if anything was said in it."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable, Iterator

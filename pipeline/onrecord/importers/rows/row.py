@@ -1,7 +1,5 @@
 """Reads one row of named fields into conversations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

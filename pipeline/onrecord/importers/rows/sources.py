@@ -1,7 +1,5 @@
 """Where rows come from: tables, Parquet, JSON, and text of a given shape or pattern."""
 
-from __future__ import annotations
-
 import datetime
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Finds the lines of a transcript on which somebody speaks, and cuts it into conversations and messages."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections import Counter

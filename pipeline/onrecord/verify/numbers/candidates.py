@@ -1,7 +1,5 @@
 """Weighs the records that a line of a table may have, or the fields that a crossing line may have."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ties the lines of a table that follow from its tied lines: differences, ratios, averages and sums."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

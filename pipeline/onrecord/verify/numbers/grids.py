@@ -1,7 +1,5 @@
 """Lays out the numerals of a typed table as arrays, with what the agreement of each would be worth."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import Counter

@@ -1,7 +1,5 @@
 """Finds values by their size, by the words that name them, and by a part of their path."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import defaultdict

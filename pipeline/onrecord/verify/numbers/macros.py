@@ -1,7 +1,5 @@
 """Writes the macro that computes a value of a study."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Splits names and sentences into the words by which they are compared."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Reads and writes onrecord-pinned.yml, and finds the number that each pin belongs to."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The values of the results, kept by the record that they belong to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum

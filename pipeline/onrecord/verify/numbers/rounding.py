@@ -1,7 +1,5 @@
 """Decides whether a typed numeral is a rounding of a value, and writes the value as it would be typed."""
 
-from __future__ import annotations
-
 import math
 import operator
 import re

@@ -1,7 +1,5 @@
 """Searches the values of the results for the typed numbers of a page."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections import defaultdict

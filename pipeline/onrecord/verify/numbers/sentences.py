@@ -4,8 +4,6 @@ The decoys are the forty nearest numbers of the same precision. Had the author t
 would have had the same chance of a tie, so they measure how easily the results yield a coincidence.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Looks up addresses in the files of results and in the studies."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json

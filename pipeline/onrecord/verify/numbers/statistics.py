@@ -1,7 +1,5 @@
 """Lists the counts, shares, means and standard deviations of a table of rows, whole and in groups."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

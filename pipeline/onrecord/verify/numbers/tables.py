@@ -6,8 +6,6 @@ as many as its agreement is unlikely by chance, and each choice of a record or a
 takes to pick that one out, which are few if its name says so.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Lists the values that a number may be tied to, from files and studies alike."""
 
-from __future__ import annotations
-
 from collections import deque
 from pathlib import PurePosixPath
 from typing import Any

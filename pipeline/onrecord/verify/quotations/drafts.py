@@ -1,7 +1,5 @@
 """Tells which files among the results are drafts or copies of a write-up, and so are no evidence for it."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

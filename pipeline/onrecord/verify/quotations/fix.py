@@ -1,7 +1,5 @@
 """`check --fix`: changes the drifted words of quotations to the stored ones, and touches nothing else."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What is said of each verdict, and which verdicts fail a build."""
 
-from __future__ import annotations
-
 from onrecord.base.errors import Severity
 from onrecord.design.redaction import MASK
 from onrecord.evidence.cited import AnyPassage

@@ -1,7 +1,5 @@
 """Decides which parts of a span are judged: the whole, its speakers' turns, or the spans within it."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Reads files of results as trials in memory, where `import` would read them with no doubt."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Gives each quoted span its verdict. It knows nothing of the type of file that the span came from."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator, Sequence

@@ -5,8 +5,6 @@ Each format has a module with a function `documents(path) -> list[Document]`, an
 `transcribing` then writes as Markdown, so that all formats get the same verdicts.
 """
 
-from __future__ import annotations
-
 import importlib
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """One file of a write-up, with what was found in it, and the files that it may include."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

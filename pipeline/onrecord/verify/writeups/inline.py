@@ -1,7 +1,5 @@
 """The spans and results within one paragraph or cell of Markdown."""
 
-from __future__ import annotations
-
 import contextlib
 import html
 import re

@@ -1,7 +1,5 @@
 """Finds the quoted spans and typed results of a Markdown page, with the words round each."""
 
-from __future__ import annotations
-
 import bisect
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Paired quotation marks, of any language. Apostrophes and inch signs are no marks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Reads a Jupyter notebook, but for its outputs. Lines are those of the notebook's own file."""
 
-from __future__ import annotations
-
 import json
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Finds the results among the numerals of a text, and parses them as people type them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from decimal import Decimal

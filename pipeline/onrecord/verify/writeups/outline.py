@@ -1,7 +1,5 @@
 """The shape of a Markdown page: its blockquotes, code and headings, with their places."""
 
-from __future__ import annotations
-
 import functools
 import html
 import re

@@ -3,8 +3,6 @@
 Their positions tell where paragraphs, cells and running heads are.
 """
 
-from __future__ import annotations
-
 import ctypes
 import itertools
 import math

@@ -1,7 +1,5 @@
 """Reads any text by its quotation marks and paragraphs: reStructuredText, AsciiDoc, Org or plain text."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

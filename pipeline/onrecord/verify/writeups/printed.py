@@ -1,7 +1,5 @@
 """A document as its reader sees it: paragraphs, blocks and tables of plain text."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, field
 

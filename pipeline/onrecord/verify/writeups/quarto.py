@@ -1,7 +1,5 @@
 """Reads Quarto and R Markdown. Both are Markdown, once the code that they run is set aside."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The sentence in which a span stands."""
 
-from __future__ import annotations
-
 import bisect
 import re
 

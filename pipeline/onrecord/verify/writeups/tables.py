@@ -1,7 +1,5 @@
 """The cells of the tables on a Markdown page."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

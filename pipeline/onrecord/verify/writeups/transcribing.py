@@ -1,7 +1,5 @@
 """Writes what a document prints as Markdown, each character of which knows where it came from."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Takes a block apart into its speakers' turns, and sets the author's own words aside."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reads Typst. Nothing is evaluated: markup is set down as it prints, and strings in code are skipped."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

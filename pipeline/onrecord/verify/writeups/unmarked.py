@@ -3,8 +3,6 @@
 This one rule catches words that were pasted with no mark, and those in any container that no reader knows.
 """
 
-from __future__ import annotations
-
 import bisect
 import functools
 import itertools

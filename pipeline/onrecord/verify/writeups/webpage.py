@@ -1,7 +1,5 @@
 """Reads HTML."""
 
-from __future__ import annotations
-
 import html
 import re
 from html.parser import HTMLParser

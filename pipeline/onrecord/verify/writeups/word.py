@@ -1,7 +1,5 @@
 """Reads Word files. Mammoth turns one into HTML, with its footnotes and with tracked changes accepted."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

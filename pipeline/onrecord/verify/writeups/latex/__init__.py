@@ -1,7 +1,5 @@
 """Reads LaTeX. Each file is set down as it prints, with the author's own macros expanded."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Follows TeX's conditionals, so that a branch which surely does not print is not checked."""
 
-from __future__ import annotations
-
 import re
 
 # A name that is followed by a brace, as \ifthenelse is, takes arguments and has no \fi.

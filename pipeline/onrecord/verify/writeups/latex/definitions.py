@@ -3,8 +3,6 @@
 A definition's body and a verbatim block need not be well formed, so both are blanked out for the parser.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field

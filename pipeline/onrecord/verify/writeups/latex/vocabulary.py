@@ -1,7 +1,5 @@
 """The macros and environments of common packages, and what each prints."""
 
-from __future__ import annotations
-
 from onrecord.verify.spans import Form
 
 
