@@ -1,4 +1,4 @@
-from onrecord_mkdocs.leaks import unpacked
+from onrecord_mkdocs.browser.packing import unpacked
 from support.serving import serving
 
 POST = 'Regret was {{ total(trials("poker"), "regret") }} chips.\n\n> First I %s on the note.\n'

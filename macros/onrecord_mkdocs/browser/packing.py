@@ -1,8 +1,11 @@
 """Compresses the browser's data, and the download."""
 
+import json
+import re
 import stat
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 
 import deflate
@@ -10,6 +13,7 @@ import deflate
 _LEVEL = 3  # higher levels gain a few parts in a hundred, for up to twice the time
 _ZIP_LEVEL = 1  # zlib is far slower than libdeflate at the higher ones
 _UNIX = 3
+_PACKED = re.compile(rb'onrecord\.receive\(("\d+ .*")\)\n', re.S)
 
 
 def packed(payload: bytes) -> bytes:
@@ -30,6 +34,18 @@ def _seven_bits_each(data: bytes) -> bytes:
         low = groups & staying
         groups = (groups ^ low) << shift | low
     return bytes(groups.astype(">u8"))
+
+
+def unpacked(script: bytes) -> bytes:
+    """What one of the browser's data files holds. It undoes `browser.packing.packed`."""
+    found = _PACKED.fullmatch(script)
+    if found is None:
+        return script
+    import numpy as np
+
+    size, _, sevens = json.loads(found[1].decode("ascii"), strict=False).partition(" ")
+    bits = np.unpackbits(np.frombuffer(sevens.encode("ascii"), np.uint8)).reshape(-1, 8)[:, 1:]
+    return zlib.decompress(np.packbits(bits).tobytes()[: int(size)])
 
 
 def zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
