@@ -12,7 +12,7 @@ def counted(monkeypatch, module, name):
 
 def holding(quotations, texts):
     searching = search.QuotationSearch(quotations)
-    held = [searching.scan(text).held for text in texts]
+    held = [searching.held_in(text, lambda: (None, None)) for text in texts]
     return {
         typed: [text for text, some in zip(texts, held, strict=True) if typed in some] for typed in quotations
     }

@@ -68,12 +68,10 @@ class Corpus:
         search = QuotationSearch[Passage](quotations)
         holding: dict[str, list[Passage]] = {typed: [] for typed in quotations}
         for passage, text in self._passages():
-            scan = search.scan(text)
-            for typed in scan.held:
+            for typed in search.held_in(text, functools.partial(with_speaker, passage)):
                 holding[typed].append(passage)
-            search.offer(text, scan, functools.partial(with_speaker, passage))
         for typed, passages in holding.items():
-            self.cache.set(typed, [_addresses(passages), _addresses(search.closest(typed))])
+            self.cache.set(typed, [_addresses(passages), _addresses(search.take_closest(typed))])
 
 
 def _addresses(passages: list[Passage]) -> list[list[str]]:

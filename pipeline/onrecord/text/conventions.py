@@ -107,7 +107,7 @@ def locate(typed: str, stored: str) -> Located | None:
 def _window(typed: str, stored: str) -> Span:
     """Gives the part of a long text that has the quotation's letters, with a margin. It may be empty."""
     letters, ends = _sliced_letters(stored)
-    pieces = [piece for piece in (skeleton(piece).lower() for piece in sure_pieces(typed)) if piece]
+    pieces = list(filter(None, map(skeleton, sure_pieces(typed))))
     if not pieces:
         return 0, len(stored)
     first, last = letters.find(pieces[0]), letters.rfind(pieces[-1])
@@ -122,7 +122,7 @@ def _sliced_letters(stored: str) -> tuple[bytes, list[int]]:
     """Gives a text's letters, and how many of them stand before the end of each slice."""
     text = with_line_breaks(stored)
     slices = (skeleton(text[start : start + _SLICE]) for start in range(0, len(text), _SLICE))
-    return skeleton(text).lower(), list(itertools.accumulate(map(len, slices)))
+    return skeleton(text), list(itertools.accumulate(map(len, slices)))
 
 
 def _locate(typed: str, stored: str) -> Located | None:

@@ -22,6 +22,7 @@ _MARKER = re.compile(r">|[^\s>]+")
 _MARK_RUN = re.compile(r"\*+|_+|`+")
 _MARK_SIGNS = re.compile(rf"[-*_`#>+•.) \d\\{CONTROLS}]+")  # all that decoration can be made of
 _ASCII = bytes(range(128))
+_LOWER_CASE = bytes(range(256)).lower()
 _NOT_LETTERS = bytes(code for code in _ASCII if not chr(code).isalpha())
 _NOT_ASCII_LETTERS = _NOT_LETTERS + bytes(range(128, 256))
 _FOLDED_AWAY = re.compile(
@@ -100,16 +101,16 @@ def _plain_signs(text: str) -> str:
 
 
 def skeleton(text: str) -> bytes:
-    """Letters only.
+    """Gives a text's letters alone, with those of ASCII in lower case.
 
     A quotation's skeleton is always inside that of a text it matches, so this finds candidates.
     """
     data = text.encode("utf-8", "surrogatepass")
     # Most text beyond ASCII is only quotation marks and dashes, and needs no normalising.
     if not _FOLDED_AWAY.sub("", beyond_ascii(data)):
-        return data.translate(None, _NOT_ASCII_LETTERS)
+        return data.translate(_LOWER_CASE, _NOT_ASCII_LETTERS)
     text = _FOLDED_AWAY.sub("", unicodedata.normalize("NFC", _INVISIBLE.sub("", text)))
-    return text.encode("utf-8", "surrogatepass").translate(None, _NOT_LETTERS)
+    return text.encode("utf-8", "surrogatepass").translate(_LOWER_CASE, _NOT_LETTERS)
 
 
 def beyond_ascii(data: bytes) -> str:

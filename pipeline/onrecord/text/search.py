@@ -1,35 +1,31 @@
 """Looks many quotations up in a stream of texts, with one pass over the letters of each."""
 
-import functools
+import itertools
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from onrecord.text.conventions import stands_in, sure_pieces
 from onrecord.text.fold import skeleton
 from onrecord.text.match import pieces_of
-from onrecord.text.words import with_line_breaks
+from onrecord.text.words import placed_words, with_line_breaks
 
 Where = TypeVar("Where")
 
-_SHINGLE_LETTERS, _ENDING_LETTERS = 10, 16
+_SHINGLE_LETTERS = range(8, 13)  # or fewer, in a short quotation
+_ENDING_LETTERS = 16
 _SHINGLES = 20  # for each quotation, about
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
+_REMEMBERED = 2**17  # texts
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
 _NUMBER = re.compile("[0-9]+")
+_BRACKETS = re.compile(r"\[[^\[\]]*\]")
 _ANY = b""
-
-
-class Scan(NamedTuple):
-    """What one text has of the quotations."""
-
-    held: tuple[str, ...]  # those that stand in it, allowing an editor's conventions
-    shingles: frozenset[int]  # the short runs of their letters that it has
 
 
 class QuotationSearch(Generic[Where]):
@@ -43,51 +39,47 @@ class QuotationSearch(Generic[Where]):
             for run in runs:
                 owners.setdefault(run, []).append(typed)
         self._owners = list(owners.values())
-        self._least = {typed: 1 + len(runs) // 12 for typed, runs in shingles.items()}
+        self._least = {typed: 1 + len(runs) // 6 for typed, runs in shingles.items()}
         # A full table searches twice as fast, but takes up to a kilobyte for each letter of the keys.
         kind = Implementation.DFA if sum(map(len, owners)) <= _TABLED_LETTERS else None
         self._automaton = BytesAhoCorasick(list(owners) or [b"\0"], implementation=kind)
         self._numbers = {typed: _numbers(typed) for typed in quotations}
-        self._all_numbers = set().union(*self._numbers.values())
-        self._closest: dict[str, _Closest[Where]] = {typed: _Closest() for typed in quotations}
+        self._closest: dict[str, _Closest[Where]] = defaultdict(_Closest)
         self._unheld = set(quotations)
-        self._looks: Counter[int] = Counter()
-        # Prompts repeat, and so may replies.
-        self.scan = functools.lru_cache(4096)(self._scan)
-        self._resembled = functools.lru_cache(4096)(self._count)
+        self._scans: dict[int, tuple[list[str], dict[str, float]]] = {}  # by hash, since texts repeat
 
-    def _scan(self, text: str) -> Scan:
-        letters = skeleton(with_line_breaks(text)).lower()
-        hits = frozenset(
-            [hit[0] for hit in self._automaton.find_matches_as_indexes(letters, overlapping=True)]
-        )
-        held = tuple(typed for typed in self._sieve.passed(text, letters, hits) if stands_in(typed, text))
+    def held_in(self, text: str, place: Callable[[], tuple[Hashable, Where]]) -> list[str]:
+        """Gives the quotations that stand in a text, allowing an editor's conventions.
+
+        It keeps the text if it is among the closest to another. `place` then gives its speaker and its place.
+        """
+        key = hash(text)
+        if key not in self._scans:
+            if len(self._scans) == _REMEMBERED:
+                self._scans.clear()
+            self._scans[key] = self._scan(text)
+        held, scores = self._scans[key]
+        if scores:
+            speaker, where = place()
+            for typed, score in scores.items():
+                self._closest[typed].offer(score, speaker, where, key)
+        return held
+
+    def _scan(self, text: str) -> tuple[list[str], dict[str, float]]:
+        """Gives the quotations that a text holds, and a score for each other one that it resembles."""
+        letters = skeleton(with_line_breaks(text))
+        hits = {hit[0] for hit in self._automaton.find_matches_as_indexes(letters, overlapping=True)}
+        held = [typed for typed in self._sieve.passed(text, letters, hits) if stands_in(typed, text)]
         self._unheld.difference_update(held)
-        return Scan(held, hits)
+        counts = Counter([typed for hit in hits for typed in self._owners[hit] if typed in self._unheld])
+        resembled = [typed for typed, count in counts.items() if count >= self._least[typed]]
+        numbers = _numbers(text) if any(self._numbers[typed] for typed in resembled) else set()
+        return held, {typed: counts[typed] + len(self._numbers[typed] & numbers) / 4 for typed in resembled}
 
-    def _count(self, shingles: frozenset[int]) -> list[tuple[str, int]]:
-        counts = Counter([typed for shingle in shingles for typed in self._owners[shingle]])
-        return [(typed, count) for typed, count in counts.items() if count >= self._least[typed]]
-
-    def offer(self, text: str, scan: Scan, place: Callable[[], tuple[Hashable, Where]]) -> None:
-        """Considers a text as the closest to those not yet found. `place` gives its speaker and its place."""
-        resembled = [pair for pair in self._resembled(scan.shingles) if pair[0] in self._unheld]
-        if not resembled:
-            return
-        has_numbers = any(self._numbers[typed] for typed, _ in resembled)
-        numbers = frozenset(_numbers(text) & self._all_numbers if has_numbers else ())
-        speaker, where = place()
-        # Texts that look the same from here would get the same scores, so a few of them are enough.
-        look = hash((scan.shingles, numbers, speaker))
-        self._looks[look] += 1
-        if self._looks[look] <= _EACH_SPEAKER:
-            for typed, count in resembled:
-                score = count + len(self._numbers[typed] & numbers) / 4
-                self._closest[typed].offer(score, speaker, where, hash(text))
-
-    def closest(self, typed: str) -> list[Where]:
-        """Gives the places that share the most runs of letters with a quotation that no text holds."""
-        return self._closest[typed].places() if typed in self._unheld else []
+    def take_closest(self, typed: str) -> list[Where]:
+        """Gives the places that are most like a quotation which no text holds, and forgets them."""
+        kept = self._closest.pop(typed, None)
+        return kept.places() if kept and typed in self._unheld else []
 
 
 class _Closest(Generic[Where]):
@@ -128,7 +120,7 @@ class _Sieve:
         self._placed: dict[str, list[tuple[int, str]]] = {}
         for typed, parts in pieces.items():
             longest = max(parts, key=lambda piece: len(skeleton(piece)))
-            letters = skeleton(longest).lower()
+            letters = skeleton(longest)
             self._placed[typed] = [placed for placed in _placed_numbers(longest, len(letters)) if placed[0]]
             rarest = min(sorted(self._numbers[typed]), key=shared.__getitem__, default=_ANY)
             self._groups[letters][rarest].append(typed)
@@ -138,7 +130,7 @@ class _Sieve:
         self._ending_in = list(self.endings.values())
         self._letterless = [_ANY] if _ANY in self._groups else []
 
-    def passed(self, text: str, letters: bytes, hits: frozenset[int]) -> list[str]:
+    def passed(self, text: str, letters: bytes, hits: set[int]) -> list[str]:
         """`hits` number the keys that the text has, of which the first are the `endings`."""
         ended = [key for hit in hits if hit < len(self._ending_in) for key in self._ending_in[hit]]
         keys = [key for key in ended if key in letters] + self._letterless
@@ -190,15 +182,23 @@ def _placed_numbers(text: str, reach: int) -> Iterator[tuple[int, str]]:
 
 
 def _shingles(typed: str) -> list[bytes]:
-    """Picks short runs of a quotation's letters, spread over it.
+    """Picks short runs of a quotation's letters, each across a place where two of its words meet.
 
-    Of each few neighbours it takes the one with the least checksum. So a sentence and its paragraph get the
-    same runs, which keeps the automaton small.
+    Of each few neighbours in a long quotation it takes the one with the least checksum. So a sentence and its
+    paragraph get many of the same runs, which keeps the automaton small.
     """
-    letters = skeleton(re.sub(r"\[[^\[\]]*\]", "", typed)).lower()
-    size = max(3, min(_SHINGLE_LETTERS, len(letters) // 4))
-    runs = [letters[at : at + size] for at in range(max(1, len(letters) - size + 1))]
-    checked = [(zlib.crc32(run), run) for run in runs if run]
-    width = max(size // 2, 2 * len(runs) // _SHINGLES)
-    starts = range(0, max(1, len(runs) - width + 1), max(1, width // 8)) if checked else ()
-    return list(dict.fromkeys(min(checked[start : start + width])[1] for start in starts))
+    own = with_line_breaks(_BRACKETS.sub("", typed))
+    words = list(filter(None, (skeleton(own[start:end]) for start, end in placed_words(own)[1])))
+    letters = b"".join(words)
+    fewest = max(3, min(_SHINGLE_LETTERS[0], len(letters) // 4))
+    runs, joint = [], 0
+    for first, second in itertools.pairwise(words):
+        joint += len(first)
+        size = max(fewest, min(_SHINGLE_LETTERS[-1], len(first + second)))
+        # It stays within the two words if they are long enough, so that a changed third cannot spoil it.
+        _, start, _ = sorted([joint - len(first), joint - size // 2, joint + len(second) - size])
+        start = max(0, min(start, len(letters) - size))
+        runs.append(letters[start : start + size])
+    width = max(1, 2 * len(runs) // _SHINGLES - 1)
+    windows = (runs[at : at + width] for at in range(0, len(runs) - width + 1, max(1, width // 8)))
+    return list(dict.fromkeys(min(window, key=zlib.crc32) for window in windows))

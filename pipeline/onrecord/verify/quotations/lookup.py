@@ -7,6 +7,7 @@ something near one, are then read as trials, to learn who said it.
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -78,34 +79,37 @@ class QuotationLookup:
         return [*self.corpus.candidates([typed])[typed], *self._closest[typed]]
 
     def _search(self, quotations: list[str], writeups: Sequence[WriteUp]) -> None:
-        holding: Places = {typed: [] for typed in quotations}
-        closest = dict(holding)
-        if self.results:
-            holding, closest = self._search_records(quotations)
-            if copies := [name for writeup in writeups for name in drafts_of(writeup, holding)]:
-                self.results.left_out |= dict.fromkeys(copies, "a draft or copy of the write-up")
-                holding, closest = self._search_records(quotations)
-            self._add_trials(holding, closest)
-        self._holding |= holding
-        self._closest |= closest
-
-    def _search_records(self, quotations: list[str]) -> tuple[Places, Places]:
+        if not self.results:
+            for typed in quotations:
+                self._holding[typed], self._closest[typed] = [], []
+            return
         search = QuotationSearch[RecordPassage](quotations)
-        holding: Places = {typed: [] for typed in quotations}
+        holding = self._holding_records(quotations, search)
+        if copies := [name for writeup in writeups for name in drafts_of(writeup, holding)]:
+            self.results.left_out |= dict.fromkeys(copies, "a draft or copy of the write-up")
+            self._search(quotations, ())
+            return
+        closest = {
+            typed: [passage for passage in search.take_closest(typed) if most_shared(typed, passage.text)]
+            for typed in quotations
+        }
+        in_trials = self._holding_trials(itertools.chain(*holding.values(), *closest.values()), search)
+        for typed in quotations:
+            self._holding[typed] = _with_roles(in_trials[typed], holding[typed])
+            self._closest[typed] = _with_roles(search.take_closest(typed), closest[typed])
+
+    def _holding_records(self, quotations: list[str], search: QuotationSearch[RecordPassage]) -> Places:
+        holding: Places = defaultdict(list)
         overlap = max(_LEAST_OVERLAP, 2 * max(map(len, quotations)))
         for file in self.results:
             alike: Counter[object] = Counter()
             for record in _searched(file, overlap):
-                hits = self._scan(record, search)
-                look = tuple((typed, passage.keys, passage.models) for typed, passage in hits)
-                alike[look] += 1
-                for typed, passage in hits if alike[look] <= _ALIKE_KEPT else ():
-                    holding[typed].append(passage)
-        closest = {
-            typed: [passage for passage in search.closest(typed) if most_shared(typed, passage.text)]
-            for typed in quotations
-        }
-        return holding, closest
+                if hits := self._scan(record, search):
+                    look = tuple((typed, passage.keys, passage.models) for typed, passage in hits)
+                    alike[look] += 1
+                    for typed, passage in hits if alike[look] <= _ALIKE_KEPT else ():
+                        holding[typed].append(passage)
+        return holding
 
     def _scan(
         self, record: Record, search: QuotationSearch[RecordPassage]
@@ -119,32 +123,23 @@ class QuotationLookup:
         self.models.update(name for _, name in named)
         hits = []
         for keys, text in texts:
-            scan = search.scan(text)
-            if scan.held:
-                passage = _passage(record, keys, text, named)[1]
-                hits += [(typed, passage) for typed in scan.held]
-            if scan.shingles:
-                search.offer(text, scan, functools.partial(_passage, record, keys, text, named))
+            place = functools.partial(_passage, record, keys, text, named)
+            if held := search.held_in(text, place):
+                _, passage = place()
+                hits += [(typed, passage) for typed in held]
         return hits
 
-    def _add_trials(self, holding: Places, closest: Places) -> None:
-        """Puts the passages of trials in place of the bare texts that they were read from."""
-        rows = self._rows_to_read(
-            passage for found in (*holding.values(), *closest.values()) for passage in found
-        )
-        if not rows:
-            return
-        search = QuotationSearch[RecordPassage](holding)
-        in_trials: Places = defaultdict(list)
-        for passage in self.trials.passages(rows):
+    def _holding_trials(
+        self, hits: Iterable[RecordPassage], search: QuotationSearch[RecordPassage]
+    ) -> Places:
+        """Reads the rows of these hits as trials, and searches their passages."""
+        holding: Places = defaultdict(list)
+        rows = self._rows_to_read(hits)
+        for passage in self.trials.passages(rows) if rows else ():
             self.models.update(passage.models)
-            scan = search.scan(passage.text)
-            for typed in scan.held:
-                in_trials[typed].append(passage)
-            search.offer(passage.text, scan, functools.partial(with_speaker, passage))
-        for typed in holding:
-            holding[typed] = _with_roles(in_trials[typed], holding[typed])
-            closest[typed] = _with_roles(search.closest(typed), closest[typed])
+            for typed in search.held_in(passage.text, functools.partial(with_speaker, passage)):
+                holding[typed].append(passage)
+        return holding
 
     def _rows_to_read(self, hits: Iterable[RecordPassage]) -> dict[ResultFile, set[int] | None]:
         files = self.results.files
@@ -152,8 +147,11 @@ class QuotationLookup:
             return dict.fromkeys(files)
         rows: dict[ResultFile, set[int] | None] = {}
         for record in (passage.record for passage in hits):
-            known, row = rows.get(record.file, set()), record.row
-            rows[record.file] = None if known is None or row is None else known | {row}
+            known = rows.setdefault(record.file, set())
+            if known is None or record.row is None:
+                rows[record.file] = None
+            else:
+                known.add(record.row)
         rows |= {file: None for file in files if file.path.suffix.lower() in _PACKED_LOGS}
         return {file: rows[file] for file in files if file in rows}
 
@@ -164,7 +162,7 @@ def _with_roles(in_trials: list[RecordPassage], bare: list[RecordPassage]) -> li
 
     def is_copy(passage: RecordPassage) -> bool:
         text = passage.text.strip()
-        return any(
+        return (text, passage.models) in known or any(
             (text in other or other in text)
             and (not passage.models or not set(models).isdisjoint(passage.models) or not models)
             for other, models in known
