@@ -16,8 +16,7 @@ from onrecord.publish.leaks import LeakSearch
 from onrecord.publish.view import view_of
 from onrecord.score.opening import open_study
 from onrecord_mkdocs.browser.data import script
-from onrecord_mkdocs.browser.packing import packed
-from onrecord_mkdocs.leaks import unpacked
+from onrecord_mkdocs.browser.packing import packed, unpacked
 from support.workspace import Workspace
 
 NAME = {"text": "Jo O'Hara"}

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from collect.kit import error
-from onrecord_mkdocs.leaks import unpacked
+from onrecord_mkdocs.browser.packing import unpacked
 from support.server import MockServer, completion
 from support.workspace import CONFIG, Workspace
 
