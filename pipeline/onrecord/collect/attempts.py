@@ -1,12 +1,14 @@
 """Gets each question answered: every attempt is on record before it is sent."""
 
+import dataclasses
 import functools
 import random
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import dumps
@@ -20,9 +22,9 @@ from onrecord.design.schema import Design, Server
 from onrecord.dialects.errors import Failure
 from onrecord.dialects.servers import why_no_continuing
 from onrecord.dialects.settings import sent_otherwise
-from onrecord.store.events import AnyEvent, FailureEvent, RequestEvent, reply_to
+from onrecord.store.events import Event, FailureEvent, RequestEvent, reply_to
 
-Record = Callable[[Planned, list[AnyEvent], int], Awaitable[None]]
+Record = Callable[[Planned, list[Event], int], Awaitable[None]]
 """Journals events durably, given the size of the prompt if the last is a request. Raises Unanswered."""
 
 T = TypeVar("T")
@@ -58,9 +60,9 @@ class Player:
             failure = episode_failure(trial.id, panel, panel.stages, _KEY_IN_TRIAL)
             return Played(Ending.RAISED, [failure], _KEY_IN_TRIAL)
         events = [type(event).from_stored(self._scrub(event.as_stored())) for event in played.events]
-        return replace(played, events=events, message=self._scrub(played.message))
+        return dataclasses.replace(played, events=events, message=self._scrub(played.message))
 
-    def _holds_key(self, events: list[AnyEvent]) -> bool:
+    def _holds_key(self, events: list[Event]) -> bool:
         """Such a trial is failed, not scrubbed: its record would no longer match its replay."""
         if not self._has_keys:
             return False

@@ -17,7 +17,7 @@ from onrecord.design.plan import Planned
 from onrecord.design.schema import Deliver, Design, Fork, Panel, SavedChat
 from onrecord.design.tools import tool_of
 from onrecord.score.study import Study
-from onrecord.store.events import AnyEvent, EndEvent, FailureEvent
+from onrecord.store.events import EndEvent, Event, FailureEvent
 from onrecord.store.messages import Message, Origin
 
 
@@ -31,7 +31,7 @@ class Ending(Enum):
 @dataclass(frozen=True)
 class Played:
     ending: Ending
-    events: list[AnyEvent]  # still to be journalled
+    events: list[Event]  # still to be journalled
     message: str = ""
     drew: bool = False  # whether a finished episode drew from the trial's own generator
 

@@ -16,7 +16,7 @@ from onrecord.score.gates import check_analyses, judge_gates
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
-from onrecord.store.events import AnyEvent, CaveatEvent, FreezeEvent
+from onrecord.store.events import CaveatEvent, Event, FreezeEvent
 
 _PREVIEWED = 20  # trials of a panel. A seat that none of them opens is set up when it is first asked
 _WAY_FORWARD = (
@@ -148,9 +148,9 @@ def with_work_left(study: Study, trials: list[Trial]) -> list[Trial]:
     return asyncio.run(sift())
 
 
-def opening_events(study: Study, caveats: list[tuple[str, str]], reason: str) -> list[AnyEvent]:
+def opening_events(study: Study, caveats: list[tuple[str, str]], reason: str) -> list[Event]:
     """Freezes or amends the design, and notes the settings that a server will ignore."""
-    events: list[AnyEvent] = []
+    events: list[Event] = []
     changes = list(study.changes.amendments)
     if study.manifest:
         changes += scoring_changes(study.manifest.design, study.design)

@@ -16,7 +16,7 @@ from onrecord.design.schema import Design
 from onrecord.dialects.errors import FATAL, Kind
 from onrecord.dialects.replies import read_reply
 from onrecord.score.usage import Usage
-from onrecord.store.events import AnyEvent, DeliveryEvent, FailureEvent, ReplyEvent, RequestEvent
+from onrecord.store.events import DeliveryEvent, Event, FailureEvent, ReplyEvent, RequestEvent
 from onrecord.store.lines import now
 from onrecord.store.writer import Writer
 
@@ -60,7 +60,7 @@ class Recorder:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def record(self, trial: Planned, events: list[AnyEvent], size: int) -> None:
+    async def record(self, trial: Planned, events: list[Event], size: int) -> None:
         last = events[-1]
         if isinstance(last, RequestEvent):
             await self._admit(trial, size, last)
@@ -78,7 +78,7 @@ class Recorder:
         if isinstance(last, FailureEvent) and last.retry_in:
             await _first_of(self._stopping, last.retry_in)
 
-    def append(self, events: list[AnyEvent]) -> None:
+    def append(self, events: list[Event]) -> None:
         try:
             for event in events:
                 event.at = now()

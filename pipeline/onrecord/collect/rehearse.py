@@ -6,9 +6,11 @@ import random
 import secrets
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from onrecord.base.jsonio import Json
 from onrecord.collect.pilots import retired_pilots

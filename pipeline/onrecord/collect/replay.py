@@ -28,9 +28,9 @@ from onrecord.score.rounds import Call
 from onrecord.score.status import Status
 from onrecord.score.trial import Trial
 from onrecord.store.events import (
-    AnyEvent,
     DeliveryEvent,
     EnvironmentEvent,
+    Event,
     NoteEvent,
     ReplyEvent,
     RequestEvent,
@@ -94,7 +94,7 @@ class Past:
                 past.logged[event.type, event.index] = event
         return past
 
-    def including(self, events: Iterable[AnyEvent]) -> Past:
+    def including(self, events: Iterable[Event]) -> Past:
         """This past, and the events that have been journalled since."""
         past = Past(dict(self.answered), dict(self.logged), self.finished, self.state)
         requests = {}
@@ -141,7 +141,7 @@ class PendingRequest:
     messages: list[Message]  # the whole conversation
     tools: tuple[ToolSpec, ...]
     request: RequestEvent  # what each attempt will put on record
-    before: list[AnyEvent]  # deliveries and notes to journal with it
+    before: list[Event]  # deliveries and notes to journal with it
 
     @property
     def stage(self) -> str:
@@ -178,7 +178,7 @@ class Replay:
         self.design, self.code, self.trial, self.past = design, code, trial, past
         self.panel = design.panels[trial.condition.panel]
         self.stages: dict[str, Answer] = {}
-        self.unrecorded: list[AnyEvent] = []
+        self.unrecorded: list[Event] = []
         self.ended: Ended | None = None  # kept, since a bare `except` in the episode would swallow it
         self.follows: str | None = None  # the attempt of the latest reply
         self.drew = False

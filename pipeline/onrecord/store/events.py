@@ -1,87 +1,79 @@
 """One class for each kind of event. docs/manual/records.md says what the fields mean.
 
-Fields are written in the order in which they are declared, and that order is part of the format.
+A line holds the fields in `_LEADING`, and then the others as they are declared. That order is part of the
+format. A field that is None is left out, unless it is in `_NULLABLE`.
 """
 
 import functools
-from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, Self
+
+import msgspec
 
 from onrecord.base.jsonio import Json
 from onrecord.store.messages import EarlierReply, Message, stored_message
 
-_OPTIONAL = {"optional": True}  # marks a field that is left out of the line when it is None
+_LEADING = ("trial", "stage", "attempt", "at")
+_NULLABLE = frozenset(("blind", "follows", "parent", "status", "body", "retry_in"))
 
 
-@dataclass(slots=True, kw_only=True)
-class Event:
+class Event(msgspec.Struct, kw_only=True):
+    """A line of the journal. Its `type` comes from the name of its class: a ReplyEvent's is "reply"."""
+
     type: ClassVar[str]
+    at: str = ""
+
+    def __init_subclass__(cls) -> None:
+        cls.type = cls.__name__.removesuffix("Event").lower()
 
     def as_stored(self) -> Json:
         stored: Json = {"type": self.type}
-        for name, optional in self._fields().items():
-            value = getattr(self, name)
-            if value is not None or not optional:
+        for name in self._field_order():
+            if (value := getattr(self, name)) is not None or name in _NULLABLE:
                 stored[name] = value
         return stored
 
     @classmethod
     def from_stored(cls, stored: Json) -> Self:
-        return cls(**{name: stored[name] for name in cls._fields() if name in stored})
+        return cls(**{name: stored[name] for name in cls.__struct_fields__ if name in stored})
 
     @classmethod
     @functools.cache
-    def _fields(cls) -> dict[str, bool]:
-        """Each field's name, and whether it is optional."""
-        return {member.name: "optional" in member.metadata for member in fields(cls)}
+    def _field_order(cls) -> list[str]:
+        leading = [name for name in _LEADING if name in cls.__struct_fields__]
+        return leading + [name for name in cls.__struct_fields__ if name not in leading]
 
 
-@dataclass(slots=True, kw_only=True)
-class OpenEvent(Event):
+class OpenEvent(Event, kw_only=True):
     """The first line of a file."""
 
-    type: ClassVar[str] = "open"
-    at: str = ""
     format: int
     file: str
     shard: list[int]
     after: list[str]
 
 
-@dataclass(slots=True, kw_only=True)
-class FreezeEvent(Event):
-    type: ClassVar[str] = "freeze"
-    at: str = ""
+class FreezeEvent(Event, kw_only=True):
     manifest: str
     code: str
     changes: list[str]
     reason: str
-    data: dict[str, str] | None = field(default=None, metadata=_OPTIONAL)  # hashes of the Python's data files
+    data: dict[str, str] | None = None  # hashes of the Python's data files
 
 
-@dataclass(slots=True, kw_only=True)
-class CaveatEvent(Event):
-    type: ClassVar[str] = "caveat"
-    at: str = ""
+class CaveatEvent(Event, kw_only=True):
     model: str
     message: str
 
 
-@dataclass(slots=True, kw_only=True)
-class OverrideEvent(Event):
-    type: ClassVar[str] = "override"
-    at: str = ""
+class OverrideEvent(Event, kw_only=True):
     gate: str
     model: str
     reason: str
 
 
-@dataclass(slots=True, kw_only=True)
-class LabelsEvent(Event):
+class LabelsEvent(Event, kw_only=True):
     """One coder's labels of one trial."""
 
-    type: ClassVar[str] = "labels"
-    at: str = ""
     target: str
     coding: str
     source: Literal["model", "code", "person"]
@@ -92,40 +84,34 @@ class LabelsEvent(Event):
     labels: list[Json]
 
 
-@dataclass(slots=True, kw_only=True)
-class TrialEvent(Event):
+class TrialEvent(Event, kw_only=True):
     """Lists a trial that no design plans, such as an imported one."""
 
-    type: ClassVar[str] = "trial"
     trial: str
-    at: str = ""
     panel: str
     model: str
     repeat: int
     factors: Json
-    source: Json | None = field(default=None, metadata=_OPTIONAL)
+    source: Json | None = None
 
 
-@dataclass(slots=True, kw_only=True)
-class RequestEvent(Event):
-    type: ClassVar[str] = "request"
+class RequestEvent(Event, kw_only=True):
     trial: str
     stage: str
     attempt: str = ""
-    at: str = ""
     follows: str | None = None
     parent: str | None = None
     messages: tuple[Message | EarlierReply, ...] = ()
-    conversation: str | None = field(default=None, metadata=_OPTIONAL)
-    settings: Json = field(default_factory=dict)
-    rule: Json | None = field(default=None, metadata=_OPTIONAL)
-    prefix: Json | None = field(default=None, metadata=_OPTIONAL)
-    sent_as: Json | None = field(default=None, metadata=_OPTIONAL)
-    replica: int | None = field(default=None, metadata=_OPTIONAL)
-    seat: str | None = field(default=None, metadata=_OPTIONAL)
-    model: str | None = field(default=None, metadata=_OPTIONAL)  # the seat's, if it is not the trial's
-    round: int | None = field(default=None, metadata=_OPTIONAL)  # from 2, as the first has no number
-    tools: list[Json] | None = field(default=None, metadata=_OPTIONAL)  # as offered, in the first round
+    conversation: str | None = None
+    settings: Json = msgspec.field(default_factory=dict)
+    rule: Json | None = None
+    prefix: Json | None = None
+    sent_as: Json | None = None
+    replica: int | None = None
+    seat: str | None = None
+    model: str | None = None  # the seat's, if it is not the trial's
+    round: int | None = None  # from 2, as the first has no number
+    tools: list[Json] | None = None  # as offered, in the first round
 
     @property
     def answers_calls(self) -> bool:
@@ -138,35 +124,29 @@ class RequestEvent(Event):
         return tuple(message for message in self.messages if isinstance(message, Message))
 
     def as_stored(self) -> Json:
-        return Event.as_stored(self) | {"messages": [message.as_stored() for message in self.messages]}
+        return super().as_stored() | {"messages": [message.as_stored() for message in self.messages]}
 
     @classmethod
     def from_stored(cls, stored: Json) -> Self:
         messages = tuple(map(stored_message, stored.get("messages", ())))
-        return super(RequestEvent, cls).from_stored(stored | {"messages": messages})
+        return super().from_stored(stored | {"messages": messages})
 
 
-@dataclass(slots=True, kw_only=True)
-class ReplyEvent(Event):
-    type: ClassVar[str] = "reply"
+class ReplyEvent(Event, kw_only=True):
     trial: str
     stage: str
     attempt: str
-    at: str = ""
-    seconds: float | None = field(default=None, metadata=_OPTIONAL)
+    seconds: float | None = None
     raw: Json
 
 
-@dataclass(slots=True, kw_only=True)
-class FailureEvent(Event):
+class FailureEvent(Event, kw_only=True):
     """An attempt that got no reply or, without `attempt`, an episode that broke off."""
 
-    type: ClassVar[str] = "failure"
     trial: str
-    stage: str | None = field(default=None, metadata=_OPTIONAL)
-    attempt: str | None = field(default=None, metadata=_OPTIONAL)
-    at: str = ""
-    seconds: float | None = field(default=None, metadata=_OPTIONAL)
+    stage: str | None = None
+    attempt: str | None = None
+    seconds: float | None = None
     kind: str
     status: int | None = None
     message: str
@@ -174,82 +154,48 @@ class FailureEvent(Event):
     retry_in: float | None = None
 
     def as_stored(self) -> Json:
-        stored = Event.as_stored(self)
+        stored = super().as_stored()
         if self.attempt is None:
             del stored["status"], stored["body"], stored["retry_in"]
         return stored
 
 
-@dataclass(slots=True, kw_only=True)
-class DeliveryEvent(Event):
-    type: ClassVar[str] = "delivery"
+class DeliveryEvent(Event, kw_only=True):
     trial: str
-    stage: str | None = field(default=None, metadata=_OPTIONAL)
-    at: str = ""
+    stage: str | None = None
     follows: str | None = None
     index: int
     text: str
     charged: float
     data: Json
-    call: int | None = field(default=None, metadata=_OPTIONAL)  # its place, from 0, in the reply it follows
-    tool: str | None = field(default=None, metadata=_OPTIONAL)
-    error: str | None = field(default=None, metadata=_OPTIONAL)
-    state: Json | None = field(default=None, metadata=_OPTIONAL)  # format 2's copy of the tools' state
-    patch: Json | None = field(default=None, metadata=_OPTIONAL)  # how the call changed the tools' state
+    call: int | None = None  # its place, from 0, in the reply it follows
+    tool: str | None = None
+    error: str | None = None
+    state: Json | None = None  # format 2's copy of the tools' state
+    patch: Json | None = None  # how the call changed the tools' state
 
 
-@dataclass(slots=True, kw_only=True)
-class EnvironmentEvent(Event):
+class EnvironmentEvent(Event, kw_only=True):
     """A trial's environment changed the tools' state, or was entered again after the trial had begun."""
 
-    type: ClassVar[str] = "environment"
     trial: str
-    at: str = ""
     resumed: bool = False
     state: Json
 
 
-@dataclass(slots=True, kw_only=True)
-class NoteEvent(Event):
-    type: ClassVar[str] = "note"
+class NoteEvent(Event, kw_only=True):
     trial: str
-    stage: str | None = field(default=None, metadata=_OPTIONAL)
-    at: str = ""
+    stage: str | None = None
     follows: str | None = None
     index: int
     facts: Json
 
 
-@dataclass(slots=True, kw_only=True)
-class EndEvent(Event):
-    type: ClassVar[str] = "end"
+class EndEvent(Event, kw_only=True):
     trial: str
-    at: str = ""
-
-
-AnyEvent = (
-    OpenEvent
-    | FreezeEvent
-    | CaveatEvent
-    | OverrideEvent
-    | LabelsEvent
-    | TrialEvent
-    | RequestEvent
-    | ReplyEvent
-    | FailureEvent
-    | DeliveryEvent
-    | EnvironmentEvent
-    | NoteEvent
-    | EndEvent
-)
 
 
 def reply_to(request: RequestEvent, raw: Json, seconds: float | None = None) -> ReplyEvent:
-    return ReplyEvent(
-        trial=request.trial,
-        stage=request.stage,
-        attempt=request.attempt,
-        at=request.at,
-        seconds=seconds,
-        raw=raw,
-    )
+    """Makes the event of a request's reply."""
+    trial, stage, attempt = request.trial, request.stage, request.attempt
+    return ReplyEvent(trial=trial, stage=stage, attempt=attempt, at=request.at, seconds=seconds, raw=raw)

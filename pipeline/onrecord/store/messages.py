@@ -1,6 +1,6 @@
 """The messages of a conversation, as requests hold them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from onrecord.base.jsonio import Json
@@ -29,9 +29,6 @@ class ToolCall:
     id: str  # empty where the server or the imported file gave none
     name: str
     arguments: str  # the text that came, which need not be well-formed JSON
-
-    def as_stored(self) -> Json:
-        return {"id": self.id, "name": self.name, "arguments": self.arguments}
 
     def as_sent(self) -> Json:
         function = {"name": self.name, "arguments": self.arguments}
@@ -69,7 +66,7 @@ class Message:
     def as_stored(self) -> Json:
         stored: Json = {"role": self.role, "content": self.content, "origin": self.origin.value}
         if self.calls:
-            stored["calls"] = [call.as_stored() for call in self.calls]
+            stored["calls"] = [asdict(call) for call in self.calls]
         if self.call_id is not None:
             stored["call_id"] = self.call_id
         return stored

@@ -13,7 +13,6 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from sys import intern
 from typing import TypeVar
 
 import msgspec
@@ -48,7 +47,7 @@ class Entry(msgspec.Struct, frozen=True, eq=False, gc=False):
     def raw(self) -> bytes:
         if sys.platform != "win32":  # there, a file that is held open cannot be replaced
             return os.pread(_held_open(self.file).descriptor, self.size, self.offset)
-        with open(self.file.location, "rb", buffering=0) as file:  # noqa: PTH123  # hot path
+        with self.file.path.open("rb", buffering=0) as file:
             file.seek(self.offset)
             return file.read(self.size)
 
@@ -71,9 +70,6 @@ class JournalFile:
     torn: bool = False
     header: Json = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.location = str(self.path)
-
     @property
     def format(self) -> int:
         return int(self.header.get("format", 1))
@@ -84,14 +80,14 @@ class JournalFile:
 
 
 class _Handle:
-    def __init__(self, location: str) -> None:
-        self.descriptor = os.open(location, os.O_RDONLY)
+    """A journal file, held open for as long as this is in use."""
+
+    def __init__(self, file: JournalFile) -> None:
+        self.descriptor = os.open(file.path, os.O_RDONLY)
         weakref.finalize(self, os.close, self.descriptor)
 
 
-@functools.lru_cache(maxsize=16)
-def _held_open(file: JournalFile) -> _Handle:
-    return _Handle(file.location)
+_held_open = functools.lru_cache(maxsize=16)(_Handle)
 
 
 @dataclass
@@ -103,7 +99,7 @@ class Journal:
 
     @property
     def fingerprint(self) -> str:
-        """Covers every line, and through the freeze events every manifest."""
+        """A hash that covers every line, and through the freeze events every manifest."""
         return digest([[file.path.stem, file.lines, file.last] for file in self.files])
 
     def is_stale(self, folder: Path) -> bool:
@@ -119,7 +115,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def read_journal(folder: Path) -> Journal:
-    """Raises RecordsError, naming each damaged file and line."""
+    """Verifies and indexes a study's journal. Raises RecordsError, naming each damaged file and line."""
     journal = Journal()
     for path in _files(folder):
         file = JournalFile(path, path.stat().st_size)
@@ -133,9 +129,8 @@ def read_journal(folder: Path) -> Journal:
     for name in sorted(expected - {file.path.stem for file in journal.files}):
         path = folder / "journal" / f"{name}.jsonl"
         if not path.is_file():  # else another shard wrote and sealed it while these were being read
-            journal.problems.append(
-                Problem(display_path(path), 1, f"this sealed journal file is missing. {_RESTORE}")
-            )
+            message = f"this sealed journal file is missing. {_RESTORE}"
+            journal.problems.append(Problem(display_path(path), 1, message))
     if any(problem.is_error for problem in journal.problems):
         raise RecordsError(journal.problems)
     journal.general.sort(key=lambda entry: entry.at)
@@ -165,31 +160,28 @@ def _index(file: JournalFile, journal: Journal) -> None:
             if file.lines == 1:
                 file.header = _checked_header(event, file)
                 continue
-        entry = Entry(intern(kind), intern(stage), attempt, at, file, file.lines, offset, len(line))
+        entry = Entry(sys.intern(kind), sys.intern(stage), attempt, at, file, file.lines, offset, len(line))
         (by_trial.setdefault(trial, []) if trial else journal.general).append(entry)
     if file.seal and file.lines < file.seal.lines:
         raise _Damage(file.lines + 1, f"the file is cut off: it was sealed with {file.seal.lines} lines.")
-    if file.sealed:
-        return
+    if not file.sealed:
+        journal.problems.append(_unsealed_warning(file))
+
+
+def _unsealed_warning(file: JournalFile) -> Problem:
     if file.torn:
         message = "the last line is torn, as a crash leaves it, and was skipped. `onrecord run` resumes here."
-        journal.problems.append(Problem(display_path(file.path), file.lines + 1, message, Severity.WARNING))
-    else:
-        message = "the file has no seal yet, so a cut would not show. `onrecord run` seals it."
-        journal.problems.append(
-            Problem(display_path(file.path), file.lines or 1, message, Severity.WARNING, True)
-        )
+        return Problem(display_path(file.path), file.lines + 1, message, Severity.WARNING)
+    message = "the file has no seal yet, so a cut would not show. `onrecord run` seals it."
+    return Problem(display_path(file.path), file.lines or 1, message, Severity.WARNING, advice=True)
 
 
 def _checked_header(event: Json, file: JournalFile) -> Json:
     if event.get("format") not in range(1, FORMAT + 1):
         raise _Damage(1, f"the file has record format {event.get('format')}.", "Upgrade onrecord to read it.")
     if event.get("file") != file.path.stem:
-        raise _Damage(
-            1,
-            f"the file was written as {event.get('file')}.jsonl.",
-            "Rename it back, or delete it if it is a copy.",
-        )
+        remedy = "Rename it back, or delete it if it is a copy."
+        raise _Damage(1, f"the file was written as {event.get('file')}.jsonl.", remedy)
     return event
 
 
@@ -231,6 +223,6 @@ def verified_bytes(file: JournalFile) -> bytes:
 
 
 def _whole_line_within(line: bytes) -> bool:
-    """Two lines joined by a damaged line ending are not a torn end."""
+    """Whether it is two lines that a damaged line ending has joined, and so is no torn end."""
     second = line.find(b'{"sha256":"', 1)
     return second > 0 and intact(line[: second - 1].rstrip(b"\r"))

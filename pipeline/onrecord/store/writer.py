@@ -1,14 +1,12 @@
 """Appending to the journal. Each writer owns its files, so shards merge by copying."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
 import secrets
 import sys
 from pathlib import Path
-from types import TracebackType
+from typing import Self
 
 from onrecord.base.project import sync_folder
 from onrecord.store.events import Event, OpenEvent
@@ -19,16 +17,14 @@ ROTATE_AT = 16 * 2**20
 
 
 class Writer:
-    """Creates its first file at the first event, and seals the last when closed."""
+    """Appends events to a journal. It creates a file at the first, and seals its last file when closed."""
 
     def __init__(
         self, folder: Path, shard: tuple[int, int] = (1, 1), rotate_at: int = ROTATE_AT, hold: int = 0
     ) -> None:
         """Up to `hold` bytes wait in memory. That suits a folder that counts only once it is closed."""
         self._hold, self._held = hold, bytearray()
-        self._folder = folder
-        self._shard = shard
-        self._rotate_at = rotate_at
+        self._folder, self._shard, self._rotate_at = folder, shard, rotate_at
         stamp = now()[:19].replace("-", "").replace(":", "")
         self.name = f"{stamp}-{secrets.token_hex(4)}"
         self._part = 0
@@ -120,12 +116,10 @@ class Writer:
             _sync_and_close(descriptor)
         write_seal(self._path, Seal(self._lines, self._prev))
 
-    def __enter__(self) -> Writer:
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._finish()
 
 

@@ -18,7 +18,7 @@ from onrecord.design.code import Code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design
 from onrecord.design.tools import TIMEOUT
-from onrecord.store.events import AnyEvent
+from onrecord.store.events import Event
 
 _EVIDENCE = ("journal", "seals", "manifest", "audits")
 _MOST_BYTES = 256 * 2**20
@@ -73,7 +73,7 @@ class Cluster:
         """Plays a trial on the least busy worker. Raises UserError if a lost one cannot be replaced."""
         slot = min(self._slots, key=lambda slot: slot.trials)
         slot.trials += 1
-        recorded: list[AnyEvent] = []
+        recorded: list[Event] = []
         try:
             for _ in range(_MOST_LOSSES):
                 actor = slot.actor
@@ -101,7 +101,7 @@ class Cluster:
         self._ray.shutdown()
 
 
-async def _relay(actor: Any, trial: Planned, past: Past, record: Record, recorded: list[AnyEvent]) -> Played:
+async def _relay(actor: Any, trial: Planned, past: Past, record: Record, recorded: list[Event]) -> Played:
     """The worker goes on only once its events are durable here, so it sends nothing off the record."""
     step = await _result(actor.begin.remote(trial, past))
     while not isinstance(step, Played):

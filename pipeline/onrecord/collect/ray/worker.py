@@ -15,7 +15,7 @@ from onrecord.collect.replay import Past, Unanswered
 from onrecord.design.code import load_code
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design
-from onrecord.store.events import AnyEvent
+from onrecord.store.events import Event
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Kit:
 
 
 class ToRecord(NamedTuple):
-    events: list[AnyEvent]
+    events: list[Event]
     size: int
 
 
@@ -94,7 +94,7 @@ class _Playing:
         self.task = asyncio.create_task(player.play(trial, past, self._record))
         self.task.add_done_callback(lambda _: self.steps.put_nowait(None))
 
-    async def _record(self, trial: Planned, events: list[AnyEvent], size: int) -> None:
+    async def _record(self, trial: Planned, events: list[Event], size: int) -> None:
         self.steps.put_nowait(ToRecord(events, size))
         if not await self.verdicts.get():
             raise Unanswered
