@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from onrecord.design.tools import ToolContext, tool
     from onrecord.importers.conversation import Conversation
     from onrecord.importers.frame import import_frame
-    from onrecord.score.opening import load
+    from onrecord.score.library import load
     from onrecord.score.selection import Trials
     from onrecord.score.stage import Stage
     from onrecord.score.stats import Estimate
@@ -56,7 +56,7 @@ _HOMES = {
     "Trials": "score.selection",
     "UserError": "base.errors",
     "import_frame": "importers.frame",
-    "load": "score.opening",
+    "load": "score.library",
     "measure": "design.code",
     "run": "collect.api",
     "tool": "design.tools",

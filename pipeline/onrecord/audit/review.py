@@ -11,7 +11,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.design.readings import Invalid
 from onrecord.design.templates import render
-from onrecord.score.spans import span_at
+from onrecord.score.labels import span_at
 from onrecord.score.stage import PARTS
 from onrecord.score.trial import Trial
 from onrecord.store.writer import Writer

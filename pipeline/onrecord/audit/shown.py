@@ -6,8 +6,8 @@ from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.publish.view import StudyView, TrialView, view_of
 from onrecord.score.audits import Audit
-from onrecord.score.opening import AuditedStudy
-from onrecord.score.spans import CitedSpan
+from onrecord.score.labels import CitedSpan
+from onrecord.score.library import AuditedStudy
 from onrecord.score.stage import Stage
 from onrecord.score.trial import Trial
 

@@ -24,7 +24,7 @@ Unmasked = Annotated[
 
 
 def _audit_named(study: str, name: str) -> Audit:
-    from onrecord.score.opening import open_study
+    from onrecord.score.library import open_study
 
     audits = open_study(Project.find(), study).audits
     if name not in audits:
@@ -61,7 +61,7 @@ def ask(
     from onrecord.cli.progress import run_with_progress, say_outcome
     from onrecord.collect.run import RunOptions
     from onrecord.design.schema import NAME
-    from onrecord.score.opening import open_study
+    from onrecord.score.library import open_study
 
     opened, urls = open_study(Project.find(), study), tuple(base_urls or ())
     audits = opened.folder / "audits"

@@ -11,11 +11,11 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from onrecord.base.errors import UserError, suggest
 from onrecord.base.jsonio import Json, digest
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.passages import Passage, RecordPassage
 from onrecord.evidence.wording import Outcome, Words
 from onrecord.publish.view import TrialView, public
 from onrecord.score.selection import Split, Trials
@@ -26,6 +26,7 @@ from onrecord.text.match import Match, Span
 PLACEHOLDER_START = f"onrecordx{secrets.randbelow(10**12):012}"
 PLACEHOLDER = re.compile(rf"{PLACEHOLDER_START}(\d+)x", re.IGNORECASE)
 citing: ContextVar[Callable[[Evidence], str] | None] = ContextVar("citing", default=None)
+SomePassage = TypeVar("SomePassage", Passage, RecordPassage)
 
 
 class Evidence:
@@ -205,16 +206,11 @@ class TrialLink(Evidence):
 
 
 @dataclass(eq=False)
-class Quotation(Evidence):
-    """Words that stand in one part of a trial."""
+class Excerpt(Evidence, Generic[SomePassage]):
+    """Words that stand in a passage."""
 
-    kind = "quotation"
-    passage: Passage
-    match: Match
-    highlights: tuple[Span, ...] = ()
-    chosen: Text | None = None  # how it was picked, with the trials that it was picked from
-    also: TrialSet | None = None  # other trials with the same words
-    typed: str = ""  # the words that a macro was given
+    passage: SomePassage
+    match: Match  # its spans are offsets into `stored`
 
     @functools.cached_property
     def stored(self) -> str:
@@ -223,6 +219,23 @@ class Quotation(Evidence):
     @property
     def plain(self) -> str:
         return " […] ".join(self.stored[start:end] for start, end in self.match.spans)
+
+
+class RecordQuotation(Excerpt[RecordPassage]):
+    """Words that stand in a file of results."""
+
+    kind = "record"
+
+
+@dataclass(eq=False)
+class Quotation(Excerpt[Passage]):
+    """Words that stand in one part of a trial."""
+
+    kind = "quotation"
+    highlights: tuple[Span, ...] = ()
+    chosen: Text | None = None  # how it was picked, with the trials that it was picked from
+    also: TrialSet | None = None  # other trials with the same words
+    typed: str = ""  # the words that a macro was given
 
 
 @dataclass(eq=False)

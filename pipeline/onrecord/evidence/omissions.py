@@ -6,7 +6,7 @@ from onrecord.base.errors import listed, plural
 from onrecord.evidence.kinds import Chart, Figure, Grid
 from onrecord.evidence.wording import capitalised, sentences
 from onrecord.score.selection import Trials
-from onrecord.score.standing import describe_left_out
+from onrecord.score.trial import describe_left_out
 
 
 def note_omissions(result: Figure | Grid | Chart, trials: Trials) -> str | None:

@@ -15,8 +15,8 @@ from onrecord.score.frozen import FrozenStudy, freezes_of, frozen_sources
 from onrecord.score.power import RATE_TESTS
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Trials
-from onrecord.score.standing import describe_left_out
 from onrecord.score.study import Study
+from onrecord.score.trial import describe_left_out
 from onrecord.score.units import Units
 
 PLANNED, NOT_PLANNED, UNCONFIRMED = "planned", "not planned", "planned, unconfirmed"

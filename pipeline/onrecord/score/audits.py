@@ -16,15 +16,23 @@ from onrecord.design.lineage import Lineage
 from onrecord.design.plan import expand
 from onrecord.score import judges
 from onrecord.score.columns import Column
-from onrecord.score.labels import ACCEPTED, NOT_ASKED, OWN, REJECTED, Coding, Label
+from onrecord.score.labels import (
+    ACCEPTED,
+    NOT_ASKED,
+    OWN,
+    REJECTED,
+    CitedSpan,
+    Coding,
+    Label,
+    find_spans,
+    span_at,
+)
 from onrecord.score.selection import Trials
-from onrecord.score.spans import CitedSpan, find_spans, span_at
 from onrecord.score.stage import Stage
-from onrecord.score.standing import describe_left_out
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.transcript import as_text
-from onrecord.score.trial import Trial
+from onrecord.score.trial import Trial, describe_left_out
 from onrecord.store.events import LabelsEvent
 from onrecord.store.reader import read_journal
 

@@ -13,8 +13,7 @@ from onrecord.design.manifest import Manifest
 from onrecord.design.templates import names_in
 from onrecord.design.yamlfile import YamlFile
 from onrecord.dialects.errors import Kind
-from onrecord.score.labels import ACCEPTED, OWN, Label, combined
-from onrecord.score.spans import CitedSpan
+from onrecord.score.labels import ACCEPTED, OWN, CitedSpan, Label, combined
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial

@@ -13,10 +13,9 @@ from onrecord.base.jsonio import sha256
 from onrecord.base.values import text_of
 from onrecord.score.columns import Column
 from onrecord.score.filters import Field, describe
-from onrecord.score.standing import Standing
 from onrecord.score.study import Study
 from onrecord.score.transcript import as_html
-from onrecord.score.trial import Home, Trial
+from onrecord.score.trial import Home, Standing, Trial
 
 if TYPE_CHECKING:
     import pandas as pd

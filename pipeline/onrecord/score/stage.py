@@ -1,8 +1,9 @@
-"""One named question to the model: its attempts, its text, and its status."""
+"""One named question to the model: its attempts, its rounds of tool calls, its text, and its status."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,25 +13,95 @@ from onrecord.design.code import Code
 from onrecord.design.schema import Panel, Rule
 from onrecord.dialects.protocol import Reply, TokenLogprob
 from onrecord.dialects.replies import carried
-from onrecord.score.reader import EventReader
-from onrecord.score.rounds import (
-    Attempt,
-    Call,
-    Delivery,
-    Round,
-    calls_with_results,
-    goes_on,
-    judge_last_round,
-)
-from onrecord.score.status import Status, Verdict, judge
-from onrecord.score.verdicts import Verdicts
+from onrecord.score.reader import EventReader, Verdicts
+from onrecord.score.status import Status, Verdict, goes_on, judge, judge_last_round
 from onrecord.store.events import DeliveryEvent, FailureEvent, RequestEvent
-from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
+from onrecord.store.messages import EarlierReply, Message, Origin, ToolCall, ToolSpec
 from onrecord.store.reader import Entry
 
 PARTS = ("prompt", "reasoning", "calls", "answer", "delivery")
 BETWEEN = "\n\n"  # joins the pieces of a part, such as a prompt's messages or a stage's calls
 FREE_TEXT = Rule()
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """What the environment supplied and charged, whatever the model later says."""
+
+    text: str
+    charged: float
+    data: Json
+    tool: str | None = None  # the name that was called, if this is a call's result
+    error: str | None = None  # why the call has no proper result: "malformed", "raised" or "not run"
+
+    @classmethod
+    def of(cls, event: DeliveryEvent) -> Delivery:
+        return cls(event.text, event.charged, event.data, event.tool, event.error)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A model's call of a tool."""
+
+    id: str
+    name: str
+    arguments: Any  # a dict, or the text that came if that is no JSON object
+    text: str  # `name(arguments)`, with the arguments exactly as they came
+    result: Delivery | None = None
+
+    @classmethod
+    def of(cls, call: ToolCall, result: Delivery | None = None) -> Call:
+        return cls(call.id, call.name, _arguments(call.arguments), f"{call.name}({call.arguments})", result)
+
+
+def _arguments(text: str) -> Any:
+    try:
+        value = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError):
+        return text
+    return value if isinstance(value, dict) else text
+
+
+@dataclass(slots=True)
+class Attempt:
+    request: Entry | None  # None where the episode failed before it could ask
+    outcome: Entry | None = None
+    round: int = 1
+    model: str | None = None  # only where a seat asked another model than the trial's
+
+    @property
+    def result(self) -> str:
+        return "interrupted" if self.outcome is None else self.outcome.type
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """One reply within a stage. A stage without tools has one round."""
+
+    attempt: Attempt
+    reply: Reply
+    calls: tuple[Call, ...]
+    final: bool  # whether this reply's text is the stage's answer
+
+    @property
+    def results(self) -> tuple[Delivery, ...]:
+        return tuple(call.result for call in self.calls if call.result)
+
+    @property
+    def remark(self) -> str:
+        """What the model said as it made its calls, unless that is the stage's answer."""
+        return "" if self.final else self.reply.answer
+
+    def call_texts(self) -> list[str]:
+        """This round's pieces of the stage's `calls` part."""
+        texts = [call.text for call in self.calls]
+        return [self.remark, *texts] if self.remark.strip() else texts
+
+
+def calls_with_results(reply: Reply, deliveries: Iterable[DeliveryEvent]) -> tuple[Call, ...]:
+    """`deliveries` follow the reply. Results go by position, since servers leave out ids and repeat them."""
+    results = {event.call: Delivery.of(event) for event in deliveries}
+    return tuple(Call.of(call, results.get(position)) for position, call in enumerate(reply.calls))
 
 
 def link(parent: str | None, message: Json) -> str:

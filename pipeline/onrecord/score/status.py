@@ -85,3 +85,27 @@ def _in_generated(span: Span | None, supplied: int) -> Span | None:
     if span is None or span[1] <= supplied:
         return None
     return max(0, span[0] - supplied), span[1] - supplied
+
+
+def _awaits_results(reply: Reply) -> bool:
+    """Whether the model has paused for its tools' results, and has not yet answered."""
+    stopped = reply.refusal or reply.blocked or reply.fault or reply.finish in CUT_OFF
+    return bool(reply.calls) and not stopped
+
+
+def goes_on(reply: Reply, rule: Rule, number: int) -> bool:
+    """Whether a stage runs the calls of this round's reply, and then asks again."""
+    return bool(rule.tools) and not rule.by_hand and number < rule.max_rounds and _awaits_results(reply)
+
+
+def judge_last_round(reply: Reply, rule: Rule, code: Code | None) -> Verdict:
+    """A reply that only calls tools is no answer, unless the episode takes its calls by hand."""
+    if _awaits_results(reply):
+        if rule.by_hand:
+            return Verdict(Status.VALID)
+        if rule.tools:
+            why = f"the model was still calling tools at max_rounds ({rule.max_rounds})"
+            return Verdict(Status.TRUNCATED, why=why)
+        if not reply.answer.strip():
+            return Verdict(Status.INVALID, why="it only calls a tool, and this stage has no `tools`")
+    return judge(reply, rule, code)

@@ -15,10 +15,9 @@ from onrecord.design.schema import Design, Panel, Rule
 from onrecord.design.studyfile import read_design
 from onrecord.design.yamlfile import YamlFile
 from onrecord.score.columns import Column, Columns, own_columns
-from onrecord.score.reader import EventReader
+from onrecord.score.reader import EventReader, Verdicts
 from onrecord.score.roster import roster_of
 from onrecord.score.trial import Trial
-from onrecord.score.verdicts import Verdicts
 from onrecord.store.reader import Entry, Journal, read_journal
 
 SHORTEST_PREFIX = 6  # digits of an id that may stand for a trial

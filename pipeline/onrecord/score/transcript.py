@@ -6,8 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from onrecord.base.values import text_of
-from onrecord.score.rounds import Call, Delivery
-from onrecord.score.stage import Stage
+from onrecord.score.stage import Call, Delivery, Stage
 from onrecord.store.messages import Origin
 
 _TAGS = {

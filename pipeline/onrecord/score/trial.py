@@ -3,29 +3,55 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import Scalar, text_of
 from onrecord.design.code import Code, blame
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Design, Panel, Rule, rule_for
-from onrecord.score.reader import EventReader
-from onrecord.score.rounds import Attempt, Call, Delivery
-from onrecord.score.stage import FREE_TEXT, Stage, TrialContext
-from onrecord.score.standing import Standing
+from onrecord.score.reader import EventReader, Verdicts
+from onrecord.score.stage import FREE_TEXT, Attempt, Call, Delivery, Stage, TrialContext
 from onrecord.score.status import Status
 from onrecord.score.transcript import as_html
-from onrecord.score.verdicts import Verdicts
 from onrecord.store.events import EnvironmentEvent, Event, FailureEvent, NoteEvent, RequestEvent, TrialEvent
 from onrecord.store.patches import state_after
 from onrecord.store.reader import Entry
 
 E = TypeVar("E", bound=Event)
+# Each kind in words that follow "this trial is" or "3 trials".
+_WORDS = {
+    "withdrawn": "withdrawn",
+    "excluded": "excluded",
+    "stopped": "not run, since the panel was stopped",
+    "pilot": "from a pilot",
+    "invalidated": "invalidated in the imported log",
+    "abandoned": "from an abandoned branch of a conversation",
+}
+
+
+class Standing(NamedTuple):
+    """What sets a trial apart. As text it reads like "withdrawn (The prompt had a typing error)"."""
+
+    kind: Literal["withdrawn", "excluded", "stopped", "pilot", "invalidated", "abandoned"]
+    reason: str = ""  # in the researcher's words
+
+    def __str__(self) -> str:
+        return f"{_WORDS[self.kind]} ({self.reason.rstrip('.')})" if self.reason else _WORDS[self.kind]
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether the researcher took the trial out of every selection."""
+        return self.kind in ("withdrawn", "excluded", "stopped")
+
+
+def describe_left_out(counts: Mapping[Standing, int]) -> str:
+    """Words like "2 trials excluded (The sandbox died); 15 trials withdrawn (...)". Empty for none."""
+    return "; ".join(f"{plural(count, 'trial')} {standing}" for standing, count in counts.items())
 
 
 class Home(Protocol):

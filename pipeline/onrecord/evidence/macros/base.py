@@ -15,8 +15,7 @@ from onrecord.evidence.omissions import is_planned_size, note_omissions
 from onrecord.publish.view import StudyView, TrialView, public, view_of
 from onrecord.score.library import Library
 from onrecord.score.selection import Trials
-from onrecord.score.standing import describe_left_out
-from onrecord.score.trial import Trial
+from onrecord.score.trial import Trial, describe_left_out
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")

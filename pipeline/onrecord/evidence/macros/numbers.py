@@ -12,7 +12,7 @@ from onrecord.evidence.macros.base import Context, Selection, Where, macro, merg
 from onrecord.evidence.macros.expect import as_points, check_expected, percentage, written
 from onrecord.evidence.macros.rates import NumberColumn, counted, listing, notes, rate_of, split_by_outcome
 from onrecord.evidence.wording import Words, sentences, uncapitalised
-from onrecord.score.tally import tally
+from onrecord.score.usage import tally
 
 _COUNTED = ("trials", "requests", "attempts", "replies")
 
