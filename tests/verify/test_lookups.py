@@ -42,3 +42,15 @@ def test_a_long_quotation_that_fails_is_not_tried_at_every_repeat(monkeypatch):
     assert locate("I will choose to skip this round. " * 300 + "Or not.", reply) is None
     assert locate(" [...] ".join(["skip this round"] * 150 + ["never"]), reply) is None
     assert len(calls) < 10 * 150
+
+
+def test_replies_of_one_template_are_not_each_scored_against_every_drifted_quotation(monkeypatch):
+    replies = [f"Trial number {n} of the long series opens with these very words." for n in range(1000)]
+    drifted = [reply.replace("very", "same") for reply in replies[::100]]
+    calls = counted(monkeypatch, search._Closest, "offer")
+    searching = search.QuotationSearch(drifted)
+    for reply in replies:
+        assert not searching.held_in(reply, lambda reply=reply: ("model", reply))
+    closest = searching.take_closest()
+    assert [closest[typed][0] for typed in drifted] == replies[::100]
+    assert len(calls) < 20 * len(drifted)

@@ -70,8 +70,9 @@ class Corpus:
         for passage, text in self._passages():
             for typed in search.held_in(text, functools.partial(with_speaker, passage)):
                 holding[typed].append(passage)
+        closest = search.take_closest()
         for typed, passages in holding.items():
-            self.cache.set(typed, [_addresses(passages), _addresses(search.take_closest(typed))])
+            self.cache.set(typed, [_addresses(passages), _addresses(closest[typed])])
 
 
 def _addresses(passages: list[Passage]) -> list[list[str]]:

@@ -1,11 +1,13 @@
 """Looks many quotations up in a stream of texts, with one pass over the letters of each."""
 
+import functools
 import itertools
+import operator
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -21,11 +23,21 @@ _ENDING_LETTERS = 16
 _SHINGLES = 20  # for each quotation, about
 _TABLED_LETTERS = 2**17
 _EACH_SPEAKER = 4  # candidates kept for each model, and for the prompts
-_REMEMBERED = 2**17  # texts
+_REMEMBERED = 2**15  # texts
 _DIGITS = bytes(code if chr(code) in "0123456789" else 32 for code in range(256))
 _NUMBER = re.compile("[0-9]+")
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
+_KEY = operator.itemgetter(0)  # of a hit
 _ANY = b""
+
+
+class _Scan(NamedTuple):
+    """What one text has of the quotations."""
+
+    held: list[str]
+    resembled: list[tuple[str, int]]  # the others, each with its count of shingles in the text
+    numbers: set[bytes]  # those of the quotations' numbers that it has
+    look: int  # the same for texts that would get the same scores
 
 
 class QuotationSearch(Generic[Where]):
@@ -44,42 +56,56 @@ class QuotationSearch(Generic[Where]):
         kind = Implementation.DFA if sum(map(len, owners)) <= _TABLED_LETTERS else None
         self._automaton = BytesAhoCorasick(list(owners) or [b"\0"], implementation=kind)
         self._numbers = {typed: _numbers(typed) for typed in quotations}
+        self._all_numbers = set().union(*self._numbers.values())
         self._closest: dict[str, _Closest[Where]] = defaultdict(_Closest)
         self._unheld = set(quotations)
-        self._scans: dict[int, tuple[list[str], dict[str, float]]] = {}  # by hash, since texts repeat
+        self._scans: dict[int, _Scan] = {}  # by the text's hash, since texts repeat
+        self._resembled = functools.lru_cache(256)(self._count_shingles)
+        self._looks: Counter[int] = Counter()
 
     def held_in(self, text: str, place: Callable[[], tuple[Hashable, Where]]) -> list[str]:
         """Gives the quotations that stand in a text, allowing an editor's conventions.
 
         It keeps the text if it is among the closest to another. `place` then gives its speaker and its place.
         """
-        key = hash(text)
-        if key not in self._scans:
+        if hash(text) not in self._scans:
             if len(self._scans) == _REMEMBERED:
                 self._scans.clear()
-            self._scans[key] = self._scan(text)
-        held, scores = self._scans[key]
-        if scores:
-            speaker, where = place()
-            for typed, score in scores.items():
-                self._closest[typed].offer(score, speaker, where, key)
-        return held
+            self._scans[hash(text)] = self._scan(text)
+        scan = self._scans[hash(text)]
+        if scan.resembled:
+            self._offer(scan, *place(), hash(text))
+        return scan.held
 
-    def _scan(self, text: str) -> tuple[list[str], dict[str, float]]:
-        """Gives the quotations that a text holds, and a score for each other one that it resembles."""
+    def _scan(self, text: str) -> _Scan:
         letters = skeleton(with_line_breaks(text))
-        hits = {hit[0] for hit in self._automaton.find_matches_as_indexes(letters, overlapping=True)}
+        hits = frozenset(map(_KEY, self._automaton.find_matches_as_indexes(letters, overlapping=True)))
         held = [typed for typed in self._sieve.passed(text, letters, hits) if stands_in(typed, text)]
         self._unheld.difference_update(held)
-        counts = Counter([typed for hit in hits for typed in self._owners[hit] if typed in self._unheld])
-        resembled = [typed for typed, count in counts.items() if count >= self._least[typed]]
-        numbers = _numbers(text) if any(self._numbers[typed] for typed in resembled) else set()
-        return held, {typed: counts[typed] + len(self._numbers[typed] & numbers) / 4 for typed in resembled}
+        resembled = self._resembled(hits)
+        has_numbers = any(self._numbers[typed] for typed, _ in resembled)
+        numbers = _numbers(text) & self._all_numbers if has_numbers else set()
+        return _Scan(held, resembled, numbers, hash((hits, frozenset(numbers))))
 
-    def take_closest(self, typed: str) -> list[Where]:
-        """Gives the places that are most like a quotation which no text holds, and forgets them."""
-        kept = self._closest.pop(typed, None)
-        return kept.places() if kept and typed in self._unheld else []
+    def _count_shingles(self, hits: frozenset[int]) -> list[tuple[str, int]]:
+        counts = Counter(itertools.chain.from_iterable(map(self._owners.__getitem__, hits)))
+        enough = (typed for typed, count in counts.items() if count >= self._least[typed])
+        return [(typed, counts[typed]) for typed in enough if typed in self._unheld]
+
+    def _offer(self, scan: _Scan, speaker: Hashable, where: Where, text_hash: int) -> None:
+        look = hash((scan.look, speaker))
+        self._looks[look] += 1
+        if self._looks[look] <= _EACH_SPEAKER:
+            for typed, count in scan.resembled:
+                score = count + len(self._numbers[typed] & scan.numbers) / 4
+                self._closest[typed].offer(score, speaker, where, text_hash)
+
+    def take_closest(self) -> dict[str, list[Where]]:
+        """Gives the places that are most like each quotation which no text holds, and forgets them."""
+        closest = {typed: self._closest[typed].places() for typed in self._unheld}
+        self._closest.clear()
+        self._looks.clear()
+        return defaultdict(list, closest)
 
 
 class _Closest(Generic[Where]):
@@ -130,7 +156,7 @@ class _Sieve:
         self._ending_in = list(self.endings.values())
         self._letterless = [_ANY] if _ANY in self._groups else []
 
-    def passed(self, text: str, letters: bytes, hits: set[int]) -> list[str]:
+    def passed(self, text: str, letters: bytes, hits: frozenset[int]) -> list[str]:
         """`hits` number the keys that the text has, of which the first are the `endings`."""
         ended = [key for hit in hits if hit < len(self._ending_in) for key in self._ending_in[hit]]
         keys = [key for key in ended if key in letters] + self._letterless

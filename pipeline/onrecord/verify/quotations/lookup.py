@@ -89,14 +89,14 @@ class QuotationLookup:
             self.results.left_out |= dict.fromkeys(copies, "a draft or copy of the write-up")
             self._search(quotations, ())
             return
-        closest = {
-            typed: [passage for passage in search.take_closest(typed) if most_shared(typed, passage.text)]
-            for typed in quotations
-        }
+        closest = search.take_closest()
+        for typed, passages in closest.items():
+            closest[typed] = [passage for passage in passages if most_shared(typed, passage.text)]
         in_trials = self._holding_trials(itertools.chain(*holding.values(), *closest.values()), search)
+        closest_in_trials = search.take_closest()
         for typed in quotations:
             self._holding[typed] = _with_roles(in_trials[typed], holding[typed])
-            self._closest[typed] = _with_roles(search.take_closest(typed), closest[typed])
+            self._closest[typed] = _with_roles(closest_in_trials[typed], closest[typed])
 
     def _holding_records(self, quotations: list[str], search: QuotationSearch[RecordPassage]) -> Places:
         holding: Places = defaultdict(list)
