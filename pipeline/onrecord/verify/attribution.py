@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from onrecord.evidence.cited import AnyPassage
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.passages import AnyPassage, Passage
 
 
 class SpeakerRole(Enum):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from onrecord.base.errors import listed, plural
 from onrecord.base.jsonio import Json
-from onrecord.evidence.cited import RecordPassage
+from onrecord.evidence.passages import RecordPassage
 from onrecord.results import Shape, expression
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus

@@ -11,9 +11,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from onrecord.base.errors import Problem
-from onrecord.evidence.cited import AnyPassage, RecordQuotation
-from onrecord.evidence.kinds import Quotation, Quotations
+from onrecord.evidence.kinds import Quotation, Quotations, RecordQuotation
 from onrecord.evidence.macros.quotes import UnmatchedQuote
+from onrecord.evidence.passages import AnyPassage
 from onrecord.text.overlap import Overlap
 from onrecord.verify.attribution import Speaker
 from onrecord.verify.spans import Form, Quoted, Typed

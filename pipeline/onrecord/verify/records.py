@@ -10,8 +10,7 @@ from onrecord.publish.secrets import find_secrets
 from onrecord.publish.view import StudyView, view_of
 from onrecord.score.forks import check_forks
 from onrecord.score.gates import check_analyses, judge_gates
-from onrecord.score.library import Library
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy, Library
 
 
 def views_of(library: Library) -> dict[str, StudyView]:

@@ -4,9 +4,8 @@ from collections import Counter
 
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json
-from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.kinds import Chart, External, Given, Grid, within
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.passages import AnyPassage, Passage
 from onrecord.verify.checker import Checker
 from onrecord.verify.coverage import results_report
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from onrecord.evidence.cited import RecordPassage
+from onrecord.evidence.passages import RecordPassage
 from onrecord.results import ResultFile, Shape
 from onrecord.verify.spans import Form
 from onrecord.verify.writeup import WriteUp

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from onrecord.evidence.cited import AnyPassage
+from onrecord.evidence.passages import AnyPassage
 from onrecord.text.conventions import STARRED
 from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold

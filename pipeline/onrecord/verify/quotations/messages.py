@@ -2,8 +2,7 @@
 
 from onrecord.base.errors import Severity
 from onrecord.design.redaction import MASK
-from onrecord.evidence.cited import AnyPassage
-from onrecord.evidence.passages import Passage
+from onrecord.evidence.passages import AnyPassage, Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration, cut_negation
 from onrecord.text.conventions import locate

@@ -4,8 +4,8 @@ import functools
 import re
 from collections.abc import Callable
 
-from onrecord.evidence.cited import AnyPassage
 from onrecord.evidence.corpus import exactly
+from onrecord.evidence.passages import AnyPassage
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
 from onrecord.text.words import word_count, words_of
