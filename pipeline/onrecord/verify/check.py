@@ -18,10 +18,9 @@ from onrecord.base.project import Project
 from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import PlacedSpan, Source
+from onrecord.verify.ledger import PlacedSpan, Source, WriteUp
 from onrecord.verify.pages import MACRO_CALL
 from onrecord.verify.settings import Settings
-from onrecord.verify.writeup import WriteUp
 from onrecord.verify.writeups import MARKDOWN, documents_of, reader_of
 from onrecord.verify.writeups.documents import Document, text_in
 from onrecord.verify.writeups.unmarked import in_skipped

@@ -20,7 +20,7 @@ from onrecord.results import Results
 from onrecord.score.library import Library
 from onrecord.verify.accepted import Accepted
 from onrecord.verify.entries import fill_ledgers
-from onrecord.verify.ledger import CheckStatus, Number, Place, PlacedSpan, Source
+from onrecord.verify.ledger import CheckStatus, Number, Place, PlacedSpan, Source, WriteUp
 from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.fix import fix_quotations
@@ -30,7 +30,6 @@ from onrecord.verify.repairs import Fixed
 from onrecord.verify.running import Runner
 from onrecord.verify.settings import Settings
 from onrecord.verify.spans import Spans
-from onrecord.verify.writeup import WriteUp
 
 if TYPE_CHECKING:
     from onrecord.importers.options import Options

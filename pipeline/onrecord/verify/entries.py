@@ -7,13 +7,12 @@ from onrecord.evidence.kinds import External, Figure, Given, Quotation, within
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, QuotationBlock
+from onrecord.verify.ledger import CheckStatus, Citation, LedgerEntry, Number, QuotationBlock, WriteUp
 from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.messages import QuotationMessages
 from onrecord.verify.quotations.verdicts import Verifier
 from onrecord.verify.settings import Settings
-from onrecord.verify.writeup import Citation, WriteUp
 
 
 def fill_ledgers(

@@ -1,23 +1,24 @@
-"""The ledger: every quotation and number of a write-up, each with one verdict."""
+"""A write-up under check, and its ledger: every quotation and number, each with one verdict."""
 
 from __future__ import annotations
 
 import bisect
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from onrecord.base.errors import Problem
-from onrecord.evidence.kinds import Quotation, Quotations, RecordQuotation
+from onrecord.base.errors import Problem, Severity
+from onrecord.base.jsonio import Json
+from onrecord.evidence.kinds import Evidence, Quotation, Quotations, RecordQuotation, TrialSet
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.evidence.passages import AnyPassage
+from onrecord.results import ResultFile
 from onrecord.text.overlap import Overlap
 from onrecord.verify.attribution import Speaker
 from onrecord.verify.spans import Form, Quoted, Typed
-from onrecord.verify.ties import Tie
 
 
 class CheckStatus(StrEnum):
@@ -147,6 +148,35 @@ class LedgerEntry:
         return bool(self.placed and self.placed.block) and self.form is Form.BLOCK
 
 
+@dataclass(frozen=True, eq=False)
+class SourceRows:
+    """The record that holds a value, or the rows from which it was computed. Nothing in it is masked."""
+
+    file: ResultFile
+    description: str  # such as "the mean of score, over the rows where model is heron-7"
+    rows: Sequence[Json]  # flat, with only the fields that the value or its address uses
+    marked: tuple[str, ...] = ()  # the fields that give the value
+    hits: Sequence[bool] | None = None  # for a count or a share, whether each row was counted
+
+
+@dataclass(frozen=True, eq=False)
+class Tie:
+    """The source of a number. Each sequence has an item for each numeral, so "9 of 12" has two."""
+
+    addresses: tuple[str, ...]
+    values: tuple[float, ...]  # as they are stored
+    scales: tuple[float, ...]  # what each value is multiplied by in the write-up: 100 for a percentage
+    correct: str  # the number's own text, with the values written in at the precision typed
+    description: str  # in plain words, with the name of the file or the study
+    # Reads what a reader should be shown: one item for each record or set of rows that is involved.
+    evidence: Callable[[], list[SourceRows | TrialSet]]
+    pinned: bool = False
+
+    @property
+    def address(self) -> str:
+        return " and ".join(self.addresses)
+
+
 @dataclass(eq=False)
 class Number:
     """The verdict on one number."""
@@ -160,3 +190,61 @@ class Number:
     note: str = ""
     tie: Tie | None = None  # its source, if it agrees or differs
     lost_source: str = ""  # the address that it is pinned to, if that gives no value now
+
+
+@dataclass(eq=False)
+class Citation:
+    """One place at which a page prints a piece of evidence."""
+
+    evidence: Evidence
+    writeup: WriteUp
+    place: Place
+    anchor: str
+    printed: bool = False  # whether it reached the page, and was not in a branch that was not taken
+    entry: LedgerEntry | None = None  # for words that stay as the author typed them, and are only linked
+
+
+@dataclass(eq=False)
+class WriteUp:
+    source: Source
+    path: str  # under docs/
+    opted_out: bool = False
+    broken: bool = False  # its template could not be run to the end
+    macros_run: bool = False
+    on_site: bool = True  # False for a file that is checked by itself
+    url: str = ""
+    title: str = ""
+    snippets: list[Source] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    markdown: str = ""  # after macros and snippets, with a placeholder for each piece of evidence
+    html: str = ""  # the same, after Markdown
+    values: dict[str, object] = field(default_factory=dict)  # what the page names with `set`
+    spans: list[PlacedSpan] = field(default_factory=list)  # its quoted spans, before they are judged
+    ledger: list[LedgerEntry] = field(default_factory=list)
+    numbers: list[Number] = field(default_factory=list)
+    # Its failed `quote` macros, each with what stands in the page for it.
+    unmatched: list[tuple[Place, UnmatchedQuote, QuotationBlock]] = field(default_factory=list)
+    hand_typed: list[tuple[Place, str]] = field(default_factory=list)  # its unchecked results
+    callouts: int = 0
+    pictures: int = 0  # which are not checked
+    unchecked_blockquotes: int = 0
+
+    def report(
+        self, place: Place, message: str, severity: Severity = Severity.ERROR, advice: bool = False
+    ) -> Problem:
+        if where := self.source.described(place.line):
+            message += f"\nIt is in {where}"
+        problem = Problem(place.file, place.line, message, severity, advice)
+        if problem not in self.problems:
+            self.problems.append(problem)
+        return problem
+
+    def locate(self, text: str) -> Place:
+        """Where text that came from a macro or snippet was typed, or else what may have made it."""
+        first = next((line.strip() for line in text.split("\n") if line.strip()), "")
+        for needle in (first, first[:30], "--8<--", "include"):
+            for source in (*self.snippets, self.source):
+                if needle and (index := source.text.find(needle)) >= 0:
+                    return source.place(index)
+        return self.source.place(0)

@@ -14,9 +14,8 @@ from pathlib import Path
 from onrecord.base.errors import display_path
 from onrecord.base.files import read_text
 from onrecord.evidence.kinds import PLACEHOLDER
-from onrecord.verify.ledger import CheckStatus, Number, PlacedSpan, Source
+from onrecord.verify.ledger import CheckStatus, Number, PlacedSpan, Source, WriteUp
 from onrecord.verify.spans import Form, Quoted, Spans, Typed
-from onrecord.verify.writeup import WriteUp
 
 _SNIPPET = re.compile(
     r"""-+8<-+[ \t]+["']([^"'\n]+)["']|^[ \t]*-+8<-+\n(.*?)^[ \t]*-+8<-+$""", re.M | re.DOTALL

@@ -9,11 +9,10 @@ from typing import Any
 from onrecord.evidence.kinds import PLACEHOLDER, Evidence, External
 from onrecord.evidence.macros import MACROS
 from onrecord.verify import templating
-from onrecord.verify.ledger import PlacedSpan, QuotationBlock, Source
+from onrecord.verify.ledger import PlacedSpan, QuotationBlock, Source, WriteUp
 from onrecord.verify.origins import Origins, only_placeholders, read_snippets
 from onrecord.verify.running import Runner
 from onrecord.verify.spans import Quoted, Spans
-from onrecord.verify.writeup import WriteUp
 from onrecord.verify.writeups.inline import Surroundings
 from onrecord.verify.writeups.markdown import MarkdownPage, block_span
 from onrecord.verify.writeups.outline import Blockquote, Outline, blanked, html_quotes

@@ -8,8 +8,7 @@ from onrecord.evidence.kinds import Chart, External, Given, Grid, within
 from onrecord.evidence.passages import AnyPassage, Passage
 from onrecord.verify.checker import Checker
 from onrecord.verify.coverage import results_report
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
-from onrecord.verify.writeup import WriteUp
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, WriteUp
 
 CHECKED = {
     "quotation": "quotations",

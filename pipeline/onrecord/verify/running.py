@@ -14,8 +14,7 @@ from onrecord.evidence.macros import MACROS, Context
 from onrecord.evidence.macros.quotes import UnmatchedQuote
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify import templating
-from onrecord.verify.ledger import Place, QuotationBlock
-from onrecord.verify.writeup import Citation, WriteUp
+from onrecord.verify.ledger import Citation, Place, QuotationBlock, WriteUp
 
 _BRACES = "To show braces as they are, put {% raw %} and {% endraw %} round them."
 

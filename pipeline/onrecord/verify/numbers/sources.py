@@ -23,8 +23,8 @@ from onrecord.score.library import Library
 from onrecord.score.selection import Trials
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
+from onrecord.verify.ledger import SourceRows
 from onrecord.verify.numbers.addresses import OPERATIONS, STUDY, ValueAddress, ValueLookup
-from onrecord.verify.ties import SourceRows
 
 LONGEST_LABEL = 80
 _LAST_FIELD = re.compile(r'(?:(.*)\.)?(\w+|"(?:\\.|[^"\\])*")(?:\[\d+\])?')

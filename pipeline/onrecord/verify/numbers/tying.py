@@ -13,7 +13,7 @@ from onrecord.base.errors import Problem, RecordsError, Severity, UserError, lis
 from onrecord.base.jsonio import digest
 from onrecord.results import Results, Shape
 from onrecord.score.library import Library, Unavailable
-from onrecord.verify.ledger import CheckStatus, Number
+from onrecord.verify.ledger import CheckStatus, Number, Tie, WriteUp
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
@@ -22,8 +22,6 @@ from onrecord.verify.numbers.rounding import all_hold, corrected
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.settings import Settings
 from onrecord.verify.spans import Typed
-from onrecord.verify.ties import Tie
-from onrecord.verify.writeup import WriteUp
 
 if TYPE_CHECKING:
     from onrecord.verify.numbers.search import ValueSearch

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from onrecord.evidence.passages import RecordPassage
 from onrecord.results import ResultFile, Shape
+from onrecord.verify.ledger import WriteUp
 from onrecord.verify.spans import Form
-from onrecord.verify.writeup import WriteUp
 
 _MANY = 5
 _LEAD_IN = re.compile(r"[^\W\d].*[.:]")

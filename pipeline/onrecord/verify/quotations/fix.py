@@ -13,12 +13,11 @@ from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold
 from onrecord.text.mending import Edit, applied, mending
 from onrecord.text.overlap import overlap
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Place
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Place, WriteUp
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.messages import corrected
 from onrecord.verify.repairs import Fixed, Repair, apply_repairs
 from onrecord.verify.templating import STRING, literal, regions
-from onrecord.verify.writeup import WriteUp
 
 _MOST_RIVALS = 500
 _NOT_IN_ONE_PLACE = "its words are not typed in one place on this line"

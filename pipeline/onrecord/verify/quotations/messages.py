@@ -10,10 +10,9 @@ from onrecord.text.difference import word_difference
 from onrecord.text.fold import fold, without_decoration
 from onrecord.text.match import first_match, sentences_round
 from onrecord.text.mending import applied, mending
-from onrecord.verify.ledger import CheckStatus, LedgerEntry
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, WriteUp
 from onrecord.verify.settings import Settings
 from onrecord.verify.templating import literal, quote_call
-from onrecord.verify.writeup import WriteUp
 
 WAY_OUT = (
     "If words are not from the runs, record that with `onrecord accept FILE:LINE --reason TEXT`, "
