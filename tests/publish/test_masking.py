@@ -14,7 +14,7 @@ from onrecord.design import redaction
 from onrecord.design.redaction import Mask, redaction_pattern
 from onrecord.publish.leaks import LeakSearch
 from onrecord.publish.view import view_of
-from onrecord.score.opening import open_study
+from onrecord.score.library import open_study
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.browser.packing import packed, unpacked
 from support.workspace import Workspace

@@ -12,7 +12,7 @@ from onrecord.base.errors import visible
 from onrecord.base.project import Project
 
 if TYPE_CHECKING:
-    from onrecord.score.opening import AuditedStudy
+    from onrecord.score.library import AuditedStudy
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A folder under records/.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -57,7 +57,7 @@ def say_table(rows: Sequence[Sequence[object]]) -> None:
 
 def study_named(name: str) -> AuditedStudy:
     """Opens a study for reading, and passes on what is amiss with it."""
-    from onrecord.score.opening import open_study
+    from onrecord.score.library import open_study
 
     study = open_study(Project.find(), name)
     for problem in study.problems():

@@ -18,7 +18,7 @@ from onrecord.base.project import Project
 from onrecord.cli.common import StudyName, say, study_named, warn
 
 if TYPE_CHECKING:
-    from onrecord.score.opening import AuditedStudy
+    from onrecord.score.library import AuditedStudy
 
 
 class ExportFormat(StrEnum):
@@ -83,7 +83,7 @@ def redact(
     """Write a copy of a study with its redaction rules applied, which verifies by itself."""
     from onrecord.publish.secrets import find_secrets
     from onrecord.publish.view import view_of
-    from onrecord.score.opening import AuditedStudy
+    from onrecord.score.library import AuditedStudy
     from onrecord.score.selection import Trials
 
     original = study_named(study)

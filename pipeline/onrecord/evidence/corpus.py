@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from onrecord.base.cache import Cache
-from onrecord.evidence.cited import AnyPassage
-from onrecord.evidence.passages import BY_PREFERENCE, Passage
+from onrecord.evidence.passages import BY_PREFERENCE, AnyPassage, Passage
 from onrecord.publish.view import view_of
 from onrecord.score.library import Library
 from onrecord.text.match import first_match

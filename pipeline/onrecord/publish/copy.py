@@ -19,7 +19,7 @@ from onrecord.publish.files import Files, code_files
 from onrecord.publish.masking import masked_event, masked_quotation, masked_value, parts_quoted
 from onrecord.publish.matched import StudyMatches
 from onrecord.score.audits import Audit
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.score.stage import Stage
 from onrecord.score.study import Study
 from onrecord.store.events import FreezeEvent, OpenEvent, TrialEvent

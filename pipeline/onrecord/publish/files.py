@@ -8,7 +8,7 @@ from pathlib import Path
 from onrecord.design.declared import declared_data, declared_modules
 from onrecord.design.lineage import Lineage
 from onrecord.design.manifest import encode_manifest
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.store.reader import Journal, verified_bytes
 
 Files = Iterator[tuple[str, bytes]]  # each with its path within the study

@@ -11,7 +11,7 @@ from onrecord.design.spellings import plainest
 from onrecord.dialects.replies import Reply
 from onrecord.publish.files import declared_files
 from onrecord.publish.masking import masked_event, masked_value
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.score.reader import EventReader
 from onrecord.store.lines import HASH
 from onrecord.store.reader import Entry, Journal

@@ -16,7 +16,7 @@ from onrecord.design.spellings import plainest, without_escapes
 from onrecord.publish.files import declared_files, manifest_files
 from onrecord.publish.masking import masked_event, masked_value
 from onrecord.publish.view import view_of
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.store.reader import verified_bytes
 
 _WORDS = {

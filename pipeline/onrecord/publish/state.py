@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from onrecord.base.values import text_of
 from onrecord.publish.files import declared_files
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.store.reader import Journal
 
 

@@ -26,19 +26,15 @@ from onrecord.publish.matched import MaskedReader, StudyMatches
 from onrecord.publish.state import computed_state, hash_of, stored_state, text_state
 from onrecord.score.audits import Audit, statement
 from onrecord.score.columns import Kind
-from onrecord.score.labels import Label
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.labels import CitedSpan, Label
+from onrecord.score.library import AuditedStudy
 from onrecord.score.reader import EventReader
-from onrecord.score.rounds import Call, Delivery, Round
 from onrecord.score.selection import Trials, order
-from onrecord.score.spans import CitedSpan
-from onrecord.score.stage import BETWEEN, PARTS, Stage, TrialContext
-from onrecord.score.standing import Standing
+from onrecord.score.stage import BETWEEN, PARTS, Call, Delivery, Round, Stage, TrialContext
 from onrecord.score.stats import kappa
 from onrecord.score.status import Status, Verdict
-from onrecord.score.tally import tally
-from onrecord.score.trial import Home, Trial
-from onrecord.score.usage import Usage, usage, usage_cautions
+from onrecord.score.trial import Home, Standing, Trial
+from onrecord.score.usage import Usage, tally, usage, usage_cautions
 from onrecord.store.events import CaveatEvent, Event
 from onrecord.store.reader import Entry, JournalFile
 from onrecord.text.match import first_match

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 
 from onrecord.base.errors import UserError
 from onrecord.base.tables import column_key
-from onrecord.evidence.cited import AnyPassage, RecordPassage
 from onrecord.evidence.corpus import Corpus, preference, with_speaker
+from onrecord.evidence.passages import AnyPassage, RecordPassage
 from onrecord.results import Keys, Record, ResultFile, Results, Shape
 from onrecord.score.library import Library
 from onrecord.text.overlap import most_shared

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from onrecord.dialects.replies import read_reply
-from onrecord.evidence.cited import RecordPassage
+from onrecord.evidence.passages import RecordPassage
 from onrecord.importers.conversation import Conversation, Turn
 from onrecord.importers.in_memory import read_trials
 from onrecord.importers.options import Options, reading_options
 from onrecord.publish.view import BETWEEN
 from onrecord.results import Record, ResultFile, expression
-from onrecord.score.standing import Standing
+from onrecord.score.trial import Standing
 
 _NO_MODEL = "not recorded"
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from onrecord.design.redaction import MASK
-from onrecord.evidence.cited import AnyPassage, RecordPassage, RecordQuotation
 from onrecord.evidence.corpus import exactly
-from onrecord.evidence.kinds import Group, Quotation, TrialSet
+from onrecord.evidence.kinds import Group, Quotation, RecordQuotation, TrialSet
 from onrecord.evidence.macros.quotes import REDACTED, UnmatchedQuote
-from onrecord.evidence.passages import GENERATED, Passage
+from onrecord.evidence.passages import GENERATED, AnyPassage, Passage, RecordPassage
 from onrecord.publish.view import PARTS, TrialView
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration
