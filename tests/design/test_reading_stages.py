@@ -106,6 +106,7 @@ def test_plan_needs_an_example_to_get_past_a_pattern_and_says_so(workspace, serv
         ({"lenient": True}, "lenient needs a `parse`"),
         ({"parse": {"pattern": "("}}, "not a regular expression"),
         ({"parse": {"patern": "x"}}, "pattern"),
+        ({"parse": {"pattern": "<(.*)>", "json": {"n": "number"}}, "constrain": True}, "with no pattern"),
         ({"parse": {"call": 3}}, "the name of a function"),
     ],
 )

@@ -113,7 +113,7 @@ class Question(Strict):
         if parse is None:
             quote = {"quote": "texts" if several_quotes else "text"} if self.cite else {}
             parse = {"json": {**quote, "label": list(self.labels)}}
-        is_json = isinstance(parse, dict) and "json" in parse
+        is_json = isinstance(parser_for(parse), JsonObject)
         return Rule(parse=parse, constrain=constrain and is_json, lenient=self.lenient)
 
     def as_frozen(self) -> Json:

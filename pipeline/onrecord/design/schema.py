@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.design.parsers import parser_for
+from onrecord.design.parsers import JsonObject, parser_for
 from onrecord.design.readings import Parser
 from onrecord.design.yamlfile import as_settings
 from onrecord.store.messages import ToolCall, ToolSpec
@@ -173,6 +173,8 @@ class Rule(Strict):
             isinstance(self.parse, dict) and "json" in self.parse
         ):
             raise ValueError("constrain and reasoning_field need `parse: {json: ...}`.")
+        if self.constrain and not isinstance(self.parser, JsonObject):
+            raise ValueError("constrain needs a reply that is JSON alone, with no pattern. Remove one.")
         if self.constrain and self.prefill:
             raise ValueError("a server starts a schema afresh after a prefill. Remove constrain or prefill.")
         if self.lenient and not self.parser.can_be_lenient:
