@@ -1,7 +1,6 @@
 import pytest
 
-from onrecord.design.parsers import parser_for
-from onrecord.design.readings import Invalid
+from onrecord.design.parsers import Invalid, parser_for
 
 LETTER = {"choice": ["A", "B", "C", "D"]}
 WORD = {"choice": ["yes", "no"]}

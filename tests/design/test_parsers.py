@@ -1,7 +1,6 @@
 import pytest
 
-from onrecord.design.parsers import parser_for
-from onrecord.design.readings import Invalid
+from onrecord.design.parsers import Invalid, parser_for
 
 CHOICE, NUMBER = {"choice": ["A", "B"]}, {"number": {"min": 0, "max": 10}}
 FIELDS = {"json": {"sure": "boolean", "paid": "integer"}}

@@ -117,6 +117,6 @@ def test_a_malformed_rule_says_how_to_write_it(workspace, server, rule, words):
 
 
 def test_a_pattern_that_backtracks_is_given_up(monkeypatch):
-    monkeypatch.setattr("onrecord.design.ownparsers._PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("onrecord.design.parsers._PATTERN_SECONDS", 0.05)
     with pytest.raises(UserError, match="Simplify it"):
         parser_for({"pattern": r"(a|aa)+$"}).read("a" * 80 + "!")

@@ -18,7 +18,7 @@ from onrecord.collect.rehearse import Preview, first_trials, preview
 from onrecord.collect.replay import PendingRequest
 from onrecord.collect.spending import CHARS_PER_TOKEN, cost_of
 from onrecord.collect.toolchanges import changed_tools
-from onrecord.design.ownparsers import CallParser, Pattern
+from onrecord.design.parsers import OwnParser
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Panel
 from onrecord.dialects.servers import token_cap, why_no_continuing
@@ -152,7 +152,7 @@ def _say_panel(study: AuditedStudy, plan: _PanelPlan, everything: bool) -> bool:
             say(f"  -> {_stage_words(question)}")
     for name, rule in panel.stages.items():
         has_more = panel.episode or name != list(panel.stages)[-1]
-        if isinstance(rule.parser, Pattern | CallParser) and not rule.parser.example and has_more:
+        if isinstance(rule.parser, OwnParser) and not rule.parser.example and has_more:
             warn(
                 f"warning: this plan may stop at stage {name}, and count no later requests. "
                 "Give its `parse` an `example`: a reply that passes."

@@ -42,7 +42,7 @@ def _changes_since(study: Study, trial: Trial) -> list[str]:
         is_edited = data.get(path, digest) != digest and (study.folder / path).stat().st_mtime_ns > last_run
         if is_edited and path.rpartition("/")[2] in code:
             changes.append(path)
-    amended = compare(study.lineage.manifest_of(freeze).design, study.design, ()).amendments
+    amended = compare(study.lineage.manifest_of(freeze).design, study.design, set()).amendments
     own = [change for change in amended if change.startswith(f"panel {trial.panel}: ")]
     if any(
         "hidden variables" in change or f": {key} of " in change for change in own for key in trial.hidden

@@ -1,7 +1,5 @@
 """A study's own Python: study.py and measures.py, and the modules they import from beside them."""
 
-import importlib
-import importlib.machinery
 import importlib.util
 import itertools
 import sys
@@ -9,6 +7,7 @@ import traceback
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ from onrecord.base.jsonio import digest
 F = TypeVar("F", bound=Callable[..., Any])
 PACKAGE = "_onrecord_study_"  # the start of the name of each package that holds a study's Python
 ENTRY_MODULES = ("study", "measures")
+_MEASURE = "__onrecord_measure__"
 _serial = itertools.count()
 
 
@@ -27,24 +27,18 @@ def measure(function: F) -> F:
     The function must depend on nothing but the trial, and returns None where it does not apply. Its docstring
     describes the column on the study's page.
     """
-    function.__onrecord_measure__ = True  # type: ignore[attr-defined]
+    setattr(function, _MEASURE, True)
     return function
 
 
-class FreshLoader(importlib.machinery.SourceFileLoader):
+class _FreshLoader(SourceFileLoader):
     """Skips bytecode, whose check by size and second can serve a scorer that has since changed."""
 
-    def get_code(self, fullname: str) -> types.CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
-
-
-class _FrozenLoader(FreshLoader):
-    def __init__(self, fullname: str, path: Path, source: bytes) -> None:
-        super().__init__(fullname, str(path))
-        self._source = source
+    frozen: bytes | None = None  # an earlier text of the file, to run in its place
 
     def get_code(self, fullname: str) -> types.CodeType:
-        return self.source_to_code(self._source, self.path)
+        source = self.get_data(self.path) if self.frozen is None else self.frozen
+        return self.source_to_code(source, self.path)
 
 
 @dataclass
@@ -54,11 +48,12 @@ class _FrozenFinder:
     folder: Path
     sources: Mapping[str, bytes]
 
-    def find_spec(self, fullname: str, target: object = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(self, fullname: str, target: object = None) -> ModuleSpec | None:
         path = self.folder / f"{fullname.rpartition('.')[2]}.py"
         if path.name not in self.sources:
             return None
-        loader = _FrozenLoader(fullname, path, self.sources[path.name])
+        loader = _FreshLoader(fullname, str(path))
+        loader.frozen = self.sources[path.name]
         return importlib.util.spec_from_file_location(fullname, path, loader=loader)
 
 
@@ -68,22 +63,19 @@ def code_hash(sources: Mapping[str, bytes]) -> str:
 
 @dataclass(frozen=True)
 class Code:
+    """A study's Python, loaded."""
+
     folder: Path
     package: str
     names: dict[str, Any]
 
     @property
     def measures(self) -> dict[str, Callable[[Any], Any]]:
-        return {
-            name: item
-            for name, item in self.names.items()
-            if getattr(item, "__onrecord_measure__", 0) is True
-        }
+        return {name: item for name, item in self.names.items() if getattr(item, _MEASURE, None) is True}
 
     def sources(self) -> dict[str, bytes]:
-        return {
-            path.name: path.read_bytes().replace(b"\r\n", b"\n") for path in sorted(self.folder.glob("*.py"))
-        }
+        paths = sorted(self.folder.glob("*.py"))
+        return {path.name: path.read_bytes().replace(b"\r\n", b"\n") for path in paths}
 
     def sha256(self) -> str:
         return code_hash(self.sources())
@@ -115,7 +107,7 @@ class Code:
 
 
 def load_code(folder: Path, frozen: Mapping[str, bytes] | None = None) -> Code:
-    """Each load is a new package, so that studies cannot collide and edits always take effect.
+    """Loads a study's Python as a new package, so that studies cannot collide and edits take effect.
 
     `frozen` is an earlier text of the files, to be run in their place.
     """
@@ -123,7 +115,7 @@ def load_code(folder: Path, frozen: Mapping[str, bytes] | None = None) -> Code:
     package = types.ModuleType(f"{PACKAGE}{next(_serial)}")
     package.__path__ = [str(folder)]
     sys.modules[package.__name__] = package
-    sys.path_importer_cache[str(folder)] = importlib.machinery.FileFinder(str(folder), (FreshLoader, [".py"]))
+    sys.path_importer_cache[str(folder)] = FileFinder(str(folder), (_FreshLoader, [".py"]))
     if frozen is not None:
         package.__path__.insert(0, package.__name__)
         sys.path_importer_cache[package.__name__] = _FrozenFinder(folder, frozen)

@@ -1,5 +1,6 @@
 """An audit's codebook: which replies are labelled, by whom, and with what."""
 
+import functools
 import math
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -9,42 +10,18 @@ from pydantic import Field, model_validator
 from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.design.parsers import JsonObject, NumberParser, parser_for
-from onrecord.design.schema import (
-    NAME,
-    RESERVED,
-    Count,
-    Design,
-    Level,
-    Model,
-    Names,
-    Panel,
-    Rule,
-    Sampling,
-    Strict,
-    Text,
-)
+from onrecord.design import schema
+from onrecord.design.parsers import JsonParser, NumberParser, Parser, parser_for
+from onrecord.design.schema import Count, Design, Model, Names, Rule, Strict, Text
 from onrecord.design.yamlfile import YamlFile, read_yaml
 
 CODEBOOK_FILE = "codebook.yml"
 Source = Literal["code", "model", "person"]
 TRANSCRIPT = "transcript"  # the `part` that is all of a trial
 ONLY_JUDGE = "coder"  # the short name of a codebook's `model`
-_CODER_KEYS = (
-    "model",
-    "models",
-    "repeats",
-    "rule",
-    "from",
-    "source",
-    "by",
-    "sampling",
-    "sample",
-    "like",
-    "title",
-    "about",
-    "pilot",
-)
+# The keys that an audit takes from one that it is `like`.
+_WHAT_IS_ASKED = ("select", "stage", "part", "questions", "partial")
+_HOW_IT_IS_ASKED = ("context", "blind", "instructions", "constrain", "retries")
 
 
 class Question(Strict):
@@ -69,6 +46,10 @@ class Question(Strict):
         parser_for(self.parse)
         return self
 
+    @functools.cached_property
+    def parser(self) -> Parser:
+        return parser_for(self.parse)
+
     @property
     def options(self) -> tuple[str, ...]:
         """Every label that it allows, or none where they cannot be listed."""
@@ -76,25 +57,24 @@ class Question(Strict):
 
     def options_of(self, key: str | None) -> tuple[Any, ...] | None:
         """The values of its answer, or of one key in it, where they can be listed."""
-        return self.labels or parser_for(self.parse).options(key)
+        return self.labels or self.parser.options(key)
 
     @property
     def keys(self) -> tuple[str, ...]:
         """The keys of its answer, where that is JSON with several."""
-        return parser_for(self.parse).keys()
+        return self.parser.keys()
 
     @property
     def is_score(self) -> bool:
         """Whether its parser gives a number on a scale."""
-        parser = parser_for(self.parse)
-        if isinstance(parser, JsonObject):
-            return list(parser.fields.values()) in (["number"], ["integer"])
-        return isinstance(parser, NumberParser)
+        if isinstance(self.parser, JsonParser):
+            return list(self.parser.fields.values()) in (["number"], ["integer"])
+        return isinstance(self.parser, NumberParser)
 
     @property
     def answer_form(self) -> str:
         """What a reviewer may type."""
-        parser = parser_for(self.parse)
+        parser = self.parser
         if isinstance(parser, NumberParser) and math.isfinite(parser.high - parser.low):
             return f"a number from {parser.low:g} to {parser.high:g}"
         if self.keys:
@@ -113,7 +93,7 @@ class Question(Strict):
         if parse is None:
             quote = {"quote": "texts" if several_quotes else "text"} if self.cite else {}
             parse = {"json": {**quote, "label": list(self.labels)}}
-        is_json = isinstance(parser_for(parse), JsonObject)
+        is_json = isinstance(parser_for(parse), JsonParser)
         return Rule(parse=parse, constrain=constrain and is_json, lenient=self.lenient)
 
     def as_frozen(self) -> Json:
@@ -150,7 +130,7 @@ class Codebook(Strict):
     model: Model | None = None
     models: dict[str, Model] = Field(default_factory=dict)
     repeats: Count = 1
-    sampling: Sampling = Field(default_factory=dict)
+    sampling: schema.Sampling = Field(default_factory=dict)
     constrain: bool = True
     retries: int = Field(default=5, ge=0)
     rule: str | None = None
@@ -194,8 +174,9 @@ class Codebook(Strict):
         frozen["questions"] = {name: question.as_frozen() for name, question in self.questions.items()}
         if templates:
             frozen["templates"] = True
-        panel = Panel(
-            factors={"target": tuple(Level(name=trial, vars=given) for trial, given in targets.items())},
+        levels = tuple(schema.Level(name=trial, vars=given) for trial, given in targets.items())
+        panel = schema.Panel(
+            factors={"target": levels},
             models=tuple(self.judges),
             repeats=self.repeats,
             episode="label",
@@ -211,15 +192,12 @@ def read_codebook(folder: Path) -> tuple[Codebook, YamlFile]:
     document = read_yaml(folder / CODEBOOK_FILE)
     data = document.data
     if isinstance(data, dict) and "like" in data:
-        others = [
-            path.parent.name for path in folder.parent.glob(f"*/{CODEBOOK_FILE}") if path.parent != folder
-        ]
-        if data["like"] not in others:
-            raise document.error(
-                ("like",), f'there is no audit "{data["like"]}". {suggest(data["like"], others)}'
-            )
-        other = read_yaml(folder.parent / data["like"] / CODEBOOK_FILE).data
-        data = {key: value for key, value in other.items() if key not in _CODER_KEYS} | data
+        others = [path.parent.name for path in folder.parent.glob(f"*/{CODEBOOK_FILE}")]
+        others = [name for name in others if name != folder.name]
+        if (like := data["like"]) not in others:
+            raise document.error(("like",), f'there is no audit "{like}". {suggest(like, others)}')
+        other = read_yaml(folder.parent / like / CODEBOOK_FILE).data
+        data = {key: value for key, value in other.items() if key in _WHAT_IS_ASKED + _HOW_IT_IS_ASKED} | data
     book = document.parse(Codebook, data)
     coders = [coder for coder in (book.model, book.models, book.rule, book.source) if coder]
     if len(coders) != 1 or bool(book.source) != bool(book.by):
@@ -230,30 +208,26 @@ def read_codebook(folder: Path) -> tuple[Codebook, YamlFile]:
         raise document.error(("repeats",), "only a model can be asked again. Remove `repeats`.")
     if book.reads_transcripts and (book.stage or book.context != "none"):
         raise document.error(("part",), "a transcript is the whole trial. Remove `stage` and `context`.")
-    earlier: dict[str, Question] = {}
-    for name, question in book.questions.items():
-        where = ("questions", name)
-        if book.judges:
-            _require_askable(document, name, question, book)
-        for other_name, labels in question.when.items():
-            if other_name not in earlier:
-                raise document.error(
-                    (*where, "when"),
-                    f'"{other_name}" is not an earlier question. {suggest(other_name, earlier)}',
-                )
-            if options := earlier[other_name].options:
-                document.require("label", labels, options, (*where, "when"))
-        if question.options and not isinstance(question.cite, bool):
-            document.require("label", question.cite, question.options, (*where, "cite"))
-        earlier[name] = question
+    for name in book.questions:
+        _check_question(document, book, name)
     return book, document
 
 
-def _require_askable(document: YamlFile, name: str, question: Question, book: Codebook) -> None:
-    taken = (*RESERVED, "target", *(reasoning_stage(n) for n, q in book.questions.items() if q.reason))
-    answerable = question.labels or question.parse is not None
-    if not NAME.fullmatch(name) or name in taken or not question.ask or not answerable:
+def _check_question(document: YamlFile, book: Codebook, name: str) -> None:
+    question, where = book.questions[name], ("questions", name)
+    thoughts = (reasoning_stage(key) for key, other in book.questions.items() if other.reason)
+    is_plain = schema.NAME.fullmatch(name) and name not in (*schema.RESERVED, "target", *thoughts)
+    if book.judges and not (is_plain and question.ask and (question.labels or question.parse is not None)):
         raise document.error(
-            ("questions", name),
+            where,
             "a question for a model needs a plain word for its name, `ask`, and either `labels` or `parse`.",
         )
+    earlier = list(book.questions)[: list(book.questions).index(name)]
+    for other, labels in question.when.items():
+        if other not in earlier:
+            message = f'"{other}" is not an earlier question. {suggest(other, earlier)}'
+            raise document.error((*where, "when"), message)
+        if options := book.questions[other].options:
+            document.require("label", labels, options, (*where, "when"))
+    if question.options and not isinstance(question.cite, bool):
+        document.require("label", question.cite, question.options, (*where, "cite"))

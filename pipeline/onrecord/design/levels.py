@@ -34,25 +34,23 @@ def read_rows(path: Path) -> list[tuple[int, Any]]:
         return [(line, {key: typed(cell) for key, cell in row.items()}) for line, row in rows]
     document = YamlFile(path, parse_json(read_text(path), path), {}) if suffix == ".json" else read_yaml(path)
     if isinstance(document.data, list):
-        return [(document.lines.get((index,), 1), item) for index, item in enumerate(document.data)]
+        return [(document.line_of([index]), item) for index, item in enumerate(document.data)]
     return [(1, document.data)]
 
 
 def read_levels(document: YamlFile, spec: Any, where: Where) -> tuple[Level, ...]:
     key, path, only = "name", document.path, None
     if isinstance(spec, dict) and isinstance(spec.get("from"), str):
-        if extra := next((key for key in spec if key not in _FILE_KEYS), None):
-            raise document.error((*where, extra), f'unknown key "{extra}". {suggest(extra, _FILE_KEYS)}')
+        for name in spec:
+            document.require("key", [name], _FILE_KEYS, (*where, name))
         key, path = spec.get("name", key), beside(document, spec["from"], where)
         rows, only = read_rows(path), spec.get("only")
         if len(rows) == 1 and _is_bundles(rows[0][1]):
             rows = [(1, {key: typed(name), **(bundle or {})}) for name, bundle in rows[0][1].items()]
     elif _is_bundles(spec):
-        rows = [
-            (document.error((*where, n), "").line or 1, {**(b or {}), key: typed(n)}) for n, b in spec.items()
-        ]
+        rows = [(document.line_of((*where, name)), {**(spec[name] or {}), key: typed(name)}) for name in spec]
     elif isinstance(spec, list):
-        rows = [(document.error((*where, index), "").line or 1, item) for index, item in enumerate(spec)]
+        rows = [(document.line_of((*where, index)), item) for index, item in enumerate(spec)]
     else:
         raise document.error(
             where, f'"{where[-1]}" needs levels: [a, b], {{a: {{variable: value}}}} or {{from: levels.csv}}.'
@@ -70,9 +68,8 @@ def read_levels(document: YamlFile, spec: Any, where: Where) -> tuple[Level, ...
     names = [text_of(name) for name in (only if isinstance(only, list) else [only])]
     for name in names:
         if name not in levels:
-            raise document.error(
-                (*where, "only"), f'{path.name} has no level "{name}". {suggest(name, levels)}'
-            )
+            message = f'{path.name} has no level "{name}". {suggest(name, levels)}'
+            raise document.error((*where, "only"), message)
     return tuple(levels[name] for name in dict.fromkeys(names))
 
 
@@ -89,12 +86,8 @@ def _level(row: Any, key: str, factor: str, path: Path, line: int) -> Level:
         wanted = (key, factor, "id") if key == "name" else (key,)
         column = next((columns[name] for name in map(column_key, wanted) if name in columns), None)
         if column is None:
-            raise UserError(
-                f'this level has no "{key}". Add one, or say which field names it: '
-                "{from: FILE, name: FIELD}.",
-                path,
-                line,
-            )
+            remedy = "Add one, or say which field names it: {from: FILE, name: FIELD}."
+            raise UserError(f'this level has no "{key}". {remedy}', path, line)
         variables = {name: value for name, value in row.items() if name != column}
         row = row[column]
     if row == "":

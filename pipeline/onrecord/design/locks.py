@@ -4,14 +4,13 @@ import itertools
 
 from onrecord.base.errors import listed
 from onrecord.design.lineage import Lineage, Run
+from onrecord.design.manifest import Answered as Answered
 from onrecord.design.manifest import Changes, Manifest, compare
 from onrecord.design.plan import Plans
 from onrecord.design.schema import Design
 from onrecord.design.yamlfile import Where
 from onrecord.store.events import RequestEvent
 from onrecord.store.reader import Entry, Journal
-
-Answered = set[tuple[str, str]]  # each panel and model that has a reply
 
 
 def _seat_models(entries: list[Entry]) -> dict[str, str | None]:
@@ -21,6 +20,8 @@ def _seat_models(entries: list[Entry]) -> dict[str, str | None]:
 
 
 class Locks:
+    """Which panels and models have replies under each manifest, and what that forbids a design."""
+
     def __init__(self, lineage: Lineage, journal: Journal, plans: Plans) -> None:
         self._lineage, self._journal = lineage, journal
         self.replies: dict[Manifest, Answered] = {}  # those that were given under each manifest
@@ -94,7 +95,7 @@ class Locks:
         return None
 
     def clash_of_requests(self) -> str | None:
-        """An episode's prompts are in no design, but two copies that both played a trial show them."""
+        """Explains it, if two copies asked one trial different things. An episode's are in no design."""
         for trial, entries in self._journal.by_trial.items():
             replies = [entry for entry in entries if entry.type == "reply"]
             if len({entry.file for entry in replies}) < 2:

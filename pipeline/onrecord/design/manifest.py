@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,13 @@ from onrecord.design.yamlfile import Where
 from onrecord.store.events import FreezeEvent
 from onrecord.store.lines import FORMAT
 
+Answered = set[tuple[str, str]]  # each panel and model that has a reply
+
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
+    """A frozen design, with the date, the changes and the reason of its freeze."""
+
     sha256: str
     study: str
     design: Design
@@ -63,7 +67,7 @@ def manifest_file(digest: str) -> str:
 
 
 def encode_manifest(content: Json) -> tuple[bytes, str]:
-    """The hash is of the content, not the bytes, so that line endings do not matter."""
+    """A manifest's bytes and its hash, which is of the content, so that line endings do not matter."""
     return (json.dumps(content, indent=1) + "\n").encode("ascii"), sha256(dumps(content))
 
 
@@ -71,11 +75,7 @@ def write_manifest(
     folder: Path, study: str, design: Design, sources: Mapping[str, bytes] | None = None
 ) -> str:
     """Freezes a design, with its Python in `sources` so that it can be scored again. Gives the hash."""
-    content = {
-        "format": FORMAT,
-        "study": study,
-        "design": design.model_dump(exclude_defaults=True),
-    }
+    content: Json = {"format": FORMAT, "study": study, "design": design.model_dump(exclude_defaults=True)}
     if sources:
         content["sources"] = {name: data.decode(errors="surrogateescape") for name, data in sources.items()}
     data, digest = encode_manifest(content)
@@ -91,9 +91,8 @@ def read_manifest(folder: Path, event: FreezeEvent) -> Manifest:
         content = None
     if sha256(dumps(content)) != event.manifest:
         state = "was edited" if path.exists() else "is missing"
-        raise RecordsError(
-            [Problem(display_path(path), 1, f"this manifest {state}. Restore it from version control.")]
-        )
+        message = f"this manifest {state}. Restore it from version control."
+        raise RecordsError([Problem(display_path(path), 1, message)])
     design = Design.model_validate(content["design"])
     changes = tuple(event.changes)
     return Manifest(event.manifest, content["study"], design, event.at, changes, event.reason, content)
@@ -126,7 +125,7 @@ def difference(old: Any, new: Any) -> str:
     return "\n".join(marks[line[0]] + line[1:] for line in changed if line[0] in marks)
 
 
-def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> Changes:
+def compare(old: Design, new: Design, answered: Answered) -> Changes:
     """Lists how two designs differ. Only each (panel, model) in `answered` has a reply, and is locked."""
     changes = Changes()
     panels = {panel for panel, _ in answered}
@@ -153,11 +152,9 @@ def compare(old: Design, new: Design, answered: Collection[tuple[str, str]]) -> 
     for kind, section in (("gate", "gates"), ("analysis", "analyses")):
         frozen, current = getattr(old, section), getattr(new, section)
         for name, item in frozen.items():
-            now = current[name].model_dump(exclude={"about"}) if name in current else "removed"
-            locked = bool(panels.intersection(item.panel))
-            changes.compare(
-                locked, (section, name), f"{kind} {name}", item.model_dump(exclude={"about"}), now
-            )
+            before, locked = item.model_dump(exclude={"about"}), bool(panels.intersection(item.panel))
+            after = current[name].model_dump(exclude={"about"}) if name in current else "removed"
+            changes.compare(locked, (section, name), f"{kind} {name}", before, after)
         changes.amendments += [f"added {kind} {name}" for name in current if name not in frozen]
     changes.amendments += omission_changes(old, new)
     return changes
@@ -174,19 +171,15 @@ def omission_changes(old: Design, new: Design) -> list[str]:
         return {key: reason.rstrip(".") for key, reason in found.items() if reason}
 
     before, after = reasons(old), reasons(new)
-    changes = [
-        f"{subject} is no longer {state}" for subject, state in before if (subject, state) not in after
-    ]
-    for (subject, state), reason in after.items():
-        if before.get((subject, state)) != reason:
-            changes.append(f"{subject} was {state}: {reason}")
-    return changes
+    lifted = [f"{subject} is no longer {state}" for subject, state in before if (subject, state) not in after]
+    given = [key for key in after if before.get(key) != after[key]]
+    return lifted + [f"{subject} was {state}: {after[subject, state]}" for subject, state in given]
 
 
 def sends_the_same(old: Panel, new: Panel) -> bool:
     """Whether each trial of the old panel is still one of the new, with the same requests."""
     changes = Changes()
-    _compare_panels(changes, "", old, new, [("", model) for model in old.models])
+    _compare_panels(changes, "", old, new, {("", model) for model in old.models})
     return not changes.refused and old.sampling == new.sampling
 
 
@@ -205,9 +198,7 @@ def scoring_changes(old: Design, new: Design) -> list[str]:
     return changes
 
 
-def _compare_panels(
-    changes: Changes, name: str, old: Panel, new: Panel, answered: Collection[tuple[str, str]]
-) -> None:
+def _compare_panels(changes: Changes, name: str, old: Panel, new: Panel, answered: Answered) -> None:
     locked, where = any(panel == name for panel, _ in answered), ("panels", name)
     before, after = _sent(old), _sent(new)
     for key in before | after:
@@ -217,19 +208,13 @@ def _compare_panels(
     # Hidden variables and gates' dependants do not reach the model, but a reader should see them move.
     hidden = [{key: panel.vars.get(key) for key in old.hidden} for panel in (old, new)]
     changes.compare(False, where, f"panel {name}: hidden variables", *hidden)
-    changes.compare(
-        bool(set(old.needs) - set(new.needs)) and bool(answered),
-        where,
-        f"panel {name}: needs",
-        old.needs,
-        new.needs,
-    )
+    lifts_a_gate = bool(answered and set(old.needs) - set(new.needs))
+    changes.compare(lifts_a_gate, where, f"panel {name}: needs", old.needs, new.needs)
     if old.repeats != new.repeats:
         summary = f"panel {name}: repeats went from {old.repeats} to {new.repeats}"
         changes.add(locked and new.repeats < old.repeats, (*where, "repeats"), summary)
-    changes.amendments += [
-        f"panel {name}: added model {model}" for model in new.models if model not in old.models
-    ]
+    added = [model for model in new.models if model not in old.models]
+    changes.amendments += [f"panel {name}: added model {model}" for model in added]
     for model in old.models:
         if model not in new.models:
             changes.add((name, model) in answered, ("models",), f"panel {name}: model {model} was removed")
@@ -238,10 +223,8 @@ def _compare_panels(
             _compare_levels(changes, name, factor, old, new, locked)
 
 
-def _compare_sampling(
-    changes: Changes, name: str, old: Design, new: Design, answered: Collection[tuple[str, str]]
-) -> None:
-    """What counts is what each model is sent, so a setting may move between a panel and a model."""
+def _compare_sampling(changes: Changes, name: str, old: Design, new: Design, answered: Answered) -> None:
+    """Compares the settings that each model is sent, so one may move between a panel and a model."""
     panels = old.panels[name], new.panels[name]
     for alias in old.models:
         locked = (name, alias) in answered

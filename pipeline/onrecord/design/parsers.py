@@ -1,18 +1,18 @@
-"""The parsers of choices, numbers and JSON, and the parser that a stage's `parse` names."""
+"""Parsers: each turns an answer into a value, or finds it invalid. None of them guesses."""
 
 import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from onrecord.base.errors import suggest
-from onrecord.base.jsonio import Json
-from onrecord.base.values import NUMBER, text_of
-from onrecord.design.lenient import choice_statements, json_objects, number_statements, stated_scale
-from onrecord.design.ownparsers import CallParser, Pattern
-from onrecord.design.readings import Invalid, ParsedAnswer, Parser
+from onrecord.base.errors import UserError, suggest
+from onrecord.base.jsonio import Json, dumps
+from onrecord.base.values import NUMBER, text_of, typed
+from onrecord.design.code import Code, blame
+from onrecord.design.lenient import Span, choice_statements, json_objects, number_statements, stated_scale
 
+_PATTERN_SECONDS = 5
 _MINUS = "\N{MINUS SIGN}"
 _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
     "text": ("string", (str,), "Some text."),
@@ -21,6 +21,56 @@ _TYPES: dict[str, tuple[str, tuple[type, ...], object]] = {
     "integer": ("integer", (int,), 1),
     "boolean": ("boolean", (bool,), True),
 }
+
+
+class Invalid(Exception):
+    """Why a complete reply fails its parser."""
+
+
+class ParsedAnswer(NamedTuple):
+    value: Any
+    how: str  # "strict", "lenient", "pattern" or "call"
+    span: Span | None = None  # of the words that were read, where they are not the whole answer
+
+
+@dataclass(frozen=True)
+class Parser:
+    """The base of all parsers. By itself it accepts any complete reply, whose value is its text."""
+
+    def read(
+        self, answer: str, refusals: Sequence[str] = (), lenient: bool = False, code: Code | None = None
+    ) -> ParsedAnswer:
+        """Reads an answer, or raises Invalid. A lenient reading is tried only where the strict one fails."""
+        try:
+            return ParsedAnswer(self.parse(answer, refusals), "strict")
+        except Invalid:
+            if not lenient:
+                raise
+        return _agreed(self.stated(answer, tuple(refusals)), "the reply does not plainly state an answer")
+
+    def parse(self, answer: str, refusals: Sequence[str] = ()) -> Any:
+        """The value of an answer that is exactly what was asked for."""
+        return answer.strip()
+
+    def stated(self, answer: str, refusals: tuple[str, ...]) -> Iterable[ParsedAnswer]:
+        """Each answer that an ordinary reply states."""
+        return ()
+
+    @property
+    def can_be_lenient(self) -> bool:
+        return False
+
+    def options(self, key: str | None = None) -> tuple[Any, ...] | None:
+        """All values it can give, where they can be listed."""
+        return None
+
+    def keys(self) -> tuple[str, ...]:
+        """The keys of its value, where that is an object."""
+        return ()
+
+    def examples(self) -> list[str]:
+        """Answers that pass."""
+        return ["A scripted reply."]
 
 
 @dataclass(frozen=True)
@@ -77,7 +127,7 @@ class NumberParser(Parser):
 
 
 @dataclass(frozen=True)
-class JsonObject(Parser):
+class JsonParser(Parser):
     fields: dict[str, str | tuple[Any, ...]]
     can_be_lenient = True
 
@@ -86,9 +136,8 @@ class JsonObject(Parser):
             found = _DECODER.decode(answer)
         except (ValueError, RecursionError):
             fenced = answer.lstrip().startswith("```")
-            raise Invalid(
-                "the JSON is inside a code fence" if fenced else "the answer is not JSON alone"
-            ) from None
+            why = "the JSON is inside a code fence" if fenced else "the answer is not JSON alone"
+            raise Invalid(why) from None
         if not isinstance(found, dict):
             raise Invalid("the JSON is not an object")
         return self._value_of(found, refusals)
@@ -131,6 +180,7 @@ class JsonObject(Parser):
         return [json.dumps({k: v[index % len(v)] for k, v in values.items()}) for index in range(count)]
 
     def schema(self, reasoning_field: str | None, refusals: Sequence[str]) -> Json:
+        """The JSON schema to which a server can hold its reply."""
         properties: Json = {reasoning_field: {"type": "string"}} if reasoning_field else {}
         for key, wanted in self.fields.items():
             if isinstance(wanted, str):
@@ -146,6 +196,105 @@ class JsonObject(Parser):
             "required": list(properties),
             "additionalProperties": False,
         }
+
+
+@dataclass(frozen=True)
+class OwnParser(Parser):
+    """A parser that the author wrote. No answer can be made up for it, so it may come with an example."""
+
+    example: str
+
+    def read(
+        self, answer: str, refusals: Sequence[str] = (), lenient: bool = False, code: Code | None = None
+    ) -> ParsedAnswer:
+        if answer.strip() in refusals:
+            return ParsedAnswer(answer.strip(), "strict")
+        return self._find(answer, refusals, lenient, code)
+
+    def _find(self, answer: str, refusals: Sequence[str], lenient: bool, code: Code | None) -> ParsedAnswer:
+        raise NotImplementedError
+
+    def examples(self) -> list[str]:
+        return [self.example] if self.example else super().examples()
+
+
+@dataclass(frozen=True)
+class PatternParser(OwnParser):
+    """Picks words out with a regular expression. `then` reads them, if it is given."""
+
+    expression: Any  # compiled by the regex package, which can give up on a match that takes too long
+    then: Parser | None
+
+    def _find(self, answer: str, refusals: Sequence[str], lenient: bool, code: Code | None) -> ParsedAnswer:
+        try:
+            matches = list(self.expression.finditer(answer, timeout=_PATTERN_SECONDS))
+        except TimeoutError:
+            raise UserError(
+                f"the pattern {self.expression.pattern} took over {_PATTERN_SECONDS} seconds on one reply. "
+                "Simplify it: a repeat inside a repeat, as in (a+)+, is the usual cause."
+            ) from None
+        readings = (self._reading(match, refusals, lenient) for match in matches if match[0])
+        return _agreed(readings, "the pattern does not match")
+
+    def _reading(self, match: Any, refusals: Sequence[str], lenient: bool) -> ParsedAnswer:
+        if self.keys() and not self.then:
+            values = {key: match[key] and typed(match[key]) for key in self.keys()}
+            return ParsedAnswer(values, "pattern", match.span())
+        groups = [number for number, words in enumerate(match.groups(), 1) if words is not None]
+        if len(groups) > 1 or (match.groups() and not groups):
+            raise Invalid(f"{len(groups)} groups of the pattern match, where one should")
+        group = groups[0] if groups else 0
+        words = match[group].strip()
+        if not words:
+            raise Invalid("the pattern's group is empty")
+        if self.then:
+            return ParsedAnswer(self.then.read(words, refusals, lenient).value, "pattern", match.span(group))
+        return ParsedAnswer(words if words in refusals else typed(words), "pattern", match.span(group))
+
+    @property
+    def can_be_lenient(self) -> bool:
+        return self.then is not None
+
+    def options(self, key: str | None = None) -> tuple[Any, ...] | None:
+        return self.then.options(key) if self.then else None
+
+    def keys(self) -> tuple[str, ...]:
+        if self.then:
+            return self.then.keys()
+        return tuple(self.expression.groupindex) if len(self.expression.groupindex) > 1 else ()
+
+
+@dataclass(frozen=True)
+class CallParser(OwnParser):
+    """Has a function of the study's own Python read the answer."""
+
+    function: str
+
+    def _find(self, answer: str, refusals: Sequence[str], lenient: bool, code: Code | None) -> ParsedAnswer:
+        assert code is not None
+        function = code.lookup(self.function)
+        try:
+            value = json.loads(dumps(function(answer)))
+        except ValueError as error:
+            raise Invalid(f"{self.function}: {error}") from None
+        except Exception as error:
+            advice = f"As a parser, {self.function} should return None for an answer that it cannot read."
+            raise blame(error, code.folder, advice).with_traceback(error.__traceback__) from None
+        if value is None:
+            raise Invalid(f"{self.function} found no answer")
+        return ParsedAnswer(value, "call")
+
+
+def _agreed(readings: Iterable[ParsedAnswer], if_none: str) -> ParsedAnswer:
+    """The last of the readings, if they all give one value."""
+    found = list(readings)
+    if not found:
+        raise Invalid(if_none)
+    for other in found:
+        if other.value != found[-1].value:
+            values = f"{text_of(other.value)[:40]} and {text_of(found[-1].value)[:40]}"
+            raise Invalid(f"the reply gives more than one answer: {values}")
+    return found[-1]
 
 
 def _respelt(words: str, allowed: Sequence[Any]) -> Any:
@@ -166,13 +315,12 @@ def _no_constant(name: str) -> None:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_no_repeats, parse_constant=_no_constant)
-_ANY = Parser()
 
 
 def parser_for(spec: Any) -> Parser:
-    """Raises ValueError, saying how to write it, for a malformed `parse`."""
+    """The parser that a stage's `parse` names. Raises ValueError, saying how to write it, if malformed."""
     if spec is None:
-        return _ANY
+        return Parser()
     if spec == "number":
         return NumberParser()
     if isinstance(spec, dict) and "pattern" in spec:
@@ -180,7 +328,7 @@ def parser_for(spec: Any) -> Parser:
     if isinstance(spec, dict) and "call" in spec:
         if not isinstance(spec["call"], str) or spec.keys() - {"call", "example"}:
             raise ValueError("call takes the name of a function in study.py, as in {call: read_move}.")
-        return CallParser(spec["call"], text_of(spec.get("example")))
+        return CallParser(text_of(spec.get("example")), spec["call"])
     if not isinstance(spec, dict) or len(spec) != 1:
         raise ValueError(
             "parse takes one of: {json: {key: [A, B]}}, {choice: [A, B]}, {number: {min: 0, max: 9}}, "
@@ -201,10 +349,10 @@ def parser_for(spec: Any) -> Parser:
             raise ValueError(
                 f'"{key}" takes a list of values or a type, not "{wanted}". {suggest(wanted, _TYPES)}'
             )
-    return JsonObject({k: w if isinstance(w, str) else _choices(w, k) for k, w in detail.items()})
+    return JsonParser({k: w if isinstance(w, str) else _choices(w, k) for k, w in detail.items()})
 
 
-def _pattern(spec: Json) -> Pattern:
+def _pattern(spec: Json) -> PatternParser:
     import regex
 
     source, example = spec.pop("pattern"), text_of(spec.pop("example", None))
@@ -216,15 +364,12 @@ def _pattern(spec: Json) -> Pattern:
         raise ValueError(f"the pattern is not a regular expression: {error}.") from None
     if spec and (len(expression.groupindex) > 1 or "call" in spec):
         raise ValueError("a pattern can hand one group on to choice, number or json, and nothing else.")
-    return Pattern(expression, parser_for(spec) if spec else None, example)
+    return PatternParser(example, expression, parser_for(spec) if spec else None)
 
 
 def _choices(values: Any, name: str) -> tuple[Any, ...]:
-    if (
-        not isinstance(values, list | tuple)
-        or not values
-        or not all(isinstance(v, str | int | float) for v in values)
-    ):
+    is_list = isinstance(values, list | tuple) and values
+    if not is_list or not all(isinstance(value, str | int | float) for value in values):
         raise ValueError(f'"{name}" takes a list of the allowed answers, as in [A, B].')
     return tuple(values)
 

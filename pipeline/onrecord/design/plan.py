@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from onrecord.base.jsonio import Json, canonical, sha256
 from onrecord.base.values import Scalar, text_of
@@ -36,13 +36,6 @@ def condition_of(name: str, panel: Panel, levels: dict[str, Level]) -> Condition
     return Condition(name, factors, variables, hidden)
 
 
-def conditions(name: str, panel: Panel) -> Iterator[Condition]:
-    for combination in itertools.product(*panel.factors.values()):
-        levels = dict(zip(panel.factors, combination, strict=True))
-        if len({levels[side].name for side in panel.distinct}) == len(panel.distinct):
-            yield condition_of(name, panel, levels)
-
-
 def size_of(panel: Panel) -> int:
     """How many trials a panel crosses out to, worked out without listing them."""
     sizes = {factor: len(levels) for factor, levels in panel.factors.items()}
@@ -60,7 +53,10 @@ def expand(study: str, design: Design) -> Iterator[Planned]:
 def _expand_panel(study: str, name: str, panel: Panel) -> Iterator[Planned]:
     """Lists a panel's trials. The recipe for their ids is part of the record format."""
     only = set(panel.only)
-    for condition in conditions(name, panel):
+    for combination in itertools.product(*panel.factors.values()):
+        condition = condition_of(name, panel, dict(zip(panel.factors, combination, strict=True)))
+        if len({condition.factors[side] for side in panel.distinct}) < len(panel.distinct):
+            continue  # nothing is paired with itself
         levels = {factor: text_of(level) for factor, level in condition.factors.items()}
         for model in panel.models:
             stem = canonical([study, name, levels, model])
@@ -89,11 +85,8 @@ class Plans:
         return trials
 
 
-P = TypeVar("P", bound=Planned)
-
-
-def interleaved(trials: Iterable[P], seed: int) -> list[P]:
-    """Every condition once, shuffled, before any has its next repeat: drift then falls on all alike."""
+def interleaved(trials: Iterable[Planned], seed: int) -> list[Planned]:
+    """Shuffles trials, with every condition once before any is repeated, so drift falls on all alike."""
     return sorted(trials, key=lambda trial: (trial.repeat, sha256(f"{seed}:{trial.id}")))
 
 

@@ -7,7 +7,7 @@ import fnmatch
 import functools
 import re
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,11 +15,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from onrecord.base.errors import suggest
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.design.parsers import JsonObject, parser_for
-from onrecord.design.readings import Parser
+from onrecord.design.parsers import JsonParser, Parser, parser_for
 from onrecord.design.yamlfile import as_settings
 from onrecord.store.messages import ToolCall, ToolSpec
 
+T = TypeVar("T")
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 RESERVED = ("trial", "study", "panel", "model", "repeat")
 TESTS = ("fisher", "paired", "paired_means", "bootstrap", "regression", "logistic")
@@ -48,10 +48,6 @@ def _sampling(value: Any) -> Any:
         if close and not kind and key not in _OTHER_SETTINGS:
             raise ValueError(f'unknown sampling setting "{key}". {suggest(key, close)}')
     return settings
-
-
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def check_url(url: str) -> str:
@@ -91,7 +87,8 @@ def _parse_spec(spec: Any) -> Any:
 
 Sampling = Annotated[Json, BeforeValidator(_sampling)]
 Text = Annotated[str, BeforeValidator(lambda v: text_of(v) if isinstance(v, int | float) else v)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(_one_or_more)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+Names = OneOrMore[Text]
 Reason = Annotated[str, BeforeValidator(_reason)]
 Count = Annotated[int, Field(ge=1)]
 
@@ -117,7 +114,7 @@ class Server(StrEnum):
 
 
 class Price(Strict):
-    """For a million tokens, in any one currency."""
+    """The price of a million tokens, in any one currency."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -130,9 +127,7 @@ class Model(Strict):
     sampling: Sampling = Field(default_factory=dict)
     about: Text = ""
     # How it is reached. None of this defines a trial, and none of it is stored.
-    base_url: Annotated[
-        tuple[Annotated[str, AfterValidator(check_url)], ...], BeforeValidator(_one_or_more)
-    ] = Field(default=(), exclude=True)
+    base_url: OneOrMore[Annotated[str, AfterValidator(check_url)]] = Field(default=(), exclude=True)
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = Field(default=None, exclude=True)
     server: Server | None = Field(default=None, exclude=True)
     stream: bool = Field(default=False, exclude=True)
@@ -159,21 +154,16 @@ class Rule(Strict):
     prefill: Text | None = None  # the start of the model's turn, which it continues
 
     @model_validator(mode="after")
-    def _fits_its_tools(self) -> Self:
+    def _is_consistent(self) -> Self:
         bounded = self.max_rounds != Rule.model_fields["max_rounds"].default
         if (bounded or self.by_hand) and not self.tools:
             raise ValueError("max_rounds and by_hand need `tools`.")
         if bounded and self.by_hand:
             raise ValueError("a stage with by_hand has one round. Remove max_rounds.")
-        return self
-
-    @model_validator(mode="after")
-    def _fits_its_parser(self) -> Self:
-        if (self.constrain or self.reasoning_field) and not (
-            isinstance(self.parse, dict) and "json" in self.parse
-        ):
+        has_json = isinstance(self.parse, dict) and "json" in self.parse
+        if (self.constrain or self.reasoning_field) and not has_json:
             raise ValueError("constrain and reasoning_field need `parse: {json: ...}`.")
-        if self.constrain and not isinstance(self.parser, JsonObject):
+        if self.constrain and not isinstance(self.parser, JsonParser):
             raise ValueError("constrain needs a reply that is JSON alone, with no pattern. Remove one.")
         if self.constrain and self.prefill:
             raise ValueError("a server starts a schema afresh after a prefill. Remove constrain or prefill.")
@@ -189,6 +179,7 @@ class Rule(Strict):
         """What this rule adds to a request. The rest of it is scoring, which may change at any time."""
         if not self.constrain:
             return dict(self.sampling)
+        assert isinstance(self.parser, JsonParser)
         schema = self.parser.schema(self.reasoning_field, self.refuse)
         wanted = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
         return {"response_format": wanted, **self.sampling}
@@ -196,9 +187,8 @@ class Rule(Strict):
     def settings_for(self, panel: Panel, model: Model, may_constrain: bool = True) -> Json:
         """The settings that a model is sent. Its own `response_format` stands in for that of `constrain`."""
         has_schema = may_constrain and "response_format" not in model.sampling
-        settings = (
-            panel.sampling | model.sampling | (self.request_settings() if has_schema else self.sampling)
-        )
+        own = self.request_settings() if has_schema else self.sampling
+        settings = panel.sampling | model.sampling | own
         return {key: value for key, value in settings.items() if value is not None}
 
 
@@ -226,7 +216,7 @@ class Deliver(Strict):
 
 
 class Step(Strict):
-    """Exactly one field is set. An ask's rule is in the panel's `stages`."""
+    """One step of a trial. Exactly one field is set. An ask's rule is in the panel's `stages`."""
 
     system: Text | None = None
     user: Text | None = None
@@ -346,9 +336,7 @@ class Analysis(Strict):
     mean: str | None = None  # a column of numbers, in place of an outcome
     by: str
     of: Literal["assigned", "valid"] = "assigned"
-    test: Annotated[
-        tuple[Annotated[str, AfterValidator(_test_name)], ...], BeforeValidator(_one_or_more)
-    ] = ()
+    test: OneOrMore[Annotated[str, AfterValidator(_test_name)]] = ()
     about: Text = ""
 
     @model_validator(mode="after")
@@ -369,10 +357,9 @@ def _title(given: Any) -> Any:
     return given if isinstance(given, dict | Title) else {"title": given}
 
 
-Titles = dict[str, Annotated[Title, BeforeValidator(_title)]]
-
-
 class Design(Strict):
+    """A whole study. The fields that are excluded from its manifest may change freely."""
+
     title: Text
     about: Text = ""
     seed: int = 0
@@ -381,13 +368,13 @@ class Design(Strict):
     stages: dict[str, Rule] = Field(default_factory=dict)
     gates: dict[str, Gate] = Field(default_factory=dict)
     analyses: dict[str, Analysis] = Field(default_factory=dict)
-    unit: tuple[str, ...] = ()  # the columns whose values are independent; none means each trial
-    exclude: dict[str, str] = Field(default_factory=dict)  # the reasons, by the starts of trials' ids
-    titles: Titles = Field(default_factory=dict, exclude=True)
+    unit: Names = ()  # the columns whose values are independent; none means each trial
+    exclude: dict[Text, Reason] = Field(default_factory=dict)  # the reasons, by the starts of trials' ids
+    titles: dict[str, Annotated[Title, BeforeValidator(_title)]] = Field(default_factory=dict, exclude=True)
     # By model, the other names that a write-up calls it.
-    aliases: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude=True)
-    retries: int = Field(default=5, exclude=True)
-    budget: float | None = Field(default=None, exclude=True)
+    aliases: dict[str, Names] = Field(default_factory=dict, exclude=True)
+    retries: int = Field(default=5, ge=0, exclude=True)
+    budget: float | None = Field(default=None, gt=0, exclude=True)
     redact: tuple[str, ...] = Field(default=(), exclude=True)  # regular expressions
-    publish: tuple[str, ...] = Field(default=(), exclude=True)  # what only looks private
+    publish: Names = Field(default=(), exclude=True)  # what only looks private
     redacted_from: str | None = Field(default=None, exclude=True)  # the original's fingerprint

@@ -1,6 +1,5 @@
 """The `steps` of a study file: reading them, and checking their templates."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import jinja2
@@ -27,17 +26,15 @@ def read_steps(document: YamlFile, raw: Any, where: Where) -> tuple[tuple[Step, 
         value, rest = item[kind], {key: given for key, given in item.items() if key != kind}
         if kind == "ask":
             if not isinstance(value, str) or not NAME.fullmatch(value) or value in RESERVED:
-                raise document.error(
-                    at, f'"{value}" cannot name a stage. Use one plain word, like "decision".'
-                )
+                message = f'"{value}" cannot name a stage. Use one plain word, like "decision".'
+                raise document.error(at, message)
             if value in rules:
                 raise document.error(at, f'the stage "{value}" is asked twice. Give each its own name.')
             rules[value] = document.parse(Rule, rest, at) if rest else None
         elif rest:
             key = next(iter(rest))
-            raise document.error(
-                (*at, key), f'"{key}" does not belong to a {kind} step. Start a new step with `- `.'
-            )
+            message = f'"{key}" does not belong to a {kind} step. Start a new step with `- `.'
+            raise document.error((*at, key), message)
         steps.append(document.parse(Step, {kind: _expanded(document, kind, value, (*at, kind))}, at))
     if not rules:
         raise document.error(where, "the steps never ask the model. Add a step like `- ask: answer`.")
@@ -60,15 +57,10 @@ def _expanded(document: YamlFile, kind: str, value: Any, at: Where) -> Any:
     if kind == "deliver":
         return value if isinstance(value, dict) else {"text": value}
     if kind == "history":
-        spec = value
-        if not isinstance(value, dict):
-            spec = {"from": value} if isinstance(value, str) else {"messages": value}
-        messages = spec.get("messages")
-        if "from" in spec:
-            messages = _saved_chat(document, spec["from"], at)
-        elif isinstance(messages, list):
-            messages = [_message(message) for message in messages]
-        return {**{key: given for key, given in spec.items() if key != "from"}, "messages": messages}
+        short_for = "from" if isinstance(value, str) else "messages"
+        spec = dict(value) if isinstance(value, dict) else {short_for: value}
+        messages = _saved_chat(document, spec.pop("from"), at) if "from" in spec else spec.get("messages")
+        return spec | {"messages": list(map(_message, messages)) if isinstance(messages, list) else messages}
     if isinstance(value, dict) and value.keys() == {"from"}:
         return read_text(beside(document, value["from"], at))
     return value
@@ -80,7 +72,7 @@ def _saved_chat(document: YamlFile, name: Any, at: Where) -> list[Any]:
     chats = [item["messages"] for item in items if isinstance(item, dict) and "messages" in item]
     if len(chats) > 1:
         raise UserError(f"the file holds {len(chats)} chats. Keep the one to continue.", path)
-    return [_message(message) for message in (chats[0] if chats else items)]
+    return list(chats[0] if chats else items)
 
 
 def _message(message: Any) -> Any:
@@ -94,45 +86,38 @@ def _message(message: Any) -> Any:
 
 
 def check_templates(document: YamlFile, name: str, panel: Panel, where: Where) -> None:
-    """Every variable must exist in every condition, and must not be hidden."""
+    """Refuses a template that uses a hidden variable, or one that some condition lacks."""
     known = {*panel.vars, *panel.factors, "repeat", "answers"}
     if panel.fork and panel.fork.stage:
         known.add(panel.fork.stage)
     partial: dict[str, str] = {}
     for factor, levels in panel.factors.items():
         for variable in {variable for level in levels for variable in level.vars}:
-            lacking = next((level for level in levels if variable not in level.vars), None)
-            if lacking is None:
-                known.add(variable)
-            else:
+            if lacking := next((level for level in levels if variable not in level.vars), None):
                 partial[variable] = f'the level "{lacking.name}" of {factor} does not set it. Add it there.'
+            else:
+                known.add(variable)
     for index, step in enumerate(panel.steps):
-        revealed = step.deliver.reveal if step.deliver else ()
-        for template in _templates(step, panel):
-            try:
-                used = names_in(template)
-            except jinja2.TemplateSyntaxError as error:
-                raise document.error((*where, index), f"the template is malformed: {error.message}") from None
-            for variable in sorted(used):
-                if variable in panel.hidden and variable not in revealed:
-                    raise document.error(
-                        (*where, index),
-                        f'"{variable}" is hidden from the model, so a prompt cannot use it. '
-                        "Only a deliver step that lists it under `reveal` can.",
-                    )
-                if variable not in known:
-                    remedy = partial.get(variable) or suggest(variable, sorted(known))
-                    raise document.error(
-                        (*where, index), f'unknown variable "{variable}" in panel {name}. {remedy}'
-                    )
+        at, revealed = (*where, index), step.deliver.reveal if step.deliver else ()
+        try:
+            used = [variable for text in _templates(step, panel) for variable in sorted(names_in(text))]
+        except jinja2.TemplateSyntaxError as error:
+            raise document.error(at, f"the template is malformed: {error.message}") from None
+        for variable in used:
+            if variable in panel.hidden and variable not in revealed:
+                why = f'"{variable}" is hidden from the model, so a prompt cannot use it.'
+                raise document.error(at, f"{why} Only a deliver step that lists it under `reveal` can.")
+            if variable not in known:
+                remedy = partial.get(variable) or suggest(variable, sorted(known))
+                raise document.error(at, f'unknown variable "{variable}" in panel {name}. {remedy}')
         if step.ask:
             known.add(step.ask)
 
 
-def _templates(step: Step, panel: Panel) -> Iterator[str]:
+def _templates(step: Step, panel: Panel) -> list[str]:
     found = [step.system, step.user, step.assistant, step.history.upto if step.history else None]
     if step.ask:
         found.append(panel.stages[step.ask].prefill)
     if step.deliver:
         found += [step.deliver.text, step.deliver.charged]
-    return (text for text in found if text is not None)
+    return [text for text in found if text is not None]

@@ -16,6 +16,9 @@ from onrecord.base.values import NUMBER, typed
 Where = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
 _MAX_NODES = 2_000_000
+_USUAL_MENDS = (
+    "Check the indentation and brackets, and put quotes round text that holds `: ` or starts with `{{`."
+)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -32,13 +35,16 @@ class YamlFile:
     lines: dict[Where, int]
     files: dict[Path, bytes] = field(default_factory=dict)  # it and those that it names, as they were read
 
-    def error(self, where: Sequence[str | int], message: str) -> UserError:
-        """An error at the nearest line that `where` leads to. Steps that are not in the file are skipped."""
+    def line_of(self, where: Sequence[str | int]) -> int:
+        """The nearest line that `where` leads to. Steps that are not in the file are skipped."""
         found: Where = ()
         for step in where:
             if (*found, step) in self.lines:
                 found = (*found, step)
-        return UserError(message, self.path, self.lines.get(found, 1))
+        return self.lines.get(found, 1)
+
+    def error(self, where: Sequence[str | int], message: str) -> UserError:
+        return UserError(message, self.path, self.line_of(where))
 
     @contextlib.contextmanager
     def errors_at(self, where: Where, opening: str = "") -> Iterator[None]:
@@ -80,6 +86,7 @@ def _explain(model: type[BaseModel], kind: str, inner: Where, at: Where, text: s
 
 
 def _keys(model: type[BaseModel], where: Where) -> list[str]:
+    """The keys that are allowed at a place inside a model."""
     for step in where:
         if isinstance(step, str) and step in model.model_fields:
             pending = [model.model_fields[step].annotation]
@@ -99,14 +106,7 @@ def read_yaml(path: Path) -> YamlFile:
         mark = error.problem_mark or error.context_mark
         opened = error.context_mark
         start = f", in what starts on line {opened.line + 1}" if opened and opened is not mark else ""
-        hint = (
-            "Indent with spaces, not tabs."
-            if "'\\t'" in str(error)
-            else (
-                "Check the indentation and brackets, "
-                "and put quotes round text that holds `: ` or starts with `{{`."
-            )
-        )
+        hint = "Indent with spaces, not tabs." if "'\\t'" in str(error) else _USUAL_MENDS
         line = mark.line + 1 if mark else 1
         raise UserError(f"this is not valid YAML: {error.problem}{start}. {hint}", path, line) from None
     except yaml.reader.ReaderError as error:
