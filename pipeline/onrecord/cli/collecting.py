@@ -26,7 +26,7 @@ def plan(
     anywhere that their factor does not.
     """
     from onrecord.cli.planning import print_plan
-    from onrecord.score.opening import AuditedStudy
+    from onrecord.score.library import AuditedStudy
 
     print_plan(AuditedStudy(Project.find().study_folder(study)), panels or [], everything, as_json)
 
@@ -103,7 +103,7 @@ def run(
     """
     from onrecord.cli.progress import run_and_report
     from onrecord.collect.run import RunOptions
-    from onrecord.score.opening import AuditedStudy
+    from onrecord.score.library import AuditedStudy
 
     found = re.fullmatch(r"(\d+)/(\d+)", shard)
     if not found or not 1 <= int(found[1]) <= int(found[2]):

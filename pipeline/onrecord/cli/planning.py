@@ -22,7 +22,7 @@ from onrecord.design.parsers import OwnParser
 from onrecord.design.plan import Planned
 from onrecord.design.schema import Panel
 from onrecord.dialects.servers import token_cap, why_no_continuing
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.score.power import detectable_effects
 
 _FEW = 3

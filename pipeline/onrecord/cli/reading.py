@@ -22,8 +22,7 @@ def status(study: StudyName, as_json: AsJson = False) -> None:
     """Count trials, requests and attempts, and each stage by status."""
     from onrecord.collect.spending import spent_on
     from onrecord.score.gates import judge_gates
-    from onrecord.score.tally import tally
-    from onrecord.score.usage import usage, usage_cautions
+    from onrecord.score.usage import tally, usage, usage_cautions
 
     opened = study_named(study)
     counts, used, gates = tally(opened.trials), usage(opened), judge_gates(opened)

@@ -12,8 +12,8 @@ from onrecord.collect import preflight
 from onrecord.collect.pilots import retired_pilots
 from onrecord.collect.rehearse import rehearse
 from onrecord.collect.run import RunOptions
-from onrecord.score.opening import AuditedStudy
-from onrecord.score.tally import tally
+from onrecord.score.library import AuditedStudy
+from onrecord.score.usage import tally
 from onrecord.store.reader import Journal
 
 

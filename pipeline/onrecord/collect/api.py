@@ -11,7 +11,7 @@ from onrecord.collect import report
 from onrecord.collect import run as running
 from onrecord.collect.pilots import new_pilot
 from onrecord.collect.run import Outcome, RunOptions
-from onrecord.score.opening import AuditedStudy, load
+from onrecord.score.library import AuditedStudy, load
 from onrecord.score.selection import Trials
 from onrecord.score.study import Study
 from onrecord.store.locks import WHOLE, Shard

@@ -16,7 +16,7 @@ from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json, dumps, loads
 from onrecord.design.code import Code
 from onrecord.design.tools import Malformed, Tool, ToolContext
-from onrecord.score.rounds import Call
+from onrecord.score.stage import Call
 from onrecord.store.patches import patch_between
 
 _LONGEST_RESULT = 1_000_000  # characters, which is more than most models can read

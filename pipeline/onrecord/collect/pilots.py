@@ -10,7 +10,7 @@ from onrecord.base.values import text_of
 from onrecord.design.manifest import sends_the_same
 from onrecord.design.plan import Planned, expand, interleaved
 from onrecord.design.schema import Design, Panel
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.score.study import Study
 
 

@@ -18,7 +18,7 @@ from onrecord.collect.play import Played, play
 from onrecord.collect.replay import Exchange, Kept, Past, PendingRequest, Unanswered
 from onrecord.design.plan import Planned
 from onrecord.dialects.chat import completion
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
 from onrecord.store.events import reply_to

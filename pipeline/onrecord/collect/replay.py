@@ -24,7 +24,7 @@ from onrecord.design.plan import Planned, seed_of
 from onrecord.design.schema import Design, Rule
 from onrecord.design.tools import Tool, ToolContext
 from onrecord.dialects.replies import read_reply
-from onrecord.score.rounds import Call
+from onrecord.score.stage import Call
 from onrecord.score.status import Status
 from onrecord.score.trial import Trial
 from onrecord.store.events import (

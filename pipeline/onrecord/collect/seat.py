@@ -15,9 +15,8 @@ from onrecord.design.schema import NAME, RESERVED, Rule, rule_for
 from onrecord.design.tools import Tool, checked_charge, tool_of
 from onrecord.dialects.reasoning import prefix_of
 from onrecord.dialects.replies import Reply, carried, read_reply
-from onrecord.score.rounds import Call, Delivery, goes_on, judge_last_round
-from onrecord.score.stage import BETWEEN, FREE_TEXT, link
-from onrecord.score.status import Status
+from onrecord.score.stage import BETWEEN, FREE_TEXT, Call, Delivery, link
+from onrecord.score.status import Status, goes_on, judge_last_round
 from onrecord.store.events import DeliveryEvent, RequestEvent
 from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from onrecord.base.jsonio import Json
 from onrecord.design.schema import Design, Model
 from onrecord.dialects.servers import token_cap
-from onrecord.score.rounds import Attempt
-from onrecord.score.stage import Stage
+from onrecord.score.stage import Attempt, Stage
 from onrecord.score.trial import Trial
 from onrecord.store.events import RequestEvent
 
