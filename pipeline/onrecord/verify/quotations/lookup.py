@@ -21,8 +21,8 @@ from onrecord.results import Keys, Record, ResultFile, Results, Shape
 from onrecord.score.library import Library
 from onrecord.text.overlap import most_shared
 from onrecord.text.search import QuotationSearch
+from onrecord.verify.ledger import WriteUp
 from onrecord.verify.quotations.drafts import drafts_of
-from onrecord.verify.writeup import WriteUp
 
 if TYPE_CHECKING:
     from onrecord.importers.options import Options

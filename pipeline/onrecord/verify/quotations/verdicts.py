@@ -18,12 +18,11 @@ from onrecord.text.match import Match, first_match
 from onrecord.text.overlap import Overlap, most_shared, related
 from onrecord.text.words import words_of
 from onrecord.verify.attribution import Speaker, SpeakerRole
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Nearest, Place, PlacedSpan
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Nearest, Place, PlacedSpan, WriteUp
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.quotations.splitting import Splitter, is_judged
 from onrecord.verify.spans import Form, Quoted
-from onrecord.verify.writeup import WriteUp
 
 _CANDIDATES = 8
 _LONGEST_LABEL = 100  # characters
