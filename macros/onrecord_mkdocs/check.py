@@ -14,13 +14,11 @@ from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 
-from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, UserError, display_path
 from onrecord.base.project import Project
 from onrecord.evidence.kinds import Chart
 from onrecord.verify.checker import Checker
-from onrecord_mkdocs.pages.charts import drawing
-from onrecord_mkdocs.pages.listing import site_code_version
+from onrecord_mkdocs.pages.charts import draw_charts
 from onrecord_mkdocs.plugin import OnrecordPlugin, PagesRead
 from onrecord_mkdocs.sitemap import SiteMap
 
@@ -70,10 +68,7 @@ def read_pages(project: Project, files: Sequence[Path] = ()) -> tuple[Checker, l
         checker.unread = []
     # Only a study's own code can make a chart that fails to draw.
     if any(isinstance(cited.evidence, Chart) and cited.evidence.form == "own" for cited in checker.citations):
-        charts = Cache(project, "charts", site_code_version())
-        with drawing(checker, charts):
-            pass
-        charts.save()
+        draw_charts(checker)
     return checker, problems, read.sitemap
 
 

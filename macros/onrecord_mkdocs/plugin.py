@@ -37,7 +37,6 @@ from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Link, Navigation
 from mkdocs.structure.pages import Page
 
-from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, UserError, display_path, plural
 from onrecord.base.memory import collect_garbage_seldom
 from onrecord.base.project import Project
@@ -56,17 +55,14 @@ from onrecord_mkdocs import guard
 from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.macrosplugin import MacrosPlugin
 from onrecord_mkdocs.pages.authorview import author_view
-from onrecord_mkdocs.pages.charts import drawing
+from onrecord_mkdocs.pages.charts import draw_charts
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.ledger import LedgerRenderer
-from onrecord_mkdocs.pages.listing import site_code_version
 from onrecord_mkdocs.pages.markup import ASSETS, SCRIPTS, render
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
-from onrecord_mkdocs.pages.reuse import HeadStart, reusing, set_aside
 from onrecord_mkdocs.pages.site import RecordsSite, will_exist
-from onrecord_mkdocs.pages.sitesearch import tag_with_title
-from onrecord_mkdocs.pages.studydata import begun_early
-from onrecord_mkdocs.pages.writing import SiteWriter
+from onrecord_mkdocs.pages.studysite import early_groups
+from onrecord_mkdocs.pages.writing import records_writer, set_aside
 from onrecord_mkdocs.serving import FilesRead, OpenStudies, on_request, watch_files
 from onrecord_mkdocs.sitemap import SiteMap
 
@@ -109,7 +105,6 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._open_studies = OpenStudies()
         self._files_read = FilesRead()
         self._lock = threading.RLock()
-        self._site: RecordsSite | None = None
         self._during_build = contextlib.ExitStack()
         # Set for a check: it says which pages to read, by their paths.
         self.only_reading: Callable[[Path], bool] | None = None
@@ -163,11 +158,9 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             library, self._settings, self._macros.environment, _snippet_folders(project, config)
         )
         _leave_out_own_files(self._checker, Path(config.site_dir))
-        self._early: HeadStart | None = None
-        if not (self._serving or self.only_reading):
-            self._early = self._during_build.enter_context(begun_early(project, self._checker.views.values()))
+        if not (self._live or self.only_reading):
+            self._begin_records(None if self._serving else project)
         self._macros.render_with(self._checker)
-        self._charts = Cache(project, "charts", site_code_version())
         self._files = files
         self._pages: list[tuple[Page, WriteUp]] = []
         self._unfinished: PageReader | None = None
@@ -187,6 +180,14 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             if file.is_javascript() or file.is_css() or file.dest_uri.endswith(".map")
         }
         self._add_stand_ins(files, config)
+
+    def _begin_records(self, keeping: Project | None) -> None:
+        """Opens the writer of the records, and gives it a head start while the pages are being checked."""
+        self._writer = self._during_build.enter_context(records_writer(keeping))
+        # The build meets any such fault again, and reports it in its place.
+        with contextlib.suppress(OSError, UserError, RecordsError):
+            early = [group for study in self._checker.views.values() for group in early_groups(study)]
+            self._during_build.enter_context(self._writer.head_start(early))
 
     def _add_stand_ins(self, files: Files, config: MkDocsConfig) -> None:
         """Adds an empty file for each record page that is linked to, so that MkDocs accepts the link."""
@@ -236,16 +237,14 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         if self.only_reading:
             raise PagesRead(self._checker, sitemap)
         with self._lock:
-            with drawing(self._checker, self._charts):
-                self._checker.conclude()
-            self._evidence = LedgerRenderer(self._charts, self._checker, for_author=self._serving)
+            charts = draw_charts(self._checker, meanwhile=self._checker.conclude)
+            self._evidence = LedgerRenderer(charts, self._checker, for_author=self._serving)
             problems = [*self._checker.problems(), *self._evidence.cited.problems]
             self._tell(problems)
             self._files_read.watch(self._checker.library.project)
             for page, writeup in self._pages:
                 page.content = self._finished(page, writeup, problems, files)
-                tag_with_title(page.meta, writeup, page.content)
-            self._charts.save()
+                _tag_with_title(page, writeup)
             self._site = RecordsSite(self._checker, problems, config.site_name, self._evidence)
             if not any(problem.is_error for problem in problems):
                 citations = Citations(sitemap, self._checker)
@@ -293,15 +292,12 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     @event_priority(-200)  # after the search index is written
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        if self._site is None or self._live:
+        if self._live:
             return
         folder = Path(config.site_dir)
         try:
-            if self._serving:
-                self._site.write(SiteWriter(folder))
-            else:
-                with self._during_build, reusing(_project(config), folder, self._early) as writer:
-                    self._site.write(writer)
+            with self._during_build:
+                self._site.write(self._writer, folder)
         except (UserError, RecordsError) as error:
             withdraw(folder)
             raise PluginError(str(error)) from None
@@ -324,14 +320,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         watch_files(server, project, _SETTLED)
         self._files_read.watch(project, server)
         inner: Any = server.get_app()
-        server.set_app(
-            on_request(
-                inner,
-                server.mount_path,
-                lambda path: self._site.file(path) if self._site else None,
-                self._lock,
-            )
-        )
+        server.set_app(on_request(inner, server.mount_path, lambda name: self._site.file(name), self._lock))
         self._live = True
 
 
@@ -375,6 +364,13 @@ def _snippet_folders(project: Project, config: MkDocsConfig) -> list[Path]:
     folders = config.mdx_configs.get("pymdownx.snippets", {}).get("base_path") or ["."]
     folders = folders if isinstance(folders, list) else [folders]
     return [project.root / folder for folder in folders if isinstance(folder, str)]
+
+
+def _tag_with_title(page: Page, writeup: WriteUp) -> None:
+    """Has Material's search, which indexes only headings and tags, find a page by its navigation title."""
+    heading = re.search(r"<h1\b.*?</h1>", page.content or "", re.DOTALL)
+    if writeup.citations and heading and writeup.title not in Markup(heading[0]).striptags():
+        page.meta.setdefault("tags", [writeup.title])
 
 
 def _has_verdicts(writeup: WriteUp) -> bool:

@@ -1,5 +1,6 @@
 """What keeps a reload under `mkdocs serve` quick: studies stay open, and record pages are made on request."""
 
+import contextlib
 import hashlib
 import mimetypes
 import os
@@ -87,8 +88,8 @@ def watch_files(server: Any, project: Project, names: Collection[str]) -> None:
     server.observer.schedule(Relay(), str(project.root), recursive=False)
 
 
-def on_request(inner: App, mount: str, make: Callable[[str], bytes | None], lock: threading.RLock) -> App:
-    """Wraps the server's application, so that `make` answers for the files under records/."""
+def on_request(inner: App, mount: str, make: Callable[[str], bytes], lock: threading.RLock) -> App:
+    """Wraps the server's application, so that `make` answers for the files under records/ that it has."""
 
     def app(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
         path = environ["PATH_INFO"].encode("latin-1").decode("utf-8", "replace").removeprefix(mount)
@@ -96,8 +97,8 @@ def on_request(inner: App, mount: str, make: Callable[[str], bytes | None], lock
             path += "index.html"
         data = None
         if path.startswith("records/"):
-            with lock:
-                data = make(path)
+            with lock, contextlib.suppress(FileNotFoundError):
+                data = make(path.removeprefix("records/"))
         if data is None:
             return inner(environ, start_response)
         kind = "text/javascript" if path.endswith(".js") else mimetypes.guess_type(path)[0]

@@ -199,7 +199,7 @@ def test_a_large_study_is_the_same_from_one_process_or_several_and_its_trials_st
     builds = []
     for helpers in (0, 3):
         workspace.write("mkdocs.yml", CONFIG + f"hooks: [hook{helpers}.py]\n")
-        hook = f"import onrecord_mkdocs.pages.site as s\ns.spare_processors = lambda: {helpers}\n"
+        hook = f"import onrecord_mkdocs.pages.site as s\ns.helpers_for = lambda trials: {helpers}\n"
         workspace.write(f"hook{helpers}.py", hook)
         builds.append(built(workspace))
     assert changed(*builds) == []

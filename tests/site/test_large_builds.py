@@ -16,7 +16,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shar
 # In a process of its own, since one with threads is never copied.
 SHARE = """
 import os, sys, threading, time
-from onrecord_mkdocs.pages.processes import share
+from pathlib import Path
+from onrecord_mkdocs.pages.writing import FileGroup, records_writer
 
 home, trouble = os.getpid(), sys.argv[1]
 
@@ -30,15 +31,19 @@ def do(number):
         os.kill(os.getpid(), 9)
     with open("done", "a") as file:
         file.write(f"{number} {os.getpid() == home}\\n")
+    return [(str(number), b"")]
 
 if trouble == "threads":
     threading.Thread(target=time.sleep, args=[60], daemon=True).start()
-share(3000, do, helpers=2)
+with records_writer() as writer:
+    writer.write([FileGroup("", (str(n),), str, lambda n=n: do(n)) for n in range(3000)], helpers=2)
+    writer.move_to(Path())
 """
 
 
 def shared(folder, trouble):
     subprocess.run([sys.executable, "-c", SHARE, trouble], cwd=folder, check=True)
+    assert len(list((folder / "records").iterdir())) == 3000
     lines = [line.split() for line in (folder / "done").read_text().splitlines()]
     return sorted(int(number) for number, _ in lines), {at_home for _, at_home in lines}
 
@@ -68,7 +73,7 @@ def test_packed_data_is_an_ascii_string_that_unpacks(size):
 
 def test_the_archive_opens_with_zlib():
     files = {"empty": b"", "é/text": b"Some words. " * 50_000}
-    target = io.BytesIO(b"".join(zipped(files.items())))
+    target = io.BytesIO(zipped(files))
     with zipfile.ZipFile(target) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == files
     assert len(target.getvalue()) < 10_000

@@ -79,14 +79,14 @@ def project(poker):
 @pytest.fixture
 def made(monkeypatch):
     """The files that are made anew, as builds go on."""
-    names, make = [], writing.SiteWriter._make
+    names, make = [], writing.RecordsWriter._make
 
-    def noting(writer, group):
-        stamps = make(writer, group)
-        names.extend(stamps)
-        return stamps
+    def noting(writer, key, group):
+        written = make(writer, key, group)
+        names.extend(written)
+        return written
 
-    monkeypatch.setattr(writing.SiteWriter, "_make", noting)
+    monkeypatch.setattr(writing.RecordsWriter, "_make", noting)
     return names
 
 
@@ -176,8 +176,11 @@ def test_files_that_were_edited_removed_or_added_in_the_site_are_put_right(proje
     (home / "records.zip").unlink()
     (home / "stray.html").write_text("left behind")
     assert differing(first, built(project)) == []
-    listing = project.root / ".onrecord/site/listing.jsonl"
-    listing.write_bytes(listing.read_bytes().replace(b'"poker/browse.html", ', b"")[:-20] + b"\xff\n7\n")
+    notes = sorted((project.root / ".onrecord/site/groups").iterdir())
+    for note in notes:
+        note.write_bytes(note.read_bytes().replace(b'"poker/browse.html", ', b""))
+    notes[0].write_bytes(notes[0].read_bytes()[:-20] + b"\xff")
+    notes[1].write_bytes(b"7\n")
     assert differing(first, built(project)) == []
     assert list(project.root.glob(".onrecord/**/*.html")) == []
 
@@ -229,23 +232,23 @@ def test_a_masked_study_s_fingerprint_follows_its_rules(project):
 
 # Treats the small study as a large one on two processors, and notes which process makes each file.
 AS_IF_LARGE = """
-import os
+import os, traceback
 from pathlib import Path
 from onrecord_mkdocs.pages import processes, writing
 
 processes._WORTH_SHARING, os.sched_getaffinity = 1, lambda process: {0, 1}
-make = writing.SiteWriter._make
+make = writing.RecordsWriter._make
 
-def noting(writer, group):
-    early = writer.home.parent.parent.name == "early"
+def noting(writer, key, group):
+    early = "head_start" in (frame.name for frame in traceback.extract_stack())
     if early and Path("crash").exists():
         os.kill(os.getpid(), 9)
-    stamps = make(writer, group)
+    written = make(writer, key, group)
     with open("made.txt", "a") as file:
-        file.writelines(f"{name} {'early' if early else 'late'}\\n" for name in stamps)
-    return stamps
+        file.writelines(f"{name} {'early' if early else 'late'}\\n" for name in written)
+    return written
 
-writing.SiteWriter._make = noting
+writing.RecordsWriter._make = noting
 """
 
 
@@ -256,7 +259,7 @@ def built_as_if_large(project, status=0):
     project.write("large.yml", "INHERIT: mkdocs.yml\nhooks: [large.py]\n")
     result = project.build("--strict", "-f", "large.yml")
     assert result.code == status, result.text
-    assert list(project.root.glob(".onrecord/early/*")) == []
+    assert list(project.root.glob(".onrecord/building/*")) == []
     return dict(map(str.split, project.read("made.txt").splitlines()))
 
 

@@ -1,12 +1,13 @@
 """Compresses the browser's data, and the download."""
 
+import io
+import itertools
 import json
 import re
 import stat
-import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 
 import deflate
 
@@ -48,14 +49,23 @@ def unpacked(script: bytes) -> bytes:
     return zlib.decompress(np.packbits(bits).tobytes()[: int(size)])
 
 
-def zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
-    """Gives a ZIP archive in pieces. The same files always give the same bytes."""
-    with tempfile.TemporaryFile() as scratch:
-        with zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in files:
-                member = zipfile.ZipInfo(name)  # dated 1980
-                member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
-                archive.writestr(member, data, zipfile.ZIP_DEFLATED, _ZIP_LEVEL)
-        scratch.seek(0)
-        while piece := scratch.read(2**20):
-            yield piece
+def zipped(files: Mapping[str, bytes], archives: Iterable[bytes] = ()) -> bytes:
+    """Gives a ZIP archive of some files, and of the records in other archives, as those compressed them.
+
+    The same files always give the same bytes.
+    """
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(name)  # dated 1980
+            member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED, _ZIP_LEVEL)
+        for data in archives:
+            with zipfile.ZipFile(io.BytesIO(data)) as source:
+                starts = [*(member.header_offset for member in source.filelist), source.start_dir]
+                for member, (start, end) in zip(source.filelist, itertools.pairwise(starts), strict=True):
+                    if member.filename.startswith("records/"):
+                        member.header_offset = archive.start_dir
+                        archive.start_dir += stream.write(memoryview(data)[start:end])
+                        archive.filelist.append(member)
+    return stream.getvalue()

@@ -1,28 +1,28 @@
 """Charts, drawn to SVG at build time, for wide screens and for narrow. Marks link to their trials."""
 
-import contextlib
+import functools
 import re
+import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
 from onrecord.base.cache import Cache
 from onrecord.base.errors import plural
-from onrecord.base.jsonio import digest, dumps, loads
+from onrecord.base.jsonio import digest
 from onrecord.evidence.kinds import Chart, Figure, Group, Point, TrialSet
 from onrecord.publish.view import TrialView
 from onrecord.verify.checker import Checker
 from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import CHART_LINK, set_url, trial_url
-from onrecord_mkdocs.pages.processes import meanwhile
-from onrecord_mkdocs.pages.renderer import require_renderer
+from onrecord_mkdocs.pages.processes import in_helpers
+from onrecord_mkdocs.pages.writing import site_code_version
 
 _SMALLEST_SCALE = 11.2 / 12  # of text drawn at 12 px
 _PHONE = 356  # px, between a phone's margins
+_PROBE = "import vl_convert; vl_convert.vegalite_to_svg({'mark': 'point'})"
 
 
 class Drawing(NamedTuple):
@@ -41,8 +41,26 @@ def _key(chart: Chart) -> str:
     return digest([chart.form, chart.axis, chart.by, chart.series, marks, chart.lines])
 
 
+@functools.cache
+def _memory_limit_in_the_way() -> int | None:
+    """Tries the renderer apart where memory is limited, since it ends its process if it cannot start."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY:
+        return None
+    return limit if subprocess.run([sys.executable, "-c", _PROBE], capture_output=True).returncode else None
+
+
 def _drawn(chart: Chart, narrow: bool) -> str:
-    require_renderer()
+    """Gives a chart as SVG. Raises ValueError if it cannot be drawn."""
+    if limit := _memory_limit_in_the_way():
+        raise ValueError(
+            f"this shell limits virtual memory to {limit / 2**30:.1f} GB, and the renderer reserves far more "
+            "than it uses. Build after `ulimit -v unlimited`, or on a machine with no such limit."
+        )
     import vl_convert
 
     from onrecord_mkdocs.pages.chartspecs import specification
@@ -54,35 +72,37 @@ def _drawn(chart: Chart, narrow: bool) -> str:
     return re.sub(r' (?:role|aria-roledescription|aria-hidden)="[^"]*"', "", svg)
 
 
-@contextlib.contextmanager
-def drawing(checker: Checker, cache: Cache) -> Iterator[None]:
-    """Draws the charts that the cache lacks while other work goes on. One that fails is a page's problem."""
+def draw_charts(checker: Checker, meanwhile: Callable[[], None] = lambda: None) -> Cache:
+    """Gives a cache with the pages' charts, drawn while other work goes on. A failure is a page's problem."""
     charts = {c: c.evidence for c in checker.citations if c.printed and isinstance(c.evidence, Chart)}
     keys = {citation: _key(chart) for citation, chart in charts.items()}
-    missing = {key: charts[citation] for citation, key in keys.items() if cache.get(key) is None}
-    with tempfile.TemporaryDirectory() as scratch:
+    open_cache = functools.partial(Cache, checker.library.project, "charts", site_code_version())
 
-        def draw_all() -> None:
-            for key, chart in missing.items():
-                try:
-                    Path(scratch, key).write_text(
-                        dumps([_drawn(chart, narrow) for narrow in (False, True)]), "utf-8"
-                    )
-                except ValueError as error:
-                    Path(scratch, f"{key}.error").write_text(str(error), encoding="utf-8")
-
-        # A process of its own also keeps the renderer's memory out of the build. But once the renderer has
-        # started here, as a user's macro may start it, a copy would wait for ever on its missing thread.
-        with meanwhile(draw_all, apart=bool(missing) and "vl_convert" not in sys.modules):
-            yield
+    def draw_missing() -> Cache:
+        cache = open_cache()
         for citation, key in keys.items():
-            if (error := Path(scratch, f"{key}.error")).exists():
-                reason = " ".join(error.read_text("utf-8").split())[:300]
+            try:
+                cache.set(
+                    key, cache.get(key) or [_drawn(charts[citation], narrow) for narrow in (False, True)]
+                )
+            except ValueError as error:
+                reason = " ".join(str(error).split())[:300]
                 citation.writeup.report(citation.place, f"the chart cannot be drawn: {reason}")
-            elif key in missing:
-                cache.set(key, loads(Path(scratch, key).read_text("utf-8")))
-            if charts[citation].spec and (drawn := cache.get(key)):
-                _add_own_marks(charts[citation], drawn[0])
+        cache.save()
+        return cache
+
+    # A process of its own also keeps the renderer's memory out of the build. But once the renderer has
+    # started here, as a user's macro may start it, a copy would wait for ever on its missing thread.
+    apart = "vl_convert" not in sys.modules and not all(map(open_cache().get, keys.values()))
+    with in_helpers(draw_missing, int(apart)) as helpers:
+        meanwhile()
+        for helper in helpers:
+            helper.join()
+    drawn = draw_missing()
+    for citation, chart in charts.items():
+        if chart.spec and (svgs := drawn.get(keys[citation])):
+            _add_own_marks(chart, svgs[0])
+    return drawn
 
 
 def _trials_drawn(chart: Chart) -> dict[str, TrialView]:
@@ -104,7 +124,7 @@ def _add_own_marks(chart: Chart, svg: str) -> None:
 
 
 def drawings_of(chart: Chart, root: str, anchor: str, cache: Cache) -> list[Drawing]:
-    """Gives the wide drawing and the narrow one, or none if `drawing` could not draw the chart."""
+    """Gives the wide drawing and the narrow one, or none if `draw_charts` could not draw the chart."""
     trials, own_marks = _trials_drawn(chart), {point.row: point for point in chart.points}
 
     def link(found: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Pages for the records and rows that write-ups cite in results. Nothing else of those is published."""
 
+import functools
 import os
 import posixpath
 from collections.abc import Iterator
@@ -22,8 +23,9 @@ from onrecord.verify.ties import SourceRows, Tie
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.pages.escaping import Mark, marked, to_bytes
 from onrecord_mkdocs.pages.markup import render, set_url
+from onrecord_mkdocs.pages.writing import FileGroup, Files
 
-CITED = "records/cited-results"
+_FOLDER = "cited-results/"  # under records/
 _MOST_ROWS = 500
 
 
@@ -61,7 +63,7 @@ class CitedResults:
         self.problems: list[Problem] = self.masking.problems(published)
         for quotation in quotations:
             quotation.stored = self.masking.masked(quotation.stored)
-        self.pages: dict[str, Json] = {}  # what each shows, by its key
+        self._pages: dict[str, Json] = {}  # what each shows, by its key
         self.hashes: dict[str, str] = {}  # of each file that a page shows a part of, by its name
 
     def public(self, text: str) -> str:
@@ -155,16 +157,21 @@ class CitedResults:
 
     def _add(self, **page: Any) -> str:
         key = digest(page)[:16]
-        self.pages[key] = page
-        return f"{CITED}/{key}.html"
+        self._pages[key] = page
+        return f"records/{_FOLDER}{key}.html"
 
-    def files(self, key: str, site_name: str) -> Iterator[tuple[str, bytes]]:
-        """Yields one page, and the same content as a script for the panel. Paths start under records/."""
-        page, path = self.pages[key], f"{CITED.removeprefix('records/')}/{key}"
-        content = Markup(render("cited.html", page=page))
-        context = {"title": page["title"], "content": content, "site_name": site_name, "root": "../../"}
-        yield f"{path}.html", to_bytes(render("cited-page.html", **context))
-        yield f"{path}.js", script(to_bytes(dumps({"title": page["title"], "html": str(content)})))
+    def groups(self, site_name: str) -> Iterator[FileGroup]:
+        for key in self._pages:
+            yield FileGroup(
+                _FOLDER, (key,), lambda: site_name, functools.partial(self._files, key, site_name)
+            )
+
+    def _files(self, key: str, site_name: str) -> Files:
+        """Yields one page, and the same content as a script for the panel."""
+        title, content = self._pages[key]["title"], Markup(render("cited.html", page=self._pages[key]))
+        page = render("cited-page.html", title=title, content=content, site_name=site_name, root="../../")
+        yield f"{key}.html", to_bytes(page)
+        yield f"{key}.js", script(to_bytes(dumps({"title": title, "html": str(content)})))
 
 
 def record_behind(entry: LedgerEntry) -> RecordQuotation | None:

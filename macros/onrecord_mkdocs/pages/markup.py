@@ -15,11 +15,10 @@ from onrecord.evidence.passages import model_name
 from onrecord.publish.view import TrialView
 from onrecord.text.match import Span
 from onrecord_mkdocs.pages.escaping import breakable, clipped, exact
-from onrecord_mkdocs.pages.escaping import encodable as encodable
 from onrecord_mkdocs.titles import title_of, value_words, words_of
 
 ASSETS = Path(__file__).parents[1] / "assets"
-SETS = "records/trials-behind"
+SETS = "trials-behind/"  # under records/
 # vl-convert gives a relative link a foreign prefix, so a chart's go in absolute and are swapped afterwards.
 CHART_LINK = "https://onrecord.invalid/"
 SCRIPTS = ("common.js", "findings.js")  # what a write-up's page loads from ASSETS
@@ -34,7 +33,7 @@ def trial_url(trial: TrialView) -> str:
 
 
 def set_url(trials: TrialSet) -> str:
-    return f"{SETS}/{trials.key}.html"
+    return f"records/{SETS}{trials.key}.html"
 
 
 def span_id(stage: str, part: str, spans: Sequence[Span]) -> str:
@@ -78,6 +77,13 @@ def environment() -> jinja2.Environment:
     )
     templates.globals.update({helper.__name__: helper for helper in helpers})
     return templates
+
+
+def template_sources() -> list[tuple[str, str]]:
+    """Gives each template's name and text."""
+    loader = environment().loader
+    assert loader is not None
+    return [(name, loader.get_source(environment(), name)[0]) for name in loader.list_templates()]
 
 
 def render(template: str, **context: Any) -> str:

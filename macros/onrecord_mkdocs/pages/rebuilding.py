@@ -1,15 +1,10 @@
 """The download behind a findings page: a project of that page and its studies, which a stranger can build."""
 
 import contextlib
-import copy
-import io
 import os
 import re
-import tempfile
-import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
 from urllib.parse import unquote
 
 import yaml
@@ -22,7 +17,7 @@ from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.citation import Citations, key_of
 from onrecord_mkdocs.pages.markup import render
-from onrecord_mkdocs.pages.studydata import ARCHIVE, archive
+from onrecord_mkdocs.pages.studysite import ARCHIVE
 from onrecord_mkdocs.pages.writing import FileGroup
 from onrecord_mkdocs.sitemap import SiteMap
 
@@ -60,26 +55,18 @@ class PageDownloads:
         names = (name for name, page in self._pages.items() if page is writeup)
         return "".join(render("rebuilding.html", url=f"{root}records/{name}") for name in names)
 
-    def groups(self, records: Path) -> list[FileGroup]:
-        """To be written once `records` holds the studies' own archives, which these take their files from."""
-        return [self._group(name, records) for name in self._pages]
+    def groups(self, read: Callable[[str], bytes]) -> list[FileGroup]:
+        """Lists the downloads. `read` gives a file under records/, for they hold the studies' archives."""
+        return [self._group(name, read) for name in self._pages]
 
-    def file(self, path: str) -> bytes | None:
-        """One download, made when a reader asks for it."""
-        name = path.removeprefix("records/")
-        if name not in self._pages:
-            return None
+    def _group(self, name: str, read: Callable[[str], bytes]) -> FileGroup:
         writeup = self._pages[name]
-        studies = (self._checker.views[study] for study in self._studies(writeup))
-        archives = (io.BytesIO(b"".join(archive(study))) for study in studies)
-        return b"".join(_joined(self._files(writeup), archives))
-
-    def _group(self, name: str, records: Path) -> FileGroup:
-        files, studies = self._files(self._pages[name]), self._studies(self._pages[name])
-        states = [self._checker.views[study].download_state for study in studies]
-        paths = [records / study / ARCHIVE for study in studies]
+        studies = self._studies(writeup)
         return FileGroup(
-            (name, files, states), lambda: [(name, _joined(files, (path.open("rb") for path in paths)))]
+            "",
+            (name,),
+            lambda: (self._files(writeup), [self._checker.views[study].download_state for study in studies]),
+            lambda: [(name, zipped(self._files(writeup), (read(f"{study}/{ARCHIVE}") for study in studies)))],
         )
 
     def _studies(self, writeup: WriteUp) -> list[str]:
@@ -161,25 +148,3 @@ def _needs_a_file(entry: Json) -> bool:
 
 def _yaml(value: object) -> str:
     return yaml.safe_dump(value, allow_unicode=True, sort_keys=False)
-
-
-def _joined(files: dict[str, bytes], archives: Iterable[IO[bytes]]) -> Iterator[bytes]:
-    """An archive of some files, and of the records in other archives, which are not compressed again."""
-    with tempfile.TemporaryFile() as scratch:
-        scratch.writelines(zipped(files.items()))
-        with zipfile.ZipFile(scratch, "a") as joined:
-            for stream in archives:
-                with stream, zipfile.ZipFile(stream) as source:
-                    members = source.infolist()
-                    ends = [*(member.header_offset for member in members[1:]), source.start_dir]
-                    for member, end in zip(members, ends, strict=True):
-                        if member.filename.startswith("records/"):
-                            moved = copy.copy(member)
-                            moved.header_offset = scratch.seek(joined.start_dir)
-                            stream.seek(member.header_offset)
-                            joined.start_dir += scratch.write(stream.read(end - member.header_offset))
-                            joined.filelist.append(moved)
-            joined.comment = b""  # which makes it write its list of members anew
-        scratch.seek(0)
-        while piece := scratch.read(2**20):
-            yield piece

@@ -1,7 +1,8 @@
 """The records' part of the site. Its pages use a shell of their own: small, and the same under any theme."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, dumps, map_strings
@@ -11,27 +12,20 @@ from onrecord.verify.checker import Checker
 from onrecord.verify.report import report
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.pages.backlinks import Backlinks
-from onrecord_mkdocs.pages.cited import CITED
 from onrecord_mkdocs.pages.escaping import to_bytes
 from onrecord_mkdocs.pages.ledger import LedgerRenderer
-from onrecord_mkdocs.pages.markup import SETS, render
+from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.processes import helpers_for
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
 from onrecord_mkdocs.pages.setpage import SetPage
-from onrecord_mkdocs.pages.studydata import ARCHIVE
-from onrecord_mkdocs.pages.studysite import StudySite
-from onrecord_mkdocs.pages.writing import FileGroup, SiteWriter
+from onrecord_mkdocs.pages.studysite import ARCHIVE, StudySite
+from onrecord_mkdocs.pages.writing import FileGroup, Files, RecordsWriter
 
 # GitHub Pages allows 1 GB. A trial's text is published about three times, and its page adds some more.
 _COMPACT_ABOVE, _COPIES, _PAGE_BYTES = 800 * 10**6, 3, 4000
 _UNCHECKED = ("opted_out", "callouts", "pictures")  # what a page's report has besides its items
-_SETS = SETS.removeprefix("records/")
-_OWN_PAGES = (
-    "records/index.html",
-    "records/verification.html",
-    "records/verification.json",
-    "records/studies.js",
-)
+_OWN_PAGES = "index.html", "verification.html", "verification.json", "studies.js"
+_MOST_KEPT = 256  # groups of files, under `serve`
 
 
 def _is_compact(studies: Mapping[str, StudyView], setting: str) -> bool:
@@ -46,7 +40,7 @@ def will_exist(studies: Mapping[str, StudyView], path: str) -> bool:
     _, name, page = [*path.split("/", 2), "", ""][:3]
     study = studies.get(name)
     pages = ("index.html", "browse.html", "compare.html", "list-1.html", ARCHIVE)
-    return path in _OWN_PAGES or (
+    return path.removeprefix("records/") in _OWN_PAGES or (
         study is not None
         and (page in pages or (page[20:] in (".html", ".json") and page[:20] in study.by_id))
     )
@@ -75,37 +69,35 @@ class RecordsSite:
                 problem.is_error and problem.file.startswith(f"records/{name}/") for problem in problems
             )
         }
+        self._made = functools.lru_cache(_MOST_KEPT)(lambda group: dict(group.make()))
 
-    def write(self, writer: SiteWriter) -> None:
-        sites = self._studies.values()
-        own = [(name.removeprefix("records/"), data) for name, data in self._own_files()]
-        groups = [
-            FileGroup(own, lambda: own),
+    def write(self, writer: RecordsWriter, site: Path) -> None:
+        writer.write(self._groups, helpers_for(sum(len(one.study.trials) for one in self._studies.values())))
+        if self.downloads:
+            writer.write(self.downloads.groups(lambda name: (writer.records / name).read_bytes()))
+        writer.move_to(site)
+
+    def file(self, name: str) -> bytes:
+        """Makes one file under records/, when a reader asks for it under `serve`."""
+        for group in (*self._groups, *(self.downloads.groups(self.file) if self.downloads else ())):
+            own = name.removeprefix(group.folder)
+            if name.startswith(group.folder) and own.startswith(group.names) and own in self._made(group):
+                return self._made(group)[own]
+        raise FileNotFoundError(name)
+
+    @functools.cached_property
+    def _groups(self) -> list[FileGroup]:
+        """Lists all but the pages' downloads. Those that take longest come first, so the work shares well."""
+        sites, own = self._studies.values(), functools.cache(self._own_files)
+        return [
+            FileGroup("", _OWN_PAGES, own, own),
             *(group for site in sites for group in site.overviews()),
-            *map(self._set_group, self._links.sets),
-            *map(self._cited_group, self._cited.pages),
+            *(SetPage(cited, self._studies, self._site_name).group() for cited in self._links.sets.values()),
+            *self._cited.groups(self._site_name),
             *(group for site in sites for group in site.chunks()),
         ]
-        writer.write_all(groups, helpers_for(sum(len(site.study.trials) for site in sites)))
-        if self.downloads:
-            writer.write_all(self.downloads.groups(writer.home), 0)
 
-    def file(self, path: str) -> bytes | None:
-        """Makes one file, when a reader asks for it under `serve`."""
-        _, name, rest = [*path.split("/", 2), "", ""][:3]
-        key = rest.partition(".")[0]
-        if path.startswith(f"{SETS}/") and key in self._links.sets:
-            page = SetPage(self._links.sets[key], self._studies)
-            return {f"{key}.html": page.html(self._site_name), f"{key}.js": page.script()}.get(rest)
-        if path.startswith(f"{CITED}/") and key in self._cited.pages:
-            return dict(self._cited.files(key, self._site_name)).get(f"{name}/{rest}")
-        if self.downloads and (download := self.downloads.file(path)):
-            return download
-        if name in self._studies:
-            return self._studies[name].file(rest)
-        return dict(self._own_files()).get(path) if path in _OWN_PAGES else None
-
-    def _own_files(self) -> Iterator[tuple[str, bytes]]:
+    def _own_files(self) -> Files:
         summary = report(self._checker, self._problems)
         summary.pop("results", None)  # it names files that no page cites
         for part in ("quotations", "numbers", "problems") if self._checker.results else ():
@@ -114,17 +106,15 @@ class RecordsSite:
         files = sorted(self._cited.hashes.items())
         studies = [site.study for site in self._studies.values()]
         context = {"site_name": self._site_name, "root": "../", "study": None, "files": files}
-        index, page, data, listing = _OWN_PAGES
-        citers = self._links.writeups_of
-        yield index, to_bytes(render("records.html", studies=studies, citers=citers, **context))
-        yield (
-            page,
+        contents = (
+            to_bytes(render("records.html", studies=studies, citers=self._links.writeups_of, **context)),
             to_bytes(
                 render("verification.html", report=summary, findings=findings, others=others, **context)
             ),
+            dumps(summary).encode(),
+            script(dumps({"studies": [[study.name, study.design.title] for study in studies]}).encode()),
         )
-        yield data, dumps(summary).encode()
-        yield listing, script(dumps({"studies": [[s.name, s.design.title] for s in studies]}).encode())
+        return list(zip(_OWN_PAGES, contents, strict=True))
 
     def _pages_of(self, summary: Json) -> tuple[list[Json], list[Json]]:
         """Gives the pages that have anything to report, each with its items: the findings, and the others.
@@ -145,19 +135,3 @@ class RecordsSite:
             if page["quotations"] or page["numbers"] or any(page[key] for key in _UNCHECKED):
                 (findings if not named or file in named | homes else others).append(page)
         return findings, others
-
-    def _cited_group(self, key: str) -> FileGroup:
-        return FileGroup((key, self._site_name), functools.partial(self._cited.files, key, self._site_name))
-
-    def _set_group(self, key: str) -> FileGroup:
-        cited = self._links.sets[key]
-        page = SetPage(cited, self._studies)
-        data = page.script()  # it holds all that the page says of the set itself
-        states = [site.study.state for site in self._studies.values()]
-        return FileGroup(
-            (key, data, cited.rows, cited.citers, states, self._site_name),
-            lambda: [
-                (f"{_SETS}/{key}.html", page.html(self._site_name)),
-                (f"{_SETS}/{key}.js", data),
-            ],
-        )

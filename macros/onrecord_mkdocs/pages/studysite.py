@@ -1,7 +1,6 @@
 """Every file that the site holds for one study."""
 
 import functools
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,19 +11,52 @@ from onrecord.base.jsonio import dumps
 from onrecord.evidence.kinds import Grid
 from onrecord.publish.view import StudyView
 from onrecord_mkdocs.browser.data import chunk_size, data_file, table_of
-from onrecord_mkdocs.pages import studydata, writing
+from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.backlinks import Backlinks, CitedTrial
 from onrecord_mkdocs.pages.conditions import Conditions
 from onrecord_mkdocs.pages.escaping import encodable, to_bytes
 from onrecord_mkdocs.pages.inline import EvidenceRenderer
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.outcomes import Outcomes
+from onrecord_mkdocs.pages.processes import helpers_for
 from onrecord_mkdocs.pages.studypage import study_context
 from onrecord_mkdocs.pages.trialpage import TrialPages, article_of
-from onrecord_mkdocs.pages.writing import FileGroup
+from onrecord_mkdocs.pages.writing import FileGroup, Files
 
-Files = Iterator[tuple[str, bytes]]
+ARCHIVE = "records.zip"
+_PROJECT = {
+    "mkdocs.yml": b"site_name: Records\nplugins: [search, macros, onrecord]\n",
+    "docs/index.md": b"# Records\n",
+}
 _LIST_PAGE, _LIST_OPENING = 500, 100
+
+
+def early_groups(study: StudyView) -> list[FileGroup]:
+    """Gives the slowest files of a large study that can be made while the pages are still being checked."""
+    if not helpers_for(len(study.trials)):
+        return []
+    # What a masked download depends on is known only once every score is.
+    return [_search_group(study)] if study.masks else [_search_group(study), _archive_group(study)]
+
+
+def _search_group(study: StudyView) -> FileGroup:
+    def make() -> Files:
+        from onrecord_mkdocs.browser.search import search_files  # a build that keeps the index needs no NumPy
+
+        return search_files(study)
+
+    names = "data/scopes.js", "data/words-", "data/pairs-"
+    return FileGroup(f"{study.name}/", names, lambda: study.text_state, make)
+
+
+def _archive_group(study: StudyView) -> FileGroup:
+    """Gives the study's download, which is a project of that study alone."""
+
+    def make() -> Files:
+        own = {f"records/{study.name}/{name}": data for name, data in study.download()}
+        yield ARCHIVE, zipped(_PROJECT | own)
+
+    return FileGroup(f"{study.name}/", (ARCHIVE,), lambda: study.download_state, make)
 
 
 class StudySite:
@@ -40,13 +72,12 @@ class StudySite:
         compact: bool,
     ) -> None:
         self.study, self._site_name, self._links, self._compact = study, site_name, links, compact
-        self._evidence, self._size = evidence, chunk_size(study)
-        self._plan, self._gates = tables
-        for row in self._gates.rows:
+        self._size = chunk_size(study)
+        self._tables = [Markup(evidence.html(grid, "../../") if grid.rows else "") for grid in tables]
+        gates = f"records/{study.name}/index.html#gates"
+        for row in tables[1].rows:
             for cell in row:
-                links.note(
-                    cell.content, f"records/{study.name}/index.html#gates", f"the gates of {study.name}"
-                )
+                links.note(cell.content, gates, f"the gates of {study.name}")
 
     @functools.cached_property
     def _conditions(self) -> Conditions:
@@ -68,71 +99,48 @@ class StudySite:
         """Lists the files about the study as a whole, starting with those that take longest."""
         citers = self._links.writeups_of(self.study.name)
         return [
-            studydata.search_group(self.study),
-            studydata.archive_group(self.study),
-            self._group(("page", citers, self._tables), lambda: [("index.html", self._study_page())]),
-            self._group("lists", self._lists),
-            self._group("table", lambda: [self._table()]),
+            _search_group(self.study),
+            _archive_group(self.study),
+            self._group(("list-",), None, self._lists),
+            self._group(("index.html",), (citers, self._tables), self._study_page),
+            self._group(("browse.html", "compare.html", "data/index.js"), None, self._browser),
         ]
 
     def chunks(self) -> Iterator[FileGroup]:
-        trials = self.study.trials
-        for number, start in enumerate(range(0, len(trials), self._size)):
-            cited = [self._links.trials.get(trial.id) for trial in trials[start : start + self._size]]
-            yield self._group((number, cited), functools.partial(self._chunk, number))
+        """Yields the files of each run of trials. They depend on a write-up only if it cites one of those."""
+        for number, start in enumerate(range(0, len(self.study.trials), self._size)):
+            ids = [trial.id for trial in self.study.trials[start : start + self._size]]
+            cited = list(map(self._links.trials.get, ids))
+            yield self._group(
+                (f"data/trials-{number}.js", *ids), cited, functools.partial(self._chunk, number)
+            )
 
-    def _group(self, basis: object, make: Callable[[], writing.Files]) -> FileGroup:
+    def _group(self, names: tuple[str, ...], basis: object, make: Callable[[], Files]) -> FileGroup:
+        study = self.study
         return FileGroup(
-            (self.study.state, self._site_name, self._compact, basis),
-            lambda: studydata.within(self.study, make()),
+            f"{study.name}/", names, lambda: (study.state, self._site_name, self._compact, basis), make
         )
 
-    def file(self, name: str) -> bytes | None:
-        """Makes one file, when a reader asks for it."""
-        found = re.fullmatch(r"([0-9a-f]{20})\.(?:html|json)|data/trials-(\d+)\.js", name)
-        if name == studydata.ARCHIVE:
-            return b"".join(studydata.archive(self.study))
-        if found and (found[2] or found[1] in self.position):
-            number = int(found[2]) if found[2] else self.position[found[1]] // self._size
-            return dict(self._chunk(number)).get(name)
-        if name.startswith("data/") and name != "data/index.js":
-            return self._kept_search_index.get(name)
-        return self._kept_overviews.get(name)
-
-    @functools.cached_property
-    def _kept_search_index(self) -> dict[str, bytes]:
-        return dict(studydata.search_index(self.study))
-
-    @functools.cached_property
-    def _kept_overviews(self) -> dict[str, bytes]:
-        return dict([self._table(), *self._lists(), ("index.html", self._study_page())])
-
     def _chunk(self, number: int) -> Files:
-        """Makes the files of a run of trials, which depend on a write-up only if it cites one of them."""
-        trials, held = self.study.trials, {}
-        for at in range(number * self._size, min(len(trials), (number + 1) * self._size)):
-            trial = trials[at]
-            cited = self._links.trials.get(trial.id)
-            static = not self._compact or cited is not None
-            html, raw = (
-                self._pages.html(at, cited or CitedTrial(), f"{trial.id}.json" if static else None),
-                self._pages.raw(at),
-            )
-            held[trial.id] = [article_of(html)] if static else [html, raw.decode()]
-            if static:
+        start, held = number * self._size, {}
+        for index, trial in enumerate(self.study.trials[start : start + self._size], start):
+            cited, raw = self._links.trials.get(trial.id), self._pages.raw(index)
+            if self._compact and cited is None:
+                held[trial.id] = [self._pages.html(index, CitedTrial(), None), raw.decode()]
+                html = render("stub.html", trial=trial, chunk=number)
+            else:
+                html = self._pages.html(index, cited or CitedTrial(), f"{trial.id}.json")
+                held[trial.id] = [article_of(html)]
                 yield f"{trial.id}.json", raw
-            yield (
-                f"{trial.id}.html",
-                to_bytes(html if static else render("stub.html", trial=trial, chunk=number)),
-            )
+            yield f"{trial.id}.html", to_bytes(html)
         yield data_file(f"trials-{number}", _encoded(held))
 
-    def _table(self) -> tuple[str, bytes]:
-        return data_file("index", dumps(table_of(self.study)).encode())
-
-    def _lists(self) -> Files:
+    def _browser(self) -> Files:
+        yield data_file("index", dumps(table_of(self.study)).encode())
         for page in ("browse.html", "compare.html"):
             yield page, self._page(page)
+
+    def _lists(self) -> Files:
         trials = self.study.trials
         count = max(1, -(-len(trials) // _LIST_PAGE))
         for number in range(1, count + 1):
@@ -140,26 +148,15 @@ class StudySite:
             rows = [(trial.id, self.outcomes.row(trial, (), "", _LIST_OPENING)) for trial in listed]
             yield f"list-{number}.html", self._page("list.html", rows=rows, number=number, count=count)
 
+    def _study_page(self) -> Files:
+        context, citers = study_context(self.study), self._links.writeups_of(self.study.name)
+        plan, gates = self._tables
+        page = self._page("study.html", **context, citers=citers, plan=plan, gates=gates, archive=ARCHIVE)
+        yield "index.html", page
+
     def _page(self, template: str, **context: Any) -> bytes:
         return to_bytes(
             render(template, site_name=self._site_name, root="../../", study=self.study, **context)
-        )
-
-    @functools.cached_property
-    def _tables(self) -> dict[str, Markup]:
-        grids = {"plan": self._plan, "gates": self._gates}
-        return {
-            name: Markup(self._evidence.html(grid, "../../") if grid.rows else "")
-            for name, grid in grids.items()
-        }
-
-    def _study_page(self) -> bytes:
-        return self._page(
-            "study.html",
-            **study_context(self.study),
-            citers=self._links.writeups_of(self.study.name),
-            **self._tables,
-            archive=studydata.ARCHIVE,
         )
 
 

@@ -18,7 +18,7 @@ from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.markup import ASSETS
 from onrecord_mkdocs.pages.site import RecordsSite
-from onrecord_mkdocs.pages.writing import SiteWriter
+from onrecord_mkdocs.pages.writing import records_writer
 from onrecord_mkdocs.render.output import write_rendered
 from onrecord_mkdocs.render.page import RecordingRenderer, RenderedPage
 from onrecord_mkdocs.sitemap import SiteMap
@@ -134,7 +134,8 @@ def _write_site(
         for name in (*site.other_files, *files):
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(files[name] if name in files else site.other_files[name].read_bytes())
-        records.write(SiteWriter(staged))
+        with records_writer() as writer:
+            records.write(writer, staged)
         _stop_at(leaks_in_site(records.masked, staged))
         shutil.copytree(ASSETS, staged / "assets" / "onrecord", dirs_exist_ok=True)
         paths = (path for path in staged.rglob("*") if path.is_file())
