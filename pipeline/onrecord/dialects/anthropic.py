@@ -5,25 +5,10 @@ from collections.abc import Sequence
 
 from onrecord.base.jsonio import Json
 from onrecord.design.schema import Model, Server
-from onrecord.dialects.errors import Failure, from_error_object
 from onrecord.dialects.pieces import Pieces
-from onrecord.dialects.protocol import (
-    CUT_OFF,
-    Joiner,
-    Reply,
-    Tools,
-    acceptable_arguments,
-    arguments_of,
-    call_of,
-    filled,
-    own_items,
-    text_or_empty,
-    token_counts,
-    unknown_content,
-    unknown_finish,
-    uses_tools,
-)
+from onrecord.dialects.protocol import CUT_OFF, Dialect, Joiner, Reply, Tools, fault_of, text_or_empty
 from onrecord.dialects.settings import translated
+from onrecord.dialects.turns import arguments_of, call_of, filled, own_items, safe_arguments, uses_tools
 from onrecord.store.messages import Message, Origin, ProviderTurn
 
 _VERSION = "2023-06-01"
@@ -34,9 +19,45 @@ _THINKING = ("thinking", "redacted_thinking")
 _SUMMARISES = re.compile(r"claude(?!-3)")  # from Claude 4 on, what comes back is a summary of the thinking
 
 
-class Messages:
+class _MessagesJoiner(Joiner):
+    def __init__(self) -> None:
+        self._message: Json = {"type": "message", "stop_reason": None}
+        self._blocks: dict[int, Pieces] = {}
+
+    def take(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._message |= event["message"]
+            case "content_block_start":
+                self._blocks[event["index"]] = Pieces()
+                self._blocks[event["index"]].take(event["content_block"])
+            case "content_block_delta":
+                delta = {key: value for key, value in event["delta"].items() if key != "type"}
+                if "citation" in delta:
+                    delta = {"citations": [delta["citation"]]}
+                self._blocks[event["index"]].take(delta)
+            case "message_delta":
+                usage = (self._message.get("usage") or {}) | filled(event.get("usage") or {})
+                self._message |= {**event["delta"], "usage": usage}
+            case "error":
+                self._message["error"] = event["error"]
+        self.finished, self.failed = self._message["stop_reason"] is not None, "error" in self._message
+
+    def joined(self) -> Json:
+        blocks = [pieces.joined() for pieces in self._blocks.values()]
+        for block in blocks:
+            # Arguments that are cut off or malformed stay as the text that came.
+            if "partial_json" in block and (arguments := arguments_of(block["partial_json"])) is not None:
+                block["input"] = arguments
+                del block["partial_json"]
+        return {**self._message, "content": blocks}
+
+
+class Messages(Dialect):
+    path, joiner = "/v1/messages", _MessagesJoiner
+
     def url(self, server: Server, base_url: str, continuing: bool) -> str:
-        return f"{base_url.removesuffix('/v1')}/v1/messages"
+        return base_url.removesuffix("/v1") + self.path
 
     def headers(self, server: Server, key: str) -> dict[str, str]:
         return {"x-api-key": key, "anthropic-version": _VERSION}
@@ -63,22 +84,17 @@ class Messages:
 
     def read(self, body: Json) -> Reply:
         blocks, finish = body["content"], text_or_empty(body.get("stop_reason")) or None
-        model = text_or_empty(body.get("model"))
         thoughts = [block["thinking"] for block in blocks if block["type"] == "thinking"]
         reasoning = "\n\n".join(filter(None, thoughts)) or None
-        channel = "summary" if _SUMMARISES.search(model) else "thinking"
-        fault = unknown_content(b["type"] for b in blocks if not _BLOCK_TYPES.fullmatch(b["type"]))
-        if finish not in _ENDINGS:
-            fault = unknown_finish(finish)
+        channel = "summary" if _SUMMARISES.search(text_or_empty(body.get("model"))) else "thinking"
+        unknown = (block["type"] for block in blocks if not _BLOCK_TYPES.fullmatch(block["type"]))
         return Reply(
-            *token_counts(body),
             content="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning=reasoning,
             channel=channel if reasoning else None,
             blocked=finish if finish == "refusal" else None,  # by a classifier: the model refuses in words
-            fault=fault,
+            fault=fault_of(None if finish in _ENDINGS else finish, unknown, is_commentary=False),
             finish=finish,
-            model=model or None,
             thought=any(block["type"] in _THINKING for block in blocks),
             calls=tuple(
                 call_of(block.get("id"), block.get("name"), block.get("partial_json", block.get("input")))
@@ -88,19 +104,13 @@ class Messages:
             turn=ProviderTurn("messages", tuple(blocks)),
         )
 
-    def joiner(self) -> Joiner:
-        return _MessagesJoiner()
-
-    def failure_in(self, body: Json) -> Failure | None:
-        return from_error_object(body["error"], body) if body.get("error") else None
-
 
 def is_message(body: Json) -> bool:
     return isinstance(body.get("content"), list) and ("stop_reason" in body or body.get("type") == "message")
 
 
 def _own_settings(settings: Json) -> Json:
-    """Settings that a study writes as for a chat, in this API's shapes."""
+    """Puts the settings that a study writes as for a chat into this API's shapes."""
     thinking = settings.get("thinking")
     budget = thinking.get("budget_tokens", 0) if isinstance(thinking, dict) else 0
     settings.setdefault("max_tokens", _DEFAULT_CAP + budget)
@@ -147,7 +157,7 @@ def _conversation(messages: Sequence[Message], tools: Tools) -> list[Json]:
 
 
 def _first_under(messages: Sequence[Message], tools: Tools) -> int:
-    """The place from which the model was sent this list of tools. The API rejects thinking from before it."""
+    """Finds the place from which the model was sent these tools. The API rejects thinking from before it."""
     first = 0
     listed: Tools = ()
     for place, message in enumerate(messages):
@@ -172,48 +182,7 @@ def _content(message: Message, with_tools: bool, keeps_thinking: bool) -> str | 
         if block["type"] in _THINKING and not keeps_thinking:
             continue
         if "partial_json" in block:
-            block["input"] = acceptable_arguments(block.pop("partial_json"))
+            block["input"] = safe_arguments(block.pop("partial_json"))
         if block["type"] != "text" or block["text"].strip():  # the API writes empty text, and rejects it
             sent.append(block)
     return sent
-
-
-class _MessagesJoiner(Joiner):
-    def __init__(self) -> None:
-        self._message: Json = {"type": "message", "stop_reason": None}
-        self._blocks: dict[int, Pieces] = {}
-
-    @property
-    def finished(self) -> bool:
-        return self._message["stop_reason"] is not None
-
-    @property
-    def failed(self) -> bool:
-        return "error" in self._message
-
-    def take(self, event: Json) -> None:
-        match event.get("type"):
-            case "message_start":
-                self._message |= event["message"]
-            case "content_block_start":
-                self._blocks[event["index"]] = Pieces()
-                self._blocks[event["index"]].take(event["content_block"])
-            case "content_block_delta":
-                delta = {key: value for key, value in event["delta"].items() if key != "type"}
-                if "citation" in delta:
-                    delta = {"citations": [delta["citation"]]}
-                self._blocks[event["index"]].take(delta)
-            case "message_delta":
-                usage = (self._message.get("usage") or {}) | filled(event.get("usage") or {})
-                self._message |= {**event["delta"], "usage": usage}
-            case "error":
-                self._message["error"] = event["error"]
-
-    def joined(self) -> Json:
-        blocks = [pieces.joined() for pieces in self._blocks.values()]
-        for block in blocks:
-            # Arguments that are cut off or malformed stay as the text that came.
-            if "partial_json" in block and (arguments := arguments_of(block["partial_json"])) is not None:
-                block["input"] = arguments
-                del block["partial_json"]
-        return {**self._message, "content": blocks}

@@ -16,14 +16,14 @@ _TOKEN_BY_TOKEN = (
 
 
 def dialect_of(body: Json) -> Dialect:
-    """A stored reply is known by its shape, since an imported one names no API."""
+    """Tells a stored reply's API by its shape, since an imported one names none."""
     if "choices" in body:
         return DIALECTS["chat"]
     return DIALECTS["messages" if is_message(body) else "responses"]
 
 
 def drop_logprobs(body: Any) -> None:
-    """Lists of tokens spell the text out again, so a masked reply must lose them, wherever they stand."""
+    """Deletes every list of tokens from a reply that is masked, since they spell its text out again."""
     if isinstance(body, dict):
         for key in _TOKEN_BY_TOKEN:
             if isinstance(body.get(key), list | dict):

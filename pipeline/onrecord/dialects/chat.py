@@ -11,26 +11,10 @@ from onrecord.base.jsonio import Json
 from onrecord.design.schema import Model, Server
 from onrecord.dialects.errors import Failure, from_error_object, gave_up
 from onrecord.dialects.pieces import Pieces
-from onrecord.dialects.protocol import (
-    CUT_OFF,
-    Joiner,
-    Reply,
-    Tools,
-    acceptable_arguments,
-    arguments_of,
-    bearer,
-    call_of,
-    counts_reasoning,
-    filled,
-    own_items,
-    text_or_empty,
-    token_counts,
-    unknown_content,
-    unknown_finish,
-    uses_tools,
-)
-from onrecord.dialects.servers import root_of, server_of
+from onrecord.dialects.protocol import CUT_OFF, Dialect, Joiner, Reply, Tools, fault_of, text_or_empty
+from onrecord.dialects.servers import server_of
 from onrecord.dialects.settings import translated
+from onrecord.dialects.turns import arguments_of, call_of, filled, own_items, safe_arguments, uses_tools
 from onrecord.store.messages import Message, ProviderTurn, ToolCall
 
 _SERVER_GAVE_UP = ("error", "abort", "insufficient_system_resource")
@@ -49,14 +33,38 @@ _FOREIGN_SIGNATURE = "skip_thought_signature_validator"  # what Gemini asks for 
 _PART_TYPES = (None, "text", "output_text", "thinking", "reference")
 
 
-class ChatCompletions:
-    def url(self, server: Server, base_url: str, continuing: bool) -> str:
-        if continuing and server is Server.DEEPSEEK:
-            base_url = base_url.removesuffix("/v1").removesuffix("/beta") + "/beta"
-        return f"{root_of(server, base_url)}/chat/completions"
+class ChatJoiner(Joiner):
+    def __init__(self) -> None:
+        self._top: Json = {}
+        self._choice: Json = {"index": 0, "finish_reason": None}
+        self._message = Pieces()
+        self._logprobs: list[Json] = []
 
-    def headers(self, server: Server, key: str) -> dict[str, str]:
-        return bearer(server, key)
+    def take(self, event: Json) -> None:
+        if event.get("type") == "error":
+            self._top["error"] = event.get("error", event)
+        elif not event.get("type"):
+            self._top |= {k: value for k, value in event.items() if k != "choices" and value is not None}
+        for choice in event.get("choices") or ():
+            self._message.take(filled(choice.get("delta") or {}))
+            self._logprobs += (choice.get("logprobs") or {}).get("content") or ()
+            # Azure's filter may block a reply after its end, and nothing later may undo a block.
+            if not _FILTERED.match(self._choice["finish_reason"] or ""):
+                self._choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
+        self.finished = self._choice["finish_reason"] is not None
+        self.failed = "error" in self._top or "error" in self._choice
+
+    def joined(self) -> Json:
+        choice = {**self._choice, "message": {"role": "assistant", "content": None, **self._message.joined()}}
+        for call in choice["message"].get("tool_calls", ()):
+            call.pop("index", None)
+        if self._logprobs:
+            choice["logprobs"] = {"content": self._logprobs}
+        return {**self._top, "choices": [choice]}
+
+
+class ChatCompletions(Dialect):
+    path, joiner = "/chat/completions", ChatJoiner
 
     def request(
         self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
@@ -90,7 +98,6 @@ class ChatCompletions:
         content, reasoning, channel = _texts(message)
         logprobs = choice.get("logprobs")
         return Reply(
-            *token_counts(body),
             content=content,
             reasoning=reasoning,
             channel=channel,
@@ -99,15 +106,10 @@ class ChatCompletions:
             blocked=blocked,
             fault=None if blocked else _fault(message, finish),
             finish=finish,
-            model=text_or_empty(body.get("model")) or None,
-            thought=counts_reasoning(body),
             calls=tuple(map(_call, message.get("tool_calls") or ())),
             turn=ProviderTurn("chat", (message,)),
             stored_logprobs=(logprobs.get("content") if isinstance(logprobs, dict) else None) or (),
         )
-
-    def joiner(self) -> Joiner:
-        return _ChatJoiner()
 
     def failure_in(self, body: Json) -> Failure | None:
         choices, choice = body.get("choices"), {}
@@ -124,22 +126,11 @@ class ChatCompletions:
 
 
 def completion(message: Json, finish: Any, model: Any = None, usage: Any = None) -> Json:
-    """A reply in this API's shape, for text that did not come from a server in one."""
-    body: Json = {"model": model} if model else {}
-    body["choices"] = [{"message": message, "finish_reason": finish}]
-    if usage:
-        body["usage"] = usage
-    return body
-
-
-def single_choices(body: Json) -> list[Json] | None:
-    """A body of its own for each choice, or None if this is no chat or text completion."""
-    if not isinstance(body.get("choices"), list):
-        return None
-    return [
-        {**body, "choices": [{"message": {"content": choice.get("text")}, **choice}]}
-        for choice in body["choices"]
-    ]
+    """Makes a reply in this API's shape, for text that did not come from a server in one."""
+    choices = [{"message": message, "finish_reason": finish}]
+    return {
+        key: value for key, value in {"model": model, "choices": choices, "usage": usage}.items() if value
+    }
 
 
 def _unfinished(server: Server, prefix: Json) -> Json:
@@ -155,7 +146,7 @@ def _unfinished(server: Server, prefix: Json) -> Json:
 
 
 def _whole(message: Message, server: Server) -> Json:
-    """A turn as its server wrote it. One that a fork supplies gets what the server demands beside calls."""
+    """Gives a turn as its server wrote it. One that a fork supplies gets what the server demands of calls."""
     if own := own_items(message, "chat"):
         return {"role": "assistant", "content": None if message.calls else "", **filled(own[0])}
     sent = message.as_sent()
@@ -181,10 +172,9 @@ def _mend_calls(sent: list[Json], server: Server) -> None:
                 call["id"] = f"c{place:05}{number:03}"  # Mistral takes only nine letters or digits
                 made_up.append(call["id"])
             text = _call(call).arguments
-            if server not in (Server.OPENAI, Server.AZURE) and not (
-                text.strip() and arguments_of(text) is not None
-            ):
-                text = json.dumps(acceptable_arguments(text))
+            is_object = text.strip() and arguments_of(text) is not None
+            if server not in (Server.OPENAI, Server.AZURE) and not is_object:
+                text = json.dumps(safe_arguments(text))
             call["function"] = {**(call.get("function") or {}), "arguments": text}
 
 
@@ -194,35 +184,31 @@ def _call(call: Json) -> ToolCall:
 
 
 def _fault(message: Json, finish: str | None) -> str | None:
-    imported = "role" not in message
-    if finish is None or (imported and finish.lower() in _WHOLE_IN_LOGS):
-        finish = "stop"
-    if not _WHOLE.fullmatch(finish) and finish not in CUT_OFF:
-        return unknown_finish(finish)
+    is_imported = "role" not in message
+    is_whole = not finish or _WHOLE.fullmatch(finish) or (is_imported and finish.lower() in _WHOLE_IN_LOGS)
     content = message.get("content")
-    if message.get("commentary") and not content:
-        return "the reply holds commentary and no final answer"
     kinds = list(filter(message.get, ("audio", "images")))
     if isinstance(content, list):
         kinds += [p["type"] for p in content if isinstance(p, dict) and p.get("type") not in _PART_TYPES]
     elif not isinstance(content, str | None):
         kinds.append(type(content).__name__)
-    return unknown_content(kinds) if kinds else None
+    is_commentary = bool(message.get("commentary")) and not content
+    return fault_of(None if is_whole or finish in CUT_OFF else finish, kinds, is_commentary)
 
 
 def _texts(message: Json) -> tuple[str, str | None, str | None]:
-    content = message.get("content")
-    thoughts = ""
+    """Gives a message's content, its reasoning, and the key that held the reasoning."""
+    content, thoughts = message.get("content"), ""
     if isinstance(content, list):
         thoughts = _joined([part.get("thinking") for part in content if isinstance(part, dict)])
         content = _joined(content)
     for key in ("reasoning_content", "reasoning", "summary"):
         if reasoning := text_or_empty(message.get(key)):
             return text_or_empty(content), reasoning, key
-    details = [
-        text_or_empty(d.get("text") or d.get("summary")) for d in message.get("reasoning_details") or ()
-    ]
-    thoughts = thoughts or "\n\n".join(filter(None, details))
+    details = (
+        detail.get("text") or detail.get("summary") for detail in message.get("reasoning_details") or ()
+    )
+    thoughts = thoughts or "\n\n".join(filter(None, map(text_or_empty, details)))
     return text_or_empty(content), thoughts or None, "reasoning" if thoughts else None
 
 
@@ -230,39 +216,3 @@ def _joined(parts: Any) -> str:
     if isinstance(parts, list):
         return "".join(map(_joined, parts))
     return text_or_empty(parts.get("text") if isinstance(parts, dict) else parts)
-
-
-class _ChatJoiner(Joiner):
-    def __init__(self) -> None:
-        self._top: Json = {}
-        self._choice: Json = {"index": 0, "finish_reason": None}
-        self._message = Pieces()
-        self._logprobs: list[Json] = []
-
-    @property
-    def finished(self) -> bool:
-        return self._choice["finish_reason"] is not None
-
-    @property
-    def failed(self) -> bool:
-        return "error" in self._top or "error" in self._choice
-
-    def take(self, event: Json) -> None:
-        if event.get("type") == "error":
-            self._top["error"] = event.get("error", event)
-        elif not event.get("type"):
-            self._top |= {k: value for k, value in event.items() if k != "choices" and value is not None}
-        for choice in event.get("choices") or ():
-            self._message.take(filled(choice.get("delta") or {}))
-            self._logprobs += (choice.get("logprobs") or {}).get("content") or ()
-            # Azure's filter may block a reply after its end, and nothing later may undo a block.
-            if not _FILTERED.match(self._choice["finish_reason"] or ""):
-                self._choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
-
-    def joined(self) -> Json:
-        choice = {**self._choice, "message": {"role": "assistant", "content": None, **self._message.joined()}}
-        for call in choice["message"].get("tool_calls", ()):
-            call.pop("index", None)
-        if self._logprobs:
-            choice["logprobs"] = {"content": self._logprobs}
-        return {**self._top, "choices": [choice]}

@@ -59,7 +59,7 @@ class Kind(StrEnum):
     MALFORMED = "malformed"
     REJECTED = "rejected"  # this request only; it would be rejected again
     TOO_LARGE = "too_large"
-    FINAL = "final"  # never on record as a failure: see rejections.py
+    FINAL = "final"  # never on record as a failure: see `rejection` in replies.py
     SETTING = "setting"
     CONTEXT = "context"
     KEY = "key"
@@ -90,9 +90,10 @@ class Failure(Exception):
 
     @property
     def worth_retrying(self) -> bool:
-        if self.should_retry is not None and self.kind not in (*FATAL, Kind.FINAL):
-            return self.should_retry
-        return self.kind not in FATAL and self.kind not in (Kind.REJECTED, Kind.TOO_LARGE, Kind.FINAL)
+        if self.kind in FATAL or self.kind is Kind.FINAL:
+            return False
+        is_lasting = self.kind in (Kind.REJECTED, Kind.TOO_LARGE)
+        return not is_lasting if self.should_retry is None else self.should_retry
 
 
 def from_status(status: int, text: str, headers: Mapping[str, str]) -> Failure:
@@ -109,7 +110,7 @@ def from_status(status: int, text: str, headers: Mapping[str, str]) -> Failure:
 
 
 def error_in(body: Any) -> Json:
-    """The error object of a body. Gemini wraps it in a list, and xAI gives its words as `error`."""
+    """Finds a body's error object. Gemini wraps it in a list, and xAI gives its words as `error`."""
     if isinstance(body, list) and body:
         body = body[0]
     if not isinstance(body, dict):
@@ -132,31 +133,23 @@ def _message(error: Json) -> str:
 
 
 def cause_of(error: Json) -> str:
-    """Only the error's own words. The rest may echo the prompt, which must not be able to stop a run."""
+    """Gives only the error's own words. The rest may echo the prompt, which must never stop a run."""
     codes = [error[key] for key in ("code", "type") if isinstance(error.get(key), str)]
     own_words = re.split(r"""["']input["']:|input_value=""", _message(error))[0][:_LONGEST_CAUSE]
     return ": ".join(filter(None, [" ".join(dict.fromkeys(codes)), own_words])) or "no cause given"
 
 
-def is_block(body: Any, status: int | None = None) -> bool:
-    """Whether an error says that a filter or a policy blocked this one request."""
-    if status not in (None, 200, 400, 403, 422, 451):
-        return False
-    cause = cause_of(error_in(body))
-    if _BLOCK.search(cause):
-        return True
-    if status not in (403, 451):
-        return False
-    return bool(_PERHAPS_BLOCK.search(cause)) and not _ACCOUNT.search(cause)
-
-
 def is_bad_generation(error: Json) -> bool:
-    """Groq answers with an error where the model wrote malformed JSON or a malformed call."""
+    """Whether it is Groq's error for a model that wrote malformed JSON or a malformed call."""
     return "failed_generation" in error
 
 
 def _is_final(error: Json, status: int) -> bool:
-    return is_bad_generation(error) or is_block(error, status)
+    """Whether it is a bad generation, or says that a filter or a policy blocked this one request."""
+    cause = cause_of(error_in(error))
+    is_block = status in (200, 400, 403, 422, 451) and _BLOCK.search(cause)
+    is_flagged = status in (403, 451) and _PERHAPS_BLOCK.search(cause) and not _ACCOUNT.search(cause)
+    return bool(is_bad_generation(error) or is_block or is_flagged)
 
 
 def _kind(status: int, cause: str) -> Kind:
@@ -174,11 +167,9 @@ def _kind(status: int, cause: str) -> Kind:
 
 
 def _retry_delay(error: Json) -> float | None:
-    """Gemini gives the wait in the body."""
+    """Reads the wait that Gemini asks for in the body."""
     details = error.get("details")
-    if not isinstance(details, list):
-        return None
-    for detail in details:
+    for detail in details if isinstance(details, list) else ():
         if isinstance(detail, dict) and re.fullmatch(r"\d+(\.\d+)?s", str(detail.get("retryDelay"))):
             return min(float(detail["retryDelay"][:-1]), _MAX_WAIT)
     return None
@@ -204,7 +195,7 @@ def parsed_body(text: str) -> Any:
 
 
 def from_error_object(given: Any, body: Json) -> Failure:
-    """For an error that came inside an HTTP 200."""
+    """Makes a failure of an error that came inside an HTTP 200."""
     error = given if isinstance(given, dict) else {"message": str(given)}
     code, cause = str(error.get("code")), cause_of(error)
     if re.fullmatch(r"[45][0-9][0-9]", code):

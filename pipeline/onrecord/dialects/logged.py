@@ -1,28 +1,23 @@
 """Replies as other people's logs hold them. Those in no API's stored shape become chat completions."""
 
-import json
 from typing import Any
 
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
 from onrecord.base.values import text_of
 from onrecord.dialects import chat, responses
+from onrecord.dialects.errors import parsed_body
 from onrecord.dialects.parts import Parts, chat_call, first_of, read_parts
 from onrecord.dialects.replies import read_reply
 
 BODY_KEYS = ("content", "value", "text", "parts", "message")
 REASONING_KEYS = ("reasoningcontent", "reasoning", "thinking")
 _FINISH_KEYS = ("finishreason", "stopreason", "donereason")
-_MESSAGE_KEYS = frozenset(
-    {
-        *("role", "from", "speaker", "sender", "author", "type", "origin", "restart", "seat"),
-        *("ending", "compacted"),
-        *("refusal", "error", "toolcalls", "functioncall", "toolcallid", "model", "usage"),
-        *BODY_KEYS,
-        *REASONING_KEYS,
-        *_FINISH_KEYS,
-    }
-)
+_MESSAGE_KEYS = {
+    *("role", "from", "speaker", "sender", "author", "type", "origin", "restart", "seat", "ending"),
+    *("compacted", "refusal", "error", "toolcalls", "functioncall", "toolcallid", "model", "usage"),
+    *(BODY_KEYS + REASONING_KEYS + _FINISH_KEYS),
+}
 _CUT = ("length", "maxtokens", "maxoutputtokens", "modellength", "truncated", "modelcontextwindowexceeded")
 _FILTERED = ("contentfilter", "refusal", "safety", "recitation", "blocklist", "prohibitedcontent", "spii")
 _FINISH = dict.fromkeys(_CUT, "length") | dict.fromkeys(_FILTERED, "content_filter")
@@ -88,11 +83,8 @@ def from_message(message: Json) -> tuple[Json, Parts]:
 
 
 def call_as_message(body: Any) -> Json:
-    """ShareGPT writes a call as a message of its own, with JSON for its text."""
-    try:
-        call = json.loads(body) if isinstance(body, str) else body
-    except ValueError:
-        call = None
+    """Reads a call that is a message of its own, with JSON for its text, as ShareGPT writes one."""
+    call = parsed_body(body) if isinstance(body, str) else body
     calls = [item for item in (call if isinstance(call, list) else [call]) if isinstance(item, dict)]
     return {"content": "", "tool_calls": calls or [{"arguments": body}]}
 
@@ -107,16 +99,14 @@ def is_response(body: Any) -> bool:
 
 def _has_choices(body: Json) -> bool:
     choices = body.get("choices")
-    if not isinstance(choices, list) or not choices:
-        return False
-    return all(isinstance(choice, dict) and _is_a_choice(choice) for choice in choices)
+    return isinstance(choices, list) and bool(choices) and all(map(_is_a_choice, choices))
 
 
-def _is_a_choice(choice: Json) -> bool:
-    """The options of a multiple-choice question have a `text` too, but also a letter or a label."""
-    if "text" in choice and not {"message", "finish_reason"} & set(choice):
-        return set(choice) <= {"text", "index", "logprobs"}
-    return bool({"message", "text"} & set(choice))
+def _is_a_choice(choice: Any) -> bool:
+    """Whether it is an API's. An option of a multiple-choice question has a `text` too, but also a label."""
+    keys = set(choice) if isinstance(choice, dict) else set()
+    is_text = "text" in keys and ("finish_reason" in keys or keys <= {"text", "index", "logprobs"})
+    return is_text or "message" in keys
 
 
 def _is_gemini(body: Json) -> bool:
@@ -131,7 +121,9 @@ def replies_in(body: Any) -> list[tuple[Json, Parts]]:
     if not isinstance(body, dict):
         return []
     if _has_choices(body):
-        found = [(raw, Parts()) for raw in chat.single_choices(body) or ()]
+        # The choice of a text completion has only `text`.
+        choices = ({"message": {"content": choice.get("text")}, **choice} for choice in body["choices"])
+        found = [(body | {"choices": [choice]}, Parts()) for choice in choices]
     elif responses.is_response(body):
         found = [(body, Parts())]
     elif _is_gemini(body):

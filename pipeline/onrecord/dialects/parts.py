@@ -44,12 +44,8 @@ def read_parts(content: Any) -> Parts:
     parts = content if isinstance(content, list) else [content]
     texts = [_take(part, found, isinstance(content, list)) for part in parts]
     # Anthropic splits a sentence at each citation, and Gemini's parts, which have no type, split anywhere.
-    runs_on = any(
-        isinstance(part, dict)
-        and "text" in part
-        and (part.get("citations") is not None or "type" not in part)
-        for part in parts
-    )
+    spoken = [part for part in parts if isinstance(part, dict) and "text" in part]
+    runs_on = any(part.get("citations") is not None or "type" not in part for part in spoken)
     found.text = ("" if runs_on else "\n").join(filter(None, texts))
     return found
 
@@ -80,9 +76,8 @@ def _take(part: Any, found: Parts, in_list: bool) -> str:
     elif kind.endswith("tool_result"):
         inner = read_parts(part.get("content"))
         found.left_out += inner.left_out
-        found.results.append(
-            Result(inner.text, part.get("tool_use_id"), part.get("name"), part.get("is_error"))
-        )
+        call_id, error = part.get("tool_use_id"), part.get("is_error")
+        found.results.append(Result(inner.text, call_id, part.get("name"), error))
     elif kind == "refusal":
         found.refusal = text_of(part.get("refusal"))
     elif "text" in part or (kind == "text" and "content" in part):
@@ -100,7 +95,7 @@ def _take(part: Any, found: Parts, in_list: bool) -> str:
 
 
 def _function_response(answer: Json) -> Result:
-    """Gemini wraps a result in an object, by convention under `output` or `error`."""
+    """Reads Gemini's result, which is wrapped in an object, by convention under `output` or `error`."""
     value: Any = answer.get("response")
     error = None
     if isinstance(value, dict) and len(value) == 1 and set(value) <= {"output", "error"}:
@@ -110,13 +105,10 @@ def _function_response(answer: Json) -> Result:
 
 
 def chat_call(call: Json) -> Json:
-    """Any tool's record of a call, in the shape that a chat message gives it."""
+    """Puts any tool's record of a call into the shape that a chat message gives it."""
     function = call.get("function")
     inner = function if isinstance(function, dict) else call
     name = function if isinstance(function, str) else first_of(inner, "name", "function_name")
     arguments = text_of(first_of(inner, "arguments", "input", "args", "action"))
-    return {
-        "id": first_of(call, "call_id", "tool_call_id", "id"),
-        "type": "function",
-        "function": {"name": name, "arguments": arguments},
-    }
+    call_id = first_of(call, "call_id", "tool_call_id", "id")
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}

@@ -13,7 +13,7 @@ _GROWING = frozenset(
 
 
 class Pieces:
-    """Under the keys that grow, text is added to what came before. Any other value replaces the last."""
+    """One object. Under the keys that grow, text is added to what came before. Other values are replaced."""
 
     def __init__(self) -> None:
         self._fields: dict[str, Any] = {}
@@ -71,7 +71,7 @@ class _Sequence:
                 self._items.append(self._begun_by(piece))
 
     def _is_piece(self, piece: Any) -> bool:
-        """False of an item that always comes whole, such as a citation or an image."""
+        """Whether later pieces may add to an item. A citation or an image always comes whole."""
         if not isinstance(piece, dict):
             return False
         return self._key in ("tool_calls", "reasoning_details") or piece.get("type") in ("text", "thinking")

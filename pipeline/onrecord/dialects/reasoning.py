@@ -4,6 +4,8 @@ import itertools
 import json
 import re
 
+from onrecord.dialects.errors import parsed_body
+
 OPEN, CLOSE = "<think>", "</think>"
 SUMMARY_OPEN = "<thought>"  # Gemini's, which holds a summary of the thinking
 _MARKERS = {
@@ -27,7 +29,7 @@ _LENIENT = json.JSONDecoder(strict=False)
 
 
 def prefix_of(prefill: str) -> dict[str, str] | None:
-    """The start of a turn that a prefill stands for. After an open `<think>`, that is reasoning."""
+    """Gives the start of a turn that a prefill stands for. After an open `<think>`, that is reasoning."""
     if prefill.startswith(OPEN) and CLOSE not in prefill:
         return {"channel": "reasoning", "content": prefill.removeprefix(OPEN).lstrip()}
     return {"channel": "content", "content": prefill} if prefill else None
@@ -36,6 +38,7 @@ def prefix_of(prefill: str) -> dict[str, str] | None:
 def split_reasoning(
     content: str, reasoning: str | None, channel: str | None, field: str | None
 ) -> tuple[str, str | None, str | None]:
+    """Parts a reply's text into its answer, its reasoning, and the channel that held the reasoning."""
     answer = content
     if reasoning is None and (split := _between_markers(content)):
         thought, answer, channel = split
@@ -54,16 +57,15 @@ def split_reasoning(
 
 
 def _between_markers(content: str) -> tuple[str, str, str] | None:
-    """The reasoning with which a text opens, the rest of the text, and the channel."""
+    """Finds the reasoning with which a text opens, and gives it with the rest of the text and the channel."""
     if tag := _ATTRIBUTES.match(content):
         content = f"{tag[1]}>{content[tag.end() :]}"
     if opening := _OPENING.match(content):
         marker = opening[1]
         close = _MARKERS[marker]
         ends = _places(content, close)
-        end = next(
-            (at for at in ends if not _is_quoted(content, at, close)), ends[0] if ends else len(content)
-        )
+        unquoted = [at for at in ends if not _is_quoted(content, at, close)]
+        end = min(unquoted or ends, default=len(content))
         thought, answer = content[opening.end() : end], content[end + len(close) :].lstrip()
         if marker.startswith("<|channel|>"):
             for token in _CHANNEL_ENDS:
@@ -71,7 +73,7 @@ def _between_markers(content: str) -> tuple[str, str, str] | None:
         return thought, answer, "summary" if marker == SUMMARY_OPEN else "tags"
     # Some chat templates open the tag themselves, so only its end comes back.
     end = next((at for at in _places(content, CLOSE) if not _is_mentioned(content, at)), -1)
-    if end < 0 or OPEN in content[:end] or _is_json(content):
+    if end < 0 or OPEN in content[:end] or isinstance(parsed_body(content), dict):
         return None
     return content[:end], content[end + len(CLOSE) :].lstrip(), "tags"
 
@@ -94,15 +96,8 @@ def _is_mentioned(content: str, at: int) -> bool:
     return bool(_IN_A_SENTENCE.search(content[max(0, at - 2) : at + len(CLOSE) + 20]))
 
 
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
-
-
 def find_field(text: str, field: str) -> tuple[int, int, int, str] | None:
-    """A top-level string member of JSON that may be cut off or fenced.
+    """Finds a top-level string member of JSON that may be cut off or fenced.
 
     Gives where the member starts, where its text starts, where it ends with its comma, and the text.
     """
@@ -127,11 +122,10 @@ def find_field(text: str, field: str) -> tuple[int, int, int, str] | None:
 
 
 def decode_string(source: str, complete: bool = True) -> str | None:
-    """The text of a JSON string's inside. An incomplete one may stop in the middle of an escape."""
+    """Decodes the inside of a JSON string. An incomplete one may stop in the middle of an escape."""
     for cut in range(1 if complete else 6):
         try:
-            decoded: str = _LENIENT.decode(f'"{source[: len(source) - cut]}"')
+            return str(_LENIENT.decode(f'"{source[: len(source) - cut]}"'))
         except ValueError:
             continue
-        return decoded
     return None

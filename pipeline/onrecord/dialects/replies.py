@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from onrecord.base.jsonio import Json, sha256
 from onrecord.dialects.apis import dialect_of
-from onrecord.dialects.errors import Failure, Kind, parsed_body
-from onrecord.dialects.protocol import CUT_OFF, Reply, arguments_of
+from onrecord.dialects.errors import Failure, Kind, cause_of, error_in, is_bad_generation, parsed_body
+from onrecord.dialects.protocol import CUT_OFF, Reply, text_or_empty
 from onrecord.dialects.reasoning import CLOSE, OPEN, SUMMARY_OPEN, split_reasoning
-from onrecord.dialects.rejections import read_rejection
 from onrecord.dialects.servers import token_cap
+from onrecord.dialects.turns import arguments_of
 from onrecord.store.events import RequestEvent
 from onrecord.store.messages import Message, Origin
 
-__all__ = ["Reply", "carried", "checked", "read_reply", "reply_from"]
+__all__ = ["Reply", "carried", "checked", "read_reply", "rejection", "reply_from"]
 
 
 def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEvent | None = None) -> Reply:
     """Reads a stored reply. Its `request` is needed where that offers tools or starts the model's turn."""
     prefix = request.prefix if request else None
-    reply = read_rejection(raw) if "rejection" in raw else dialect_of(raw).read(raw)
+    reply = _read_rejection(raw["rejection"]["body"]) if "rejection" in raw else _read_body(raw)
     if prefix is not None:
         if prefix["channel"] == "reasoning" and _adds_no_reasoning(reply):
             reply.reasoning = ""
@@ -30,6 +30,54 @@ def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEv
     return reply if prefix is None else _generated_only(reply, prefix, reasoning_field)
 
 
+def _read_body(body: Json) -> Reply:
+    reply, counts = dialect_of(body).read(body), _counts(body)
+    reply.tokens_in, reply.tokens_out, reply.tokens_cached = _tokens(counts)
+    reply.model = text_or_empty(body.get("model")) or None
+    reply.thought |= bool(counts.get("reasoning_tokens"))
+    return reply
+
+
+def rejection(status: int | None, body: object) -> Json:
+    """Wraps an error that is the final outcome of its request, to be stored in the place of a reply.
+
+    Asking again until a reply got through would leave on record only what a filter lets pass.
+    """
+    return {"rejection": {"status": status, "body": body}}
+
+
+def _read_rejection(body: object) -> Reply:
+    counted = body.get("response", body) if isinstance(body, dict) else None  # a stream's last event has one
+    error, tokens = error_in(body), _tokens(_counts(counted))
+    cause = " ".join(cause_of(error).split())
+    if is_bad_generation(error):
+        fault = f"the server found the reply malformed ({cause})"
+        return Reply(*tokens, content=text_or_empty(error.get("failed_generation")), fault=fault)
+    return Reply(*tokens, blocked=cause)
+
+
+def _counts(body: object) -> dict[str, int]:
+    """Gathers the numbers in a reply's usage, with those in its details."""
+    usage = body.get("usage") if isinstance(body, dict) else None
+    if not isinstance(usage, dict):
+        return {}
+    levels = [*(details for details in usage.values() if isinstance(details, dict)), usage]
+    return {key: value for level in levels for key, value in level.items() if isinstance(value, int)}
+
+
+def _tokens(counts: dict[str, int]) -> tuple[int, int, int]:
+    """Gives the input, output and cached tokens, or zeros where the server gave none."""
+    cached = counts.get("cached_tokens") or counts.get("prompt_cache_hit_tokens", 0)
+    if "prompt_tokens" in counts:
+        # xAI and Gemini leave reasoning out of completion_tokens, but count it in the total.
+        beyond_prompt = counts.get("total_tokens", 0) - counts["prompt_tokens"]
+        return counts["prompt_tokens"], max(counts.get("completion_tokens", 0), beyond_prompt), cached
+    # Anthropic counts what it wrote to its cache, and what it read there, apart from the input.
+    written, read = counts.get("cache_creation_input_tokens", 0), counts.get("cache_read_input_tokens", 0)
+    output = counts.get("completion_tokens", counts.get("output_tokens", 0))
+    return counts.get("input_tokens", 0) + written + read, output, cached + read
+
+
 def _is_cut_in_a_call(reply: Reply, request: RequestEvent) -> bool:
     """Whether the cap on tokens broke a call off. Some servers report that as an ordinary call."""
     if not reply.calls or reply.finish in CUT_OFF:
@@ -39,7 +87,7 @@ def _is_cut_in_a_call(reply: Reply, request: RequestEvent) -> bool:
 
 
 def reply_from(text: str) -> Json:
-    """The body of an HTTP 200, if it is a reply."""
+    """Parses the body of an HTTP 200, and raises Failure unless it is a reply."""
     body = parsed_body(text)
     if isinstance(body, list) and len(body) == 1:  # Gemini's way with errors
         body = body[0]
@@ -63,7 +111,7 @@ def checked(body: Json) -> Json:
 
 
 def carried(reply: Reply, with_reasoning: bool, hash_sent: str | None = None) -> Message:
-    """The reply as later requests in its conversation send it back.
+    """Makes the message by which later requests in its conversation send a reply back.
 
     `hash_sent` is that of the text which a recorded request did send. Record format 1 knew fewer
     markers of reasoning, and a trial that it began must go on with the conversation that it really had.
@@ -81,9 +129,8 @@ def carried(reply: Reply, with_reasoning: bool, hash_sent: str | None = None) ->
 def _carried(reply: Reply, with_reasoning: bool) -> Message:
     if reply.whole_answer is not None:  # the server's own turn may lack the start that was supplied
         return Message("assistant", reply.whole_answer, Origin.GENERATED, calls=reply.calls)
-    message = Message(
-        "assistant", reply.answer or reply.refusal or "", Origin.GENERATED, reply.turn, reply.calls
-    )
+    text = reply.answer or reply.refusal or ""
+    message = Message("assistant", text, Origin.GENERATED, reply.turn, reply.calls)
     if reply.reasoning is None:
         return message
     inline = reply.channel in ("tags", "field") or reply.content.lstrip().startswith(SUMMARY_OPEN)
@@ -97,14 +144,14 @@ def _carried(reply: Reply, with_reasoning: bool) -> Message:
 
 
 def _adds_no_reasoning(reply: Reply) -> bool:
-    """The model may end supplied reasoning at once. Its answer must then not be taken for more of it."""
+    """Whether the model ended supplied reasoning at once, so that its text is the answer."""
     if reply.reasoning is not None or reply.turn is None or CLOSE in reply.content:
         return False
     return any(item.get("reasoning_content") == "" for item in reply.turn.items)
 
 
 def _rejoined(prefix: Json, content: str, reasoning: str | None) -> tuple[str, str | None]:
-    """llama.cpp repeats the prefix in its reply, and other servers do not."""
+    """Puts the prefix before the content or reasoning that goes on from it, unless the server repeated it."""
     start: str = prefix["content"]
     if prefix["channel"] == "content":
         return content if prefix["echoed"] and content.startswith(start) else start + content, reasoning
@@ -116,7 +163,7 @@ def _rejoined(prefix: Json, content: str, reasoning: str | None) -> tuple[str, s
 
 
 def _generated_only(reply: Reply, prefix: Json, field: str | None) -> Reply:
-    """The supplied prefix is part of the prompt: it is never shown as the model's words."""
+    """Takes the supplied prefix out of the answer and the reasoning, since it is not the model's words."""
     if prefix["channel"] == "content":
         answer, reasoning, _ = split_reasoning(prefix["content"], None, None, field)
     else:

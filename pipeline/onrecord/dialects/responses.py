@@ -5,26 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from onrecord.base.jsonio import Json
-from onrecord.design.schema import Model, Server
-from onrecord.dialects.chat import ChatCompletions
-from onrecord.dialects.errors import Failure, from_error_object, gave_up
-from onrecord.dialects.protocol import (
-    CUT_OFF,
-    Joiner,
-    Reply,
-    Tools,
-    bearer,
-    call_of,
-    counts_reasoning,
-    own_items,
-    text_or_empty,
-    token_counts,
-    unknown_content,
-    unknown_finish,
-    uses_tools,
-)
-from onrecord.dialects.servers import root_of
+from onrecord.design.schema import Model
+from onrecord.dialects.chat import ChatJoiner
+from onrecord.dialects.errors import Failure, gave_up
+from onrecord.dialects.protocol import CUT_OFF, Dialect, Reply, Tools, fault_of, text_or_empty
 from onrecord.dialects.settings import translated
+from onrecord.dialects.turns import call_of, own_items, uses_tools
 from onrecord.store.messages import Message, ProviderTurn
 
 _UNFINISHED = ("failed", "cancelled", "in_progress", "queued")
@@ -42,12 +28,30 @@ _DELTA_EVENTS = {
 }
 
 
-class Responses:
-    def url(self, server: Server, base_url: str, continuing: bool) -> str:
-        return f"{root_of(server, base_url)}/responses"
+class _ResponsesJoiner(ChatJoiner):
+    """Waits for the last event, which holds the whole response, and joins the pieces in case none comes."""
 
-    def headers(self, server: Server, key: str) -> dict[str, str]:
-        return bearer(server, key)
+    _response: Json | None = None
+
+    def take(self, event: Json) -> None:
+        kind = event.get("type", "")
+        if kind in _FINAL_EVENTS:
+            self._response = event["response"]
+        elif kind in _DELTA_EVENTS:
+            super().take({"choices": [{"delta": {_DELTA_EVENTS[kind]: event["delta"]}}]})
+        else:
+            super().take(event)
+        self.finished = self._response is not None
+
+    def joined(self) -> Json:
+        return self._response or super().joined()
+
+    def received(self) -> Json:
+        return super().joined() | ({"response": self._response} if self.finished else {})
+
+
+class Responses(Dialect):
+    path, joiner = "/responses", _ResponsesJoiner
 
     def request(
         self, model: Model, messages: Sequence[Message], settings: Json, prefix: Json | None, tools: Tools
@@ -87,35 +91,25 @@ class Responses:
             reasoning, channel = _text(items, "summary_text", "\n\n"), "summary"
         unknown = [item["type"] for item in items if not _ITEM_TYPES.fullmatch(item.get("type", "message"))]
         unknown += [part.get("type") for part in _parts(items) if part.get("type") not in _PART_TYPES]
-        content, fault = _text(spoken, "output_text"), unknown_content(unknown)
-        if asides and not content:
-            fault = "the reply holds commentary and no final answer"
-        if finish not in ("stop", "content_filter", *CUT_OFF):
-            fault = unknown_finish(finish)
+        content, is_known = _text(spoken, "output_text"), finish in ("stop", "content_filter", *CUT_OFF)
         return Reply(
-            *token_counts(body),
             content=content,
             reasoning=reasoning or None,
             channel=channel if reasoning else None,
             commentary=_text(asides, "output_text", "\n\n") or None,
             refusal=_text(items, "refusal") or None,
             blocked=finish if finish == "content_filter" else None,
-            fault=fault,
+            fault=fault_of(None if is_known else finish, unknown, bool(asides) and not content),
             finish=finish,
-            model=text_or_empty(body.get("model")) or None,
-            thought=counts_reasoning(body),
             calls=calls,
             turn=ProviderTurn("responses", tuple(items)),
             stored_logprobs=[token for part in _parts(spoken) for token in part.get("logprobs") or ()],
         )
 
-    def joiner(self) -> Joiner:
-        return _ResponsesJoiner()
-
     def failure_in(self, body: Json) -> Failure | None:
-        if error := body.get("error"):
-            return from_error_object(error, body)
-        return gave_up(body["status"], body) if body.get("status") in _UNFINISHED else None
+        if body.get("status") in _UNFINISHED and not body.get("error"):
+            return gave_up(body["status"], body)
+        return super().failure_in(body)
 
 
 def is_response(body: Json) -> bool:
@@ -136,14 +130,13 @@ def _text(items: Sequence[Json], kind: str, between: str = "") -> str:
 
 
 def _phased(items: Sequence[Json]) -> list[Json]:
-    """A turn's messages, where they say which was commentary and which the answer."""
-    messages = [item for item in items if item.get("type") == "message"]
-    if not all(item.get("phase") and _text([item], "output_text") for item in messages):
-        return []
-    return [
-        {"role": "assistant", "content": _text([item], "output_text"), "phase": item["phase"]}
-        for item in messages
+    """Lists a turn's messages, if they all say whether they were commentary or the answer."""
+    messages = [
+        {"role": "assistant", "content": _text([item], "output_text"), "phase": item.get("phase")}
+        for item in items
+        if item.get("type") == "message"
     ]
+    return messages if all(message["phase"] and message["content"] for message in messages) else []
 
 
 def _items(message: Message, whole: bool) -> list[Json]:
@@ -169,36 +162,3 @@ def _finish(body: Json) -> str:
     reason = text_or_empty((body.get("incomplete_details") or {}).get("reason"))
     # Whatever the reason, an incomplete reply must not be parsed as if it were whole.
     return reason if reason in CUT_OFF or reason == "content_filter" else "length"
-
-
-class _ResponsesJoiner(Joiner):
-    """The last event holds the whole response. The pieces before it are kept in case it never comes."""
-
-    def __init__(self) -> None:
-        self._response: Json | None = None
-        self._pieces = ChatCompletions().joiner()
-
-    @property
-    def finished(self) -> bool:
-        return self._response is not None
-
-    @property
-    def failed(self) -> bool:
-        return self._pieces.failed
-
-    def take(self, event: Json) -> None:
-        kind = event.get("type", "")
-        if kind in _FINAL_EVENTS:
-            self._response = event["response"]
-        elif kind in _DELTA_EVENTS:
-            self._pieces.take({"choices": [{"delta": {_DELTA_EVENTS[kind]: event["delta"]}}]})
-        else:
-            self._pieces.take(event)
-
-    def joined(self) -> Json:
-        return self._response or self._pieces.joined()
-
-    def received(self) -> Json:
-        if self._response is None:
-            return self._pieces.joined()
-        return {**self._pieces.joined(), "response": self._response}

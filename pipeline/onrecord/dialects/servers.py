@@ -93,7 +93,7 @@ def server_at(url: str) -> Server:
 
 
 def urls_of(model: Model) -> tuple[str, ...]:
-    """Its addresses. Without a `base_url` that is its server's own, or else that of its API's maker."""
+    """Lists a model's addresses: its `base_url`, or else its server's own, or that of its API's maker."""
     if model.base_url:
         return model.base_url
     maker = Server.ANTHROPIC if model.api == "messages" else Server.OPENAI
@@ -107,15 +107,8 @@ def server_of(model: Model) -> Server:
 
 
 def server_name(model: Model) -> str:
-    """What a message calls the server, or the API, that sets a model's limits."""
+    """Names the server, or the API, that sets a model's limits."""
     return server_of(model) if model.api == "chat" else f"the {model.api.title()} API"
-
-
-def root_of(server: Server, base_url: str) -> str:
-    """Azure's portal shows a resource's bare address, and its API is under /openai/v1."""
-    if server is Server.AZURE and urlsplit(base_url).path in ("", "/openai"):
-        return base_url.removesuffix("/openai") + "/openai/v1"
-    return base_url
 
 
 def token_cap(settings: Json) -> int | None:

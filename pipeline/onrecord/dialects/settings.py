@@ -20,7 +20,7 @@ _CONVERSATION = ("model", "messages", "input", "system", "tools")
 
 
 def _habits(model: Model, settings: Json) -> Habits:
-    """The server's habits, as they are for this API, this model and these settings."""
+    """Gives the server's habits, as they are for this API, this model and these settings."""
     server = server_of(model)
     habits = SERVERS[server]
     if model.api != "chat":
@@ -39,7 +39,7 @@ def _thinks(settings: Json, by_default: bool) -> bool:
 
 
 def _left_out(model: Model, settings: Json) -> list[str]:
-    """Settings that a whole study gives all its models, and that this one has no way to take."""
+    """Lists the settings that a study gives all its models, and that this one has no way to take."""
     server, names = server_of(model), []
     if "seed" in _habits(model, settings).rejects:
         names.append("seed")
@@ -59,7 +59,7 @@ def _takes_no_schema(model: Model) -> bool:
 
 
 def translated(model: Model, settings: Json) -> Json:
-    """The settings under the names that this server takes, less those that it has no way to take."""
+    """Renames the settings as this server wants them, less those that it has no way to take."""
     habits, left_out = _habits(model, settings), _left_out(model, settings)
     sent = {habits.renames.get(key, key): value for key, value in settings.items() if key not in left_out}
     if habits.cap and (cap := token_cap(settings)) is not None:
@@ -72,7 +72,7 @@ def translated(model: Model, settings: Json) -> Json:
 
 
 def _with_typed_enums(schema: Json) -> Json:
-    """OpenAI's strict schemas need a type for each property, even beside a list of its values."""
+    """Gives each list of values its type, since OpenAI's strict schemas need one for each property."""
     properties = {}
     for name, shape in schema.get("properties", {}).items():
         properties[name] = shape
@@ -85,13 +85,12 @@ def _with_typed_enums(schema: Json) -> Json:
 
 
 def sent_otherwise(body: Json, settings: Json) -> Json:
-    """What a request's body holds, beside the conversation, that its settings do not say."""
-    added = {key: value for key, value in body.items() if settings.get(key) != value}
-    return {key: value for key, value in added.items() if key not in _CONVERSATION}
+    """Picks what a request's body holds, beside the conversation, that its settings do not say."""
+    return {key: sent for key, sent in body.items() if settings.get(key) != sent and key not in _CONVERSATION}
 
 
 def why_rejected(model: Model, settings: Json) -> str | None:
-    """Why the server would reject every request with these settings."""
+    """Says why the server would reject every request with these settings, if it would."""
     left_out = _left_out(model, settings)
     names = [name for name in _habits(model, settings).rejects if name in settings and name not in left_out]
     if not names:
@@ -103,11 +102,11 @@ def why_rejected(model: Model, settings: Json) -> str | None:
 
 
 def caveats(model: Model, settings: Json) -> list[str]:
-    """What a reader must know, where the manifest states settings that this server may not apply."""
-    server, name, found = server_of(model), server_name(model), []
-    if ignored := [key for key in _habits(model, settings).ignores if key in settings]:
+    """Lists what a reader must know, where the manifest states settings that this server may not apply."""
+    server, name, habits, found = server_of(model), server_name(model), _habits(model, settings), []
+    if ignored := [key for key in habits.ignores if key in settings]:
         found.append(f"{server} ignores {', '.join(ignored)}, so the replies were sampled without it.")
-    if unsure := [key for key in _habits(model, settings).may_ignore if key in settings]:
+    if unsure := [key for key in habits.may_ignore if key in settings]:
         found.append(
             f"some of {server}'s models ignore or clamp {', '.join(unsure)} without saying so, "
             "so the replies may have been sampled without it."
@@ -115,15 +114,11 @@ def caveats(model: Model, settings: Json) -> list[str]:
     if left_out := _left_out(model, settings):
         found.append(f"{name} takes no {', '.join(left_out)} for {model.name}, so it was not sent.")
     if _schema_in(settings) and _takes_no_schema(model):
-        found.append(
-            f"{name} takes no JSON schema for {model.name}, so it was asked only for some JSON object."
-        )
+        what = f"{name} takes no JSON schema for {model.name}"
+        found.append(f"{what}, so it was asked only for some JSON object.")
     doubtful = [key for key in settings if key not in (*CAPS, "provider")]
-    if (
-        server is Server.OPENROUTER
-        and doubtful
-        and not settings.get("provider", {}).get("require_parameters")
-    ):
+    may_drop = server is Server.OPENROUTER and not settings.get("provider", {}).get("require_parameters")
+    if may_drop and doubtful:
         found.append(
             "openrouter silently drops what a provider does not support, "
             f"so {', '.join(doubtful)} may not apply. "

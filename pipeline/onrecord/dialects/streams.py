@@ -20,7 +20,7 @@ class Stream:
         return self._joiner.finished
 
     def feed(self, data: bytes) -> bool:
-        """Whether any of the reply came. Comments and pings only keep the connection open."""
+        """Takes more bytes, and says whether any of the reply was in them, and not only comments or pings."""
         self._pending += data
         if b"\n" not in data:
             return False
