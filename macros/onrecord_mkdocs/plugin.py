@@ -41,8 +41,7 @@ from onrecord.base.errors import Problem, RecordsError, UserError, display_path,
 from onrecord.base.memory import collect_garbage_seldom
 from onrecord.base.project import Project
 from onrecord.publish.leaks import forget_if_rules_changed, withdraw
-from onrecord.score.library import Library
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy, Library
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.pages import PageReader

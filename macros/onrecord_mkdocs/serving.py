@@ -16,7 +16,7 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
 from onrecord.base.project import Project
 from onrecord.design.code import PACKAGE
-from onrecord.score.opening import AuditedStudy
+from onrecord.score.library import AuditedStudy
 
 App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 _WRITING = os.O_WRONLY | os.O_RDWR

@@ -11,9 +11,9 @@ from markupsafe import Markup
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, digest, dumps
 from onrecord.base.values import text_of
-from onrecord.evidence.cited import RecordPassage, RecordQuotation
-from onrecord.evidence.kinds import TrialSet
+from onrecord.evidence.kinds import RecordQuotation, TrialSet
 from onrecord.evidence.masking import masked_evidence
+from onrecord.evidence.passages import RecordPassage
 from onrecord.publish.records import MaskedRecords
 from onrecord.results import ResultFile, expression
 from onrecord.text.match import Match

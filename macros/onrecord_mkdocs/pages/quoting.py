@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from rapidfuzz.distance import Indel
 
-from onrecord.evidence.cited import RecordQuotation
-from onrecord.evidence.kinds import Quotation
+from onrecord.evidence.kinds import Quotation, RecordQuotation
 from onrecord.text.match import Span, sentences_round
 from onrecord_mkdocs.pages.escaping import Mark, exact, marked
 
