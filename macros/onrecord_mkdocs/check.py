@@ -1,13 +1,14 @@
 """Reads a site's pages through MkDocs itself, for `onrecord check`, and stops before anything is written."""
 
 import contextlib
+import functools
+import io
 import logging
 import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
@@ -28,30 +29,20 @@ _UNCHECKED = (
 )
 
 
-class _Errors(logging.Handler):
-    """MkDocs logs why it stops, and then raises an exception that does not say."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
-
-
 def read_pages(project: Project, files: Sequence[Path] = ()) -> tuple[Checker, list[Problem], SiteMap]:
     """With `files`, only those of them that are pages are read. The checker is not yet concluded."""
     wanted = {path.resolve() for path in files}
     problems: list[Problem] = []
     with _quietly(project) as errors, tempfile.TemporaryDirectory() as unused:
         folders = _folders(project, Path(unused))
+        load = functools.partial(load_config, str(project.config_file), strict=False, **folders)
         try:
-            config = _config(project, **folders)
+            config = load()
             if not (_plugin(config) and any(name.rpartition("/")[2] == "macros" for name in config.plugins)):
                 problems.append(Problem(project.config_file.name, 1, _UNCHECKED))
-                config = _config(project, **folders, plugins=["macros", "onrecord"])
+                config = load(plugins=["macros", "onrecord"])
         except MkDocsException as error:
-            raise UserError(" ".join(errors.messages) or str(error), project.config_file) from None
+            raise UserError(errors.getvalue().strip() or str(error), project.config_file) from None
         plugin = _plugin(config)
         assert plugin is not None
 
@@ -81,7 +72,7 @@ def _folders(project: Project, scratch: Path) -> dict[str, str]:
     return folders
 
 
-def _read(config: MkDocsConfig, errors: _Errors, project: Project) -> PagesRead:
+def _read(config: MkDocsConfig, errors: io.StringIO, project: Project) -> PagesRead:
     config.plugins.on_startup(command="build", dirty=False)
     try:
         build(config)
@@ -90,17 +81,13 @@ def _read(config: MkDocsConfig, errors: _Errors, project: Project) -> PagesRead:
     except (UserError, RecordsError):
         raise
     except (Exception, SystemExit) as error:
-        why = " ".join(errors.messages) or f"{type(error).__name__}: {error}"
+        why = errors.getvalue().strip() or f"{type(error).__name__}: {error}"
         raise RecordsError(
             [Problem(project.config_file.name, 1, f"MkDocs cannot build the site. {why}")]
         ) from None
     finally:
         config.plugins.on_shutdown()
     raise AssertionError("the plugin ends every build that is a check")
-
-
-def _config(project: Project, **changes: Any) -> MkDocsConfig:
-    return load_config(str(project.config_file), strict=False, **changes)
 
 
 def _plugin(config: MkDocsConfig) -> OnrecordPlugin | None:
@@ -118,15 +105,19 @@ def _is_utf8(path: Path, problems: list[Problem]) -> bool:
 
 
 @contextlib.contextmanager
-def _quietly(project: Project) -> Iterator[_Errors]:
-    """Runs where a build would, and keeps what MkDocs and users' macros print out of the report."""
+def _quietly(project: Project) -> Iterator[io.StringIO]:
+    """Runs where a build would, and keeps what MkDocs and users' macros print out of the report.
+
+    It gives the errors that MkDocs logs, since the exception with which that stops does not say why.
+    """
     os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
-    logger, errors = logging.getLogger("mkdocs"), _Errors()
+    logger, handler = logging.getLogger("mkdocs"), logging.StreamHandler(io.StringIO())
+    handler.level, handler.terminator = logging.ERROR, " "
     propagated, logger.propagate = logger.propagate, False
-    logger.addHandler(errors)
+    logger.addHandler(handler)
     try:
         with contextlib.chdir(project.root), contextlib.redirect_stdout(sys.stderr):
-            yield errors
+            yield handler.stream
     finally:
-        logger.removeHandler(errors)
+        logger.removeHandler(handler)
         logger.propagate = propagated

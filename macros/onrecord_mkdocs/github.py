@@ -7,7 +7,6 @@ rewrites links and makes the table of contents. As on GitHub, scripts, styles an
 import functools
 import html
 from collections.abc import Callable
-from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -22,6 +21,8 @@ from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.gfm import gfm_plugin
 
+from onrecord_mkdocs.render import tree
+
 _TAGS = nh3.ALLOWED_TAGS | {"input", "section", "tfoot"}
 _ATTRIBUTES = {
     **nh3.ALLOWED_ATTRIBUTES,
@@ -30,7 +31,6 @@ _ATTRIBUTES = {
     "details": {"open"},
     "input": {"type", "checked", "disabled"},
 }
-_EMPTY = {"area", "br", "col", "hr", "img", "input", "wbr"}
 # The theme's classes for what the parser calls an alert, and for footnotes.
 _CLASSES = {
     "markdown-alert-title": "admonition-title",
@@ -39,22 +39,27 @@ _CLASSES = {
 }
 
 
-class GitHubMarkdown(Extension):
-    """The plugin sets `is_on_site`, which says whether a link on the present page leads to a file."""
+class GitHubMarkdown(Extension, Preprocessor):
+    """Takes a page's text away from Python-Markdown's parser, and then gives it the tree of that text.
+
+    The plugin sets `is_on_site`, which says whether a link on the present page leads to a file.
+    """
 
     def __init__(self, is_on_site: Callable[[str], bool] = lambda link: True) -> None:
         super().__init__()
-        self._is_on_site = is_on_site
+        self._tree = _Tree(is_on_site)
 
     def extendMarkdown(self, md: Markdown) -> None:
-        source = _Source(md)
-        md.preprocessors.register(source, "onrecord_github", 30.5)  # after the checker has read the page
+        md.preprocessors.register(self, "onrecord_github", 30.5)  # after the checker has read the page
         # After all that would read text as Markdown again, and before the table of contents.
-        md.treeprocessors.register(_Tree(source, self._is_on_site), "onrecord_github", 5.5)
+        md.treeprocessors.register(self._tree, "onrecord_github", 5.5)
+
+    def run(self, lines: list[str]) -> list[str]:
+        self._tree.text = "\n".join(lines)
+        return []
 
 
-def makeExtension(**options: Any) -> GitHubMarkdown:
-    return GitHubMarkdown(**options)
+makeExtension = GitHubMarkdown
 
 
 def to_tree(text: str) -> Element:
@@ -66,26 +71,16 @@ def to_tree(text: str) -> Element:
         filter_style_properties={"text-align"},
         link_rel=None,
     )
-    reader = _TreeReader()
-    reader.feed(f"<div>{markup}</div>")
-    return reader.tree.close()
-
-
-class _Source(Preprocessor):
-    text = ""
-
-    def run(self, lines: list[str]) -> list[str]:
-        self.text = "\n".join(lines)
-        return []
+    return _build(tree.parse(markup), TreeBuilder())
 
 
 class _Tree(Treeprocessor):
-    def __init__(self, source: _Source, is_on_site: Callable[[str], bool]) -> None:
+    def __init__(self, is_on_site: Callable[[str], bool]) -> None:
         super().__init__()
-        self._source, self._is_on_site = source, is_on_site
+        self.text, self._is_on_site = "", is_on_site
 
     def run(self, root: Element) -> None:
-        page = to_tree(self._source.text)
+        page = to_tree(self.text)
         root.text, root[:] = page.text, page[:]
         for picture in list(root.iter("img")):
             address = picture.get("src", "")
@@ -102,29 +97,21 @@ class _Tree(Treeprocessor):
                 inner.tag, inner.attrib = "span", {}
 
 
-class _TreeReader(HTMLParser):
-    """Reads HTML whose tags are all balanced."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.tree = TreeBuilder()
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = {name: value or "" for name, value in attrs}
-        for theirs, ours in _CLASSES.items():
-            if attributes.get("class", "").startswith(theirs):
-                attributes["class"] = attributes["class"].replace(theirs, ours)
-        if tag == "input":
-            attributes |= {"type": "checkbox", "disabled": "", "aria-label": "Done"}
-        self.tree.start(tag, attributes)
-        if tag in _EMPTY:
-            self.tree.end(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self.tree.end(tag)
-
-    def handle_data(self, data: str) -> None:
-        self.tree.data(data.replace("&", "&amp;"))
+def _build(element: tree.Element, builder: TreeBuilder) -> Element:
+    """Adds an element to a tree of the kind that Python-Markdown has."""
+    attributes = element.attributes
+    for theirs, ours in _CLASSES.items():
+        if attributes.get("class", "").startswith(theirs):
+            attributes["class"] = attributes["class"].replace(theirs, ours)
+    if element.tag == "input":
+        attributes |= {"type": "checkbox", "disabled": "", "aria-label": "Done"}
+    builder.start(element.tag, attributes)
+    for child in element.children:
+        if isinstance(child, str):
+            builder.data(child.replace("&", "&amp;"))
+        else:
+            _build(child, builder)
+    return builder.end(element.tag)
 
 
 @functools.cache

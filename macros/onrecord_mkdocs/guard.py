@@ -4,8 +4,6 @@ Zensical reads mkdocs.yml, drops the plugins that it does not know, and would pu
 does load Markdown extensions. The plugin takes this one out of the configuration before any page is read.
 """
 
-from typing import Any
-
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
 
@@ -25,5 +23,4 @@ class Guard(Extension, Preprocessor):
         raise RuntimeError(MESSAGE)
 
 
-def makeExtension(**options: Any) -> Guard:
-    return Guard(**options)
+makeExtension = Guard

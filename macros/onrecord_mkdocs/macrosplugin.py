@@ -13,18 +13,14 @@ from onrecord.verify.pages import MACRO_CALL, PageReader
 
 
 class MacrosPlugin:
-    reader: PageReader  # of the page that is being built
-
     """With `only_where_called`, braces are only text on a page that calls none of our macros."""
+
+    reader: PageReader  # of the page that is being built
 
     def __init__(self, plugin: Any, only_where_called: bool) -> None:
         self._plugin, self._only_where_called = plugin, only_where_called
+        self.environment: jinja2.Environment = plugin.env
         self._rendered = ""
-
-    @property
-    def environment(self) -> jinja2.Environment:
-        environment: jinja2.Environment = self._plugin.env
-        return environment
 
     def runs_on(self, page: Any) -> bool:
         """Whether a page's macros are to run, by its front matter and the plugin's own options."""

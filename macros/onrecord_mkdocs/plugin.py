@@ -56,9 +56,9 @@ from onrecord_mkdocs.macrosplugin import MacrosPlugin
 from onrecord_mkdocs.pages.authorview import author_view
 from onrecord_mkdocs.pages.charts import draw_charts
 from onrecord_mkdocs.pages.citation import Citations
-from onrecord_mkdocs.pages.ledger import LedgerRenderer
 from onrecord_mkdocs.pages.markup import ASSETS, SCRIPTS, render
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
+from onrecord_mkdocs.pages.renderer import EvidenceRenderer
 from onrecord_mkdocs.pages.site import RecordsSite, will_exist
 from onrecord_mkdocs.pages.studysite import early_groups
 from onrecord_mkdocs.pages.writing import records_writer, set_aside
@@ -237,7 +237,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             raise PagesRead(self._checker, sitemap)
         with self._lock:
             charts = draw_charts(self._checker, meanwhile=self._checker.conclude)
-            self._evidence = LedgerRenderer(charts, self._checker, for_author=self._serving)
+            self._evidence = EvidenceRenderer(charts, self._checker, for_author=self._serving)
             problems = [*self._checker.problems(), *self._evidence.cited.problems]
             self._tell(problems)
             self._files_read.watch(self._checker.library.project)
@@ -273,7 +273,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         """Gives a page's HTML with its evidence, a note on what was checked, and the author's view."""
         root, evidence = _root_from(page), self._evidence
         evidence.link_to = lambda link: _resolved(link, page, files)
-        content = evidence.filled(evidence.linked(page.content or "", writeup, root), self._checker, root)
+        content = evidence.filled(evidence.linked(page.content or "", writeup, root), root)
         if _has_verdicts(writeup):
             content += render("footnote.html", page=page_report(writeup), root=root)
         if self._serving:
@@ -283,11 +283,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         output = output.replace(_SEARCH_DIALOG, f'{_SEARCH_DIALOG} aria-label="Search"')
         # Another plugin may have copied a placeholder, as a blog's excerpts do.
-        return (
-            self._evidence.filled(output, self._checker, _root_from(page))
-            if "onrecordx" in output
-            else output
-        )
+        return self._evidence.filled(output, _root_from(page))
 
     @event_priority(-200)  # after the search index is written
     def on_post_build(self, *, config: MkDocsConfig) -> None:

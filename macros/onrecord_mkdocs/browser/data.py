@@ -4,7 +4,6 @@ All of it is scripts, since a page opened from disk may not fetch.
 """
 
 import itertools
-from array import array
 from typing import Any
 
 from onrecord.base.jsonio import Json
@@ -44,42 +43,34 @@ def coding_pairs(study: StudyView) -> list[tuple[str, str]]:
     return list(itertools.islice(pairs, _MOST_CODINGS))
 
 
-class _Column:
-    """Holds each trial's value, or the reason why it has none, as a code."""
+def _column(study: StudyView, about: ColumnView, values: list[Any]) -> Json:
+    """Gives a column with each trial's value, or the reason why it has none, as a code."""
+    name, ranks = about.name, {text_of(value): rank for rank, value in enumerate(about.options or ())}
+    keys = [
+        (False, trial.why_missing(name)) if value is None else (True, text_of(value))
+        for trial, value in zip(study.trials, values, strict=True)
+    ]
+    distinct = dict(zip(reversed(keys), reversed(values), strict=True))  # the first value with each key
+    ranked = sorted(distinct, key=lambda key: (order(distinct[key], ranks), key[1]))
+    codes = {key: code for code, key in enumerate(ranked)}
+    return {
+        "name": name,
+        "title": title_of(study, name),
+        "kind": about.kind,
+        "stage": study.stage_behind(name),
+        "numeric": all(
+            isinstance(n, int | float | None) and not isinstance(n, bool) for n in distinct.values()
+        ),
+        "values": [text if is_known else None for is_known, text in ranked],
+        "labels": [value_words(study, name, distinct[key]) if key[0] else key[1] for key in ranked],
+        "codes": [codes[key] for key in keys],
+    }
 
-    def __init__(self, about: ColumnView) -> None:
-        self._about = about
-        self._codes: dict[tuple[bool, str], int] = {}
-        self._values: list[Any] = []
-        self._rows = array("I")
 
-    def add(self, trial: TrialView) -> None:
-        value = trial[self._about.name]
-        key = (False, trial.why_missing(self._about.name)) if value is None else (True, text_of(value))
-        if key not in self._codes:
-            self._codes[key] = len(self._values)
-            self._values.append(value)
-        self._rows.append(self._codes[key])
-
-    def as_json(self, study: StudyView) -> Json:
-        name, values, texts = self._about.name, self._values, [text for _, text in self._codes]
-        ranks = {text_of(value): rank for rank, value in enumerate(self._about.options or ())}
-        ranked = sorted(range(len(values)), key=lambda code: (order(values[code], ranks), texts[code]))
-        place = {code: rank for rank, code in enumerate(ranked)}
-        known = [value for value in values if value is not None]
-        return {
-            "name": name,
-            "title": title_of(study, name),
-            "kind": self._about.kind,
-            "stage": study.stage_behind(name),
-            "numeric": all(isinstance(n, int | float) and not isinstance(n, bool) for n in known),
-            "values": [None if values[code] is None else texts[code] for code in ranked],
-            "labels": [
-                texts[code] if values[code] is None else value_words(study, name, values[code])
-                for code in ranked
-            ],
-            "codes": [place[code] for code in self._rows],
-        }
+def _rounds_sent(trial: TrialView) -> list[tuple[str, int]]:
+    """Gives the stage and round of each attempt that was sent."""
+    stages = trial.stages.values()
+    return [(stage.name, attempt.round) for stage in stages for attempt in stage.attempts if attempt.request]
 
 
 def word_shards(study: StudyView) -> int:
@@ -95,22 +86,14 @@ def table_of(study: StudyView) -> Json:
     trials, outcomes = study.trials, outcome_columns(study)
     kinds = "design", "factor", "status", "measure", "value", "label"
     others = [column for kind in kinds for column in study.columns if column.kind == kind]
-    columns = list(map(_Column, {column.name: column for column in (*outcomes, *others)}.values()))
-    requests, attempts = [], []
-    for trial in trials:
-        for column in columns:
-            column.add(trial)
-        sent = [
-            (stage.name, attempt.round)
-            for stage in trial.stages.values()
-            for attempt in stage.attempts
-            if attempt.request
-        ]
-        requests.append(len(set(sent)))
-        attempts.append(len(sent))
+    columns = {column.name: column for column in (*outcomes, *others)}
+    rows = [[trial[name] for name in columns] for trial in trials]  # a trial's replies are then read once
+    sent = list(map(_rounds_sent, trials))
     return {
         "ids": [trial.id for trial in trials],
-        "columns": [column.as_json(study) for column in columns],
+        "columns": [
+            _column(study, about, [row[at] for row in rows]) for at, about in enumerate(columns.values())
+        ],
         "outcomes": [column.name for column in outcomes],
         "codings": coding_pairs(study),
         "texts": [text.name for text in study.columns if text.kind == "text" and text.name != text.stage],
@@ -121,8 +104,8 @@ def table_of(study: StudyView) -> Json:
         },
         "imported": all(trial.source for trial in trials),
         "fingerprint": study.fingerprint,
-        "requests": requests,
-        "attempts": attempts,
+        "requests": [len(set(attempts)) for attempts in sent],
+        "attempts": list(map(len, sent)),
         "shards": word_shards(study),
         "pairs": has_pair_filter(study),
         "chunk": chunk_size(study),

@@ -17,10 +17,9 @@ from onrecord.verify.quotations.messages import corrected
 from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.pages.cited import record_behind
 from onrecord_mkdocs.pages.escaping import encodable
-from onrecord_mkdocs.pages.inline import quotation_url
-from onrecord_mkdocs.pages.ledger import REASONS, LedgerRenderer
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.quoting import original
+from onrecord_mkdocs.pages.renderer import REASONS, EvidenceRenderer
 
 
 @dataclass
@@ -39,7 +38,7 @@ class VerdictCard:
 
 
 def author_view(
-    writeup: WriteUp, checker: Checker, problems: list[Problem], renderer: LedgerRenderer, root: str
+    writeup: WriteUp, checker: Checker, problems: list[Problem], renderer: EvidenceRenderer, root: str
 ) -> str:
     """Gives the bar that counts a page's faults, with a card for each of them that the panel can open."""
     faults = _faults(writeup)
@@ -81,16 +80,16 @@ def _faults(writeup: WriteUp) -> dict[LedgerEntry | Number | Problem, Problem]:
     return faults | {problem: problem for problem in told if problem not in faults.values()}
 
 
-def _explain_quotation(card: VerdictCard, entry: LedgerEntry, renderer: LedgerRenderer) -> None:
+def _explain_quotation(card: VerdictCard, entry: LedgerEntry, renderer: EvidenceRenderer) -> None:
     reason = entry.alteration or entry.note
     card.message = f"{reason[:1].upper()}{reason[1:]}." if reason else ""
     if quotation := entry.quotation or _nearest_in_a_trial(entry):
         passage, match = quotation.passage, quotation.match
         name = f"{passage.speaker(match.start, match.end)}, trial {passage.trial.id[:8]}"
-        card.record = quotation_url(quotation), name, original(quotation)
+        card.record = renderer.url(quotation), name, original(quotation)
     elif cited := record_behind(entry):
         name = ", ".join(filter(None, renderer.cited.credit(cited)))
-        card.record = renderer.cited.quotation_url(cited), name, original(cited)
+        card.record = renderer.url(cited), name, original(cited)
     if entry.status is CheckStatus.DIFFERS and card.record:
         repair = corrected(entry)
         stored = card.record[2] if entry.alteration else repair or entry.stored
@@ -109,7 +108,7 @@ def _nearest_in_a_trial(entry: LedgerEntry) -> Quotation | None:
 
 
 def _explain_number(
-    card: VerdictCard, number: Number, problem: Problem | None, renderer: LedgerRenderer
+    card: VerdictCard, number: Number, problem: Problem | None, renderer: EvidenceRenderer
 ) -> None:
     words = shlex.quote(number.text)
     if tie := number.tie:

@@ -11,7 +11,7 @@ from onrecord.verify.checker import Checker
 from onrecord.verify.writeup import Citation, WriteUp
 from onrecord_mkdocs.pages.escaping import Mark
 from onrecord_mkdocs.pages.markup import span_id
-from onrecord_mkdocs.pages.turns import Backlink
+from onrecord_mkdocs.pages.transcript import Backlink
 
 Citers = dict[str, tuple[str, str]]  # for each page, the address of its first citation, and its title
 # The cells of a large table share one allowance of rows, so that the site grows no faster than the table.

@@ -11,7 +11,7 @@ from onrecord.publish.view import Stage, Status, StudyView, TrialView
 from onrecord_mkdocs.pages.conditions import Conditions, opening_messages
 from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import macros_of
-from onrecord_mkdocs.pages.turns import in_order
+from onrecord_mkdocs.pages.transcript import in_order
 from onrecord_mkdocs.titles import outcome_columns, title_of, value_words
 
 _IN_A_ROW, _IN_FULL = 3, 24
@@ -25,16 +25,6 @@ class Fact(NamedTuple):
     title: str
     words: str
     lacking: bool = False  # whether the words say why there is no value
-
-
-class TrialRow(NamedTuple):
-    id: str
-    flags: list[str]  # what sets it apart, and why it has no outcome
-    facts: list[Fact]
-    asked: str
-    label: str
-    said: str | None
-    condition: Markup
 
 
 class Outcomes:
@@ -71,7 +61,7 @@ class Outcomes:
         ]
 
     def in_full(self, trial: TrialView) -> tuple[Fact, ...]:
-        """Gives the wanted stage, or else the outcome's, or else the last. An import opens at its first."""
+        """Lists the stages that are not valid, and then the answers that were read and the measures."""
         spoilt = [
             Fact(title_of(self._study, stage.name), stage.status.value, lacking=True)
             for stage in trial.stages.values()
@@ -93,8 +83,8 @@ class Outcomes:
         label, said = _opening(stage) if stage else ("", None)
         said = said and _HEADING_OR_BOLD.sub(r"\1", clipped(said, length))
         condition = self._conditions.in_a_line(trial)
-        row = TrialRow(trial.id, flags, facts, question_of(trial), label, said, condition)
-        return Markup(macros_of("parts.html").row(row))
+        row = macros_of("parts.html").row
+        return Markup(row(trial.id, flags, facts, question_of(trial), label, said, condition))
 
 
 def question_of(trial: TrialView) -> str:

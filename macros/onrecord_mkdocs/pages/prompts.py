@@ -9,7 +9,7 @@ from onrecord.evidence.passages import speaker_of
 from onrecord.publish.view import TrialView
 from onrecord.store.messages import Origin
 from onrecord_mkdocs.pages.escaping import clipped
-from onrecord_mkdocs.pages.turns import in_order
+from onrecord_mkdocs.pages.transcript import in_order
 
 _MOST_LEVELS, _MOST_COMPARED, _MOST_MESSAGES, _LONGEST = 6, 24, 12, 3000
 _TOKEN = re.compile(r"\w+(?:[.']\w+)*|\s+|.", re.DOTALL)

@@ -13,10 +13,10 @@ from onrecord.verify.report import report
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.pages.backlinks import Backlinks
 from onrecord_mkdocs.pages.escaping import to_bytes
-from onrecord_mkdocs.pages.ledger import LedgerRenderer
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.processes import helpers_for
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
+from onrecord_mkdocs.pages.renderer import EvidenceRenderer
 from onrecord_mkdocs.pages.setpage import SetPage
 from onrecord_mkdocs.pages.studysite import ARCHIVE, StudySite
 from onrecord_mkdocs.pages.writing import FileGroup, Files, RecordsWriter
@@ -50,7 +50,7 @@ class RecordsSite:
     """All the files under records/. Make it once the pages are filled, since that decides what is cited."""
 
     def __init__(
-        self, checker: Checker, problems: list[Problem], site_name: str, evidence: LedgerRenderer
+        self, checker: Checker, problems: list[Problem], site_name: str, evidence: EvidenceRenderer
     ) -> None:
         self._checker, self._problems, self._site_name = checker, problems, site_name
         self._links, self._cited = Backlinks.of(checker, evidence.anchored), evidence.cited

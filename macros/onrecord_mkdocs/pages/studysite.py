@@ -15,10 +15,10 @@ from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.backlinks import Backlinks, CitedTrial
 from onrecord_mkdocs.pages.conditions import Conditions
 from onrecord_mkdocs.pages.escaping import encodable, to_bytes
-from onrecord_mkdocs.pages.inline import EvidenceRenderer
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.outcomes import Outcomes
 from onrecord_mkdocs.pages.processes import helpers_for
+from onrecord_mkdocs.pages.renderer import EvidenceRenderer
 from onrecord_mkdocs.pages.studypage import study_context
 from onrecord_mkdocs.pages.trialpage import TrialPages, article_of
 from onrecord_mkdocs.pages.writing import FileGroup, Files

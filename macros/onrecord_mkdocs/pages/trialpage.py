@@ -10,7 +10,7 @@ from onrecord_mkdocs.pages.conditions import Conditions
 from onrecord_mkdocs.pages.escaping import Mark, clipped
 from onrecord_mkdocs.pages.markup import macros_of, render, span_id
 from onrecord_mkdocs.pages.outcomes import Outcomes, question_of
-from onrecord_mkdocs.pages.turns import Backlink, turns_of
+from onrecord_mkdocs.pages.transcript import Backlink, turns_of
 from onrecord_mkdocs.titles import title_of, value_words
 
 _ROOT = "../../"

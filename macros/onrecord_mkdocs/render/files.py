@@ -17,10 +17,11 @@ from onrecord_mkdocs.check import read_pages
 from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.markup import ASSETS
+from onrecord_mkdocs.pages.renderer import EvidenceRenderer
 from onrecord_mkdocs.pages.site import RecordsSite
 from onrecord_mkdocs.pages.writing import records_writer
 from onrecord_mkdocs.render.output import write_rendered
-from onrecord_mkdocs.render.page import RecordingRenderer, RenderedPage
+from onrecord_mkdocs.render.page import RenderedPage
 from onrecord_mkdocs.sitemap import SiteMap
 
 _SUFFIXES = {"markdown": (".md", ".markdown"), "html": (".html", ".htm"), "latex": (".tex",)}
@@ -45,7 +46,7 @@ def render(
     _stop_at(problems)
 
     # The cache stays empty, since charts become image files.
-    renderer = RecordingRenderer(Cache(project, "charts"), checker)
+    renderer = EvidenceRenderer(Cache(project, "charts"), checker)
     _stop_at(renderer.cited.problems)
     pages = [
         RenderedPage(each, name, checker, site, renderer) for each, name in zip(writeups, names, strict=True)
@@ -104,7 +105,7 @@ def _files(
     pages: Sequence[RenderedPage],
     checker: Checker,
     site: SiteMap,
-    renderer: RecordingRenderer,
+    renderer: EvidenceRenderer,
     to: str,
     whole_site: bool,
 ) -> dict[str, bytes]:

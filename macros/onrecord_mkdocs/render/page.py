@@ -9,47 +9,31 @@ from urllib.parse import urldefrag, urljoin
 
 import yaml
 
-from onrecord.base.cache import Cache
 from onrecord.base.jsonio import Json, map_strings
-from onrecord.evidence.kinds import Chart, Evidence, Figure, Text
+from onrecord.evidence.kinds import Chart, Figure, Text
 from onrecord.verify.checker import Checker
 from onrecord.verify.report import page_report
 from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.pages.chartspecs import specification
 from onrecord_mkdocs.pages.citation import Citations
-from onrecord_mkdocs.pages.inline import quotation_url
-from onrecord_mkdocs.pages.ledger import LedgerRenderer
 from onrecord_mkdocs.pages.markup import render, set_url
+from onrecord_mkdocs.pages.renderer import EvidenceRenderer
 from onrecord_mkdocs.render import latex, markdown
 from onrecord_mkdocs.render.tree import Element, Simplifier, parse, to_html
 from onrecord_mkdocs.sitemap import SiteMap
-
-
-class RecordingRenderer(LedgerRenderer):
-    """Keeps the HTML that it puts in place of each placeholder."""
-
-    def __init__(self, charts: Cache, checker: Checker) -> None:
-        super().__init__(charts, checker)
-        self.by_evidence: dict[tuple[int, str], str] = {}
-
-    def html(
-        self, evidence: Evidence, root: str, anchor: str = "", block: bool = True, label: str = ""
-    ) -> str:
-        self.by_evidence[id(evidence), anchor] = markup = super().html(evidence, root, anchor, block, label)
-        return markup
 
 
 class RenderedPage:
     """`name` is the path of its file within the output, without a suffix."""
 
     def __init__(
-        self, writeup: WriteUp, name: str, checker: Checker, site: SiteMap, renderer: RecordingRenderer
+        self, writeup: WriteUp, name: str, checker: Checker, site: SiteMap, renderer: EvidenceRenderer
     ) -> None:
         self.writeup, self._checker, self._site, self._renderer = writeup, checker, site, renderer
         self._name = PurePosixPath(name)
         self._slug = re.sub(r"[^A-Za-z0-9_-]+", "-", self._name.name)
         renderer.link_to = self._absolute
-        self.markup = renderer.filled(renderer.linked(writeup.html, writeup, site.url), checker, site.url)
+        self.markup = renderer.filled(renderer.linked(writeup.html, writeup, site.url), site.url)
         self.charts = {c.anchor: c.evidence for c in writeup.citations if isinstance(c.evidence, Chart)}
         self.files: dict[str, bytes] = {}
 
@@ -65,7 +49,7 @@ class RenderedPage:
             citation = self._checker.citation(placeholder)
             if citation is None:
                 return Element("", {}, [placeholder[0]])
-            markup = self._renderer.by_evidence.get((id(citation.evidence), citation.anchor))
+            markup = self._renderer.anchored.get(citation)
             if markup is None:  # it stands in a link, where it can only be words
                 return Element("", {}, [citation.evidence.plain])
             return simplifier.simplify(parse(markup))
@@ -111,12 +95,10 @@ class RenderedPage:
             entry = citation.entry
             if entry and entry.span and entry.source:
                 typed = entry.source.text[entry.span.start : entry.span.end]
-                if entry.cited:
-                    url = self._renderer.cited.quotation_url(entry.cited)
-                else:
-                    assert entry.quotation
-                    url = quotation_url(entry.quotation)
-                links.append(markdown.Link(typed, self._site.url + url, citation.anchor))
+                assert entry.evidence
+                links.append(
+                    markdown.Link(typed, self._site.url + self._renderer.url(entry.evidence), citation.anchor)
+                )
         return links
 
     def _values(self) -> dict[str, str]:

@@ -8,37 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+from markdown_it.common.html_blocks import block_names
+
 _VOID = frozenset(
     {"area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 )
 _RAW = ("script", "style")
-BLOCKS = frozenset(
-    [
-        "blockquote",
-        "dd",
-        "details",
-        "div",
-        "dl",
-        "dt",
-        "figcaption",
-        "figure",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "hr",
-        "li",
-        "ol",
-        "p",
-        "pre",
-        "section",
-        "summary",
-        "table",
-        "ul",
-    ]
-)
+BLOCKS = frozenset({*block_names, "pre"})
 # What only works, or only shows, when a reader clicks.
 _CONTROLS = frozenset({"or-gap-text", "or-backlinks", "or-came", "headerlink", "footnote-backref"})
 _STORED_LINES = frozenset({"or-text", "or-raw"})

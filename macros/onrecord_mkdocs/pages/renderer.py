@@ -1,22 +1,34 @@
-"""Shows a write-up's own quotations and numbers on its page, each as its verdict allows."""
+"""Writes the evidence in a page as HTML: what macros gave, and the author's own quotations and numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from onrecord.base.cache import Cache
-from onrecord.evidence.kinds import Evidence, Quotation
+from onrecord.evidence.kinds import (
+    PLACEHOLDER,
+    Chart,
+    Evidence,
+    External,
+    Grid,
+    Quotation,
+    RecordQuotation,
+    WholeTrial,
+)
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, QuotationBlock
 from onrecord.verify.writeup import Citation, WriteUp
+from onrecord_mkdocs.pages.charts import drawings_of
 from onrecord_mkdocs.pages.cited import CitedResults
 from onrecord_mkdocs.pages.escaping import encodable
-from onrecord_mkdocs.pages.inline import EvidenceRenderer, quotation_url
-from onrecord_mkdocs.pages.markup import macros_of
+from onrecord_mkdocs.pages.markup import macros_of, span_id, trial_url
 from onrecord_mkdocs.pages.pagetext import CONTEXT, PageText, TypedWords
 from onrecord_mkdocs.pages.quoting import original, pieces
+from onrecord_mkdocs.pages.transcript import turns_of
 
 # Why an item is not verified, in words that follow "Not verified:".
 REASONS = {
@@ -26,18 +38,32 @@ REASONS = {
     CheckStatus.SHORT: "it is too short to judge",
     CheckStatus.TYPED: "it was typed by hand, and is tied to no value",
 }
+_UNMARKED = CheckStatus.SHORT, CheckStatus.TYPED, CheckStatus.EXTERNAL  # readers see these as typed
 _SIGN = Markup("<sup>†</sup>")  # stands for words that are in a link of the author's, or in a formula
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\]")
+_TAG_OR_PLACEHOLDER = re.compile(
+    rf"<!--.*?-->|<(/?)([A-Za-z][\w-]*)(?:\"[^\"]*\"|'[^']*'|[^<>\"'])*>|{PLACEHOLDER.pattern}",
+    re.DOTALL | re.IGNORECASE,
+)
+_LINE_OPENS = re.compile(r"(?:^|\n|<(?:p|li|dd|div)\b[^<>]*>|onrecordx\d+x )[ \t]*\Z")
+_LINE_CLOSES = re.compile(r"[ \t]*(?:\n|\Z|</(?:p|li|dd|div)>|onrecordx)")
+_TEXT_ONLY = frozenset(
+    {"a", "title", "script", "style", "textarea", "option", "button", "h1", "h2", "h3", "h4", "h5", "h6"}
+)
+_NUMBERED = {"table": "Table", "chart": "Figure"}
+_BREAK = "<!--onrecord-->"
 
 
-class LedgerRenderer(EvidenceRenderer):
-    """Also renders what authors typed themselves. The checker must have given its verdicts.
+class EvidenceRenderer:
+    """Renders pages once the checker has given its verdicts. `root` leads from a page to the site's root.
 
     With `for_author`, whatever is not verified becomes a link to its verdict, which `verdicts` names.
     """
 
     def __init__(self, charts: Cache, checker: Checker, for_author: bool = False) -> None:
-        super().__init__(charts)
+        self._charts, self._checker = charts, checker
+        # The HTML at each anchor. In a heading, a link or code, evidence is plain text and has none.
+        self.anchored: dict[Citation, str] = {}
         self.cited = CitedResults(checker)
         self.link_to: Callable[[str], str] = str  # rewrites a link for the page that is being filled
         self.verdicts: dict[LedgerEntry | Number, str] = {}
@@ -50,23 +76,79 @@ class LedgerRenderer(EvidenceRenderer):
         self._markdown = MarkdownIt("commonmark", {"html": False}).disable("image")
         self._markdown.normalizeLink = lambda url: self.link_to(url)  # type: ignore[method-assign]
 
+    def filled(self, markup: str, root: str) -> str:
+        """Gives a page's HTML with each placeholder swapped for its evidence."""
+        if not PLACEHOLDER.search(markup):
+            return markup
+        open_tags: Counter[str] = Counter()
+        anchors: Counter[str] = Counter()
+        numbered: Counter[str] = Counter()
+
+        def plain(found: re.Match[str]) -> str:
+            citation = self._checker.citation(found)
+            return encodable(escape(citation.evidence.plain)) if citation else found[0]
+
+        def swap(found: re.Match[str]) -> str:
+            placeholder = PLACEHOLDER.fullmatch(found[0])
+            if placeholder is None:
+                tag = (found[2] or "").lower()
+                open_tags[tag] = max(0, open_tags[tag] + (-1 if found[1] else 1))
+                return PLACEHOLDER.sub(plain, found[0])
+            citation = self._checker.citation(placeholder)
+            if citation is None or any(map(open_tags.get, _TEXT_ONLY)):
+                return plain(placeholder)
+            alone = _LINE_OPENS.search(
+                markup[max(0, found.start() - 200) : found.start()]
+            ) and _LINE_CLOSES.match(markup, found.end())
+            block = _is_block(citation.evidence, bool(alone))
+            again = anchors[citation.anchor]  # a blockquote in a loop is printed more than once
+            anchors[citation.anchor] += 1
+            anchor, label = f"{citation.anchor}-{again}" if again else citation.anchor, ""
+            noun = _NUMBERED.get(citation.evidence.kind)
+            if noun and not (isinstance(citation.evidence, Grid) and citation.evidence.folded):
+                numbered[noun] += 1
+                label = f"{noun} {numbered[noun]}"
+            html = self.html(citation.evidence, root, anchor, block, label)
+            self.anchored.setdefault(citation, html)
+            return f"{_BREAK}</p>{html}<p>{_BREAK}" if block and open_tags["p"] else html
+
+        swapped = _TAG_OR_PLACEHOLDER.sub(swap, markup)
+        return re.sub(rf"<p>\s*(?:{_BREAK}\s*)+</p>|{_BREAK}", "", swapped)
+
     def html(
         self, evidence: Evidence, root: str, anchor: str = "", block: bool = True, label: str = ""
     ) -> str:
-        if isinstance(evidence, Quotation) and evidence in self._edited:
-            return self._quoted(self._edited[evidence], root, anchor, block)
-        if not isinstance(evidence, QuotationBlock):
-            return super().html(evidence, root, anchor, block, label)
-        anchors = [anchor, *[""] * len(evidence.entries)]
-        turns = (
-            self._turn(entry, root, own, block) for entry, own in zip(evidence.entries, anchors, strict=False)
-        )
-        return encodable("\n".join(turns))
+        """Gives one piece of evidence, as a block or for a sentence. A `label` is such as "Table 2"."""
+        extras: dict[str, Any] = {}
+        match evidence:
+            case QuotationBlock():
+                turns = enumerate(evidence.entries)
+                return encodable(
+                    "\n".join(self._turn(e, root, "" if at else anchor, block) for at, e in turns)
+                )
+            case Quotation() if evidence in self._edited:
+                return self._quoted(self._edited[evidence], root, anchor, block)
+            case Quotation():
+                extras = {"pieces": pieces(evidence), "url": root + self.url(evidence), "block": block}
+            case Chart():
+                extras = {"drawings": drawings_of(evidence, root, anchor, self._charts), "label": label}
+            case Grid():
+                extras = {"label": label}
+            case WholeTrial():
+                extras = {"turns": turns_of(evidence.trial, {})}
+            case External():
+                extras = {"block": block}
+        return self._written(evidence, root, anchor, **extras)
 
-    def _is_block(self, evidence: Evidence, alone: bool) -> bool:
-        if isinstance(evidence, QuotationBlock) and not any(entry.span for entry in evidence.entries):
-            return alone  # it stands for a `quote` macro that failed
-        return super()._is_block(evidence, alone)
+    def _written(self, evidence: Evidence, root: str, anchor: str, **extras: Any) -> str:
+        """Calls the macro of evidence.html that is named after the evidence's kind."""
+        name = {"claim": "number", "value": "number", "given": "text"}.get(evidence.kind, evidence.kind)
+
+        def inner(held: Evidence, anchor: str = "", block: bool = False) -> Markup:
+            return Markup(self.html(held, root, anchor, block))
+
+        macro = getattr(macros_of("evidence.html"), name)
+        return encodable(str(macro(evidence, root, anchor, inner, **extras)).strip())
 
     def _turn(self, entry: LedgerEntry, root: str, anchor: str, block: bool) -> str:
         figure = self._quoted(entry, root, anchor, block)
@@ -89,7 +171,7 @@ class LedgerRenderer(EvidenceRenderer):
             return str(self._macros.unverified(entry, typed, why, anchor, verdict)).strip()
         shown = {
             "pieces": pieces(quotation, entry.text if entry.span else ""),
-            "url": root + self._url(entry),
+            "url": root + self.url(quotation),
             "note": _original(entry),
         }
         if isinstance(quotation, Quotation):
@@ -97,11 +179,14 @@ class LedgerRenderer(EvidenceRenderer):
         speaker, source = self.cited.credit(quotation)
         return self._written(quotation, root, anchor, speaker=speaker, source=source, **shown)
 
-    def _url(self, entry: LedgerEntry) -> str:
-        if entry.quotation:
-            return quotation_url(entry.quotation)
-        assert entry.cited
-        return self.cited.quotation_url(entry.cited)
+    def url(self, quotation: Quotation | RecordQuotation) -> str:
+        """Gives the address of a quotation's words in their trial or record, from the site's root."""
+        if isinstance(quotation, RecordQuotation):
+            return self.cited.quotation_url(quotation)
+        passage = quotation.passage
+        return (
+            f"{trial_url(passage.trial)}#{span_id(passage.stage.name, passage.part, quotation.match.spans)}"
+        )
 
     def linked(self, markup: str, writeup: WriteUp, root: str) -> str:
         """Links or marks the quotations and numbers in a page's sentences and tables. They stay as typed."""
@@ -135,26 +220,21 @@ class LedgerRenderer(EvidenceRenderer):
             return False
         if isinstance(item, Number) and item.typed is None:
             return False
-        return item in self.verdicts or item.status not in (
-            CheckStatus.SHORT,
-            CheckStatus.TYPED,
-            CheckStatus.EXTERNAL,
-        )
+        return item in self.verdicts or item.status not in _UNMARKED
 
     def _linked_quotation(
         self, words: Markup, entry: LedgerEntry, root: str, citation: Citation | None, is_last: bool
     ) -> Markup:
+        assert entry.evidence
         if citation:
-            self.anchored.add(citation)
+            self.anchored[citation] = ""
         kind = "or-span or-found" if entry.status is CheckStatus.FOUND else "or-span"
-        anchor = citation.anchor if citation else ""
-        link: Markup = self._macros.link(words, root + self._url(entry), kind, self._credit(entry), anchor)
+        url, title = root + self.url(entry.evidence), self._credit(entry.evidence)
+        link: Markup = self._macros.link(words, url, kind, title, citation.anchor if citation else "")
         return link + " " + _original(entry) if is_last and entry.alteration else link
 
-    def _credit(self, entry: LedgerEntry) -> str:
+    def _credit(self, quotation: Quotation | RecordQuotation) -> str:
         """Says where a quotation stands, for its link's title."""
-        quotation = entry.evidence
-        assert quotation
         match = quotation.match
         if isinstance(quotation, Quotation):
             trial = quotation.passage.trial
@@ -172,6 +252,13 @@ class LedgerRenderer(EvidenceRenderer):
         why, verdict = REASONS.get(item.status, ""), self.verdicts.get(item)
         html: Markup = self._macros.unlinked(words, item, why, verdict, is_last)
         return html
+
+
+def _is_block(evidence: Evidence, alone: bool) -> bool:
+    """Says whether evidence stands as a block, given whether it is alone on its line."""
+    if isinstance(evidence, QuotationBlock) and not any(entry.span for entry in evidence.entries):
+        return alone  # it stands for a `quote` macro that failed
+    return not evidence.inline or (alone and evidence.kind in ("quotation", "external"))
 
 
 def _items(writeup: WriteUp) -> Iterator[LedgerEntry | Number]:
@@ -194,14 +281,9 @@ def _original(entry: LedgerEntry) -> Markup:
 
 
 def _typed(item: LedgerEntry | Number) -> TypedWords:
-    if isinstance(item, LedgerEntry):
-        span, source = item.span, item.source
-        bounds = (span.start, span.end) if span else None
-    else:
-        bounds, source = (item.typed.start, item.typed.end) if item.typed else None, item.source
-    if bounds is None or source is None:
+    span = item.span if isinstance(item, LedgerEntry) else item.typed
+    if span is None or item.source is None:
         return TypedWords(item.text)
-    start, end = bounds
-    return TypedWords(
-        item.text, source.text[max(0, start - CONTEXT) : start], source.text[end : end + CONTEXT]
-    )
+    text = item.source.text
+    before = text[max(0, span.start - CONTEXT) : span.start]
+    return TypedWords(item.text, before, text[span.end : span.end + CONTEXT])

@@ -1,8 +1,7 @@
 """Who is said to have spoken, on a trial's page and in the tables that lead to it."""
 
 from onrecord.publish.view import view_of
-from onrecord_mkdocs.pages.transcript import transcript_html
-from onrecord_mkdocs.pages.turns import turns_of
+from onrecord_mkdocs.pages.transcript import transcript_html, turns_of
 from support.macros import Macros, cells
 from support.server import completion
 
