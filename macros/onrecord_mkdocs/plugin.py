@@ -43,12 +43,11 @@ from onrecord.base.project import Project
 from onrecord.publish.leaks import forget_if_rules_changed, withdraw
 from onrecord.score.library import AuditedStudy, Library
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import CheckStatus
+from onrecord.verify.ledger import CheckStatus, Source, WriteUp
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
 from onrecord.verify.settings import Settings
-from onrecord.verify.writeup import Source, WriteUp
 from onrecord.verify.writeups import unchecked
 from onrecord_mkdocs import guard
 from onrecord_mkdocs.leaks import leaks_in_site

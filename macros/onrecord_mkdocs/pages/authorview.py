@@ -12,9 +12,8 @@ from onrecord.text.match import Match
 from onrecord.text.overlap import stretches
 from onrecord.verify.accepted import can_be_accepted
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
+from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, WriteUp
 from onrecord.verify.quotations.messages import corrected
-from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.pages.cited import record_behind
 from onrecord_mkdocs.pages.escaping import encodable
 from onrecord_mkdocs.pages.markup import render

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from onrecord.evidence.kinds import Chart, Quotation, Text, TrialLink, TrialSet, WholeTrial, within
 from onrecord.verify.checker import Checker
-from onrecord.verify.writeup import Citation, WriteUp
+from onrecord.verify.ledger import Citation, WriteUp
 from onrecord_mkdocs.pages.escaping import Mark
 from onrecord_mkdocs.pages.markup import span_id
 from onrecord_mkdocs.pages.transcript import Backlink

@@ -6,7 +6,7 @@ from onrecord.base.cache import Cache
 from onrecord.publish.download import download_fingerprint
 from onrecord.publish.view import StudyView
 from onrecord.verify.checker import Checker
-from onrecord.verify.writeup import WriteUp
+from onrecord.verify.ledger import WriteUp
 from onrecord_mkdocs.pages.backlinks import Backlinks
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.sitemap import SiteMap

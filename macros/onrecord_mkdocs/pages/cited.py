@@ -18,8 +18,7 @@ from onrecord.publish.records import MaskedRecords
 from onrecord.results import ResultFile, expression
 from onrecord.text.match import Match
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import LedgerEntry, Number
-from onrecord.verify.ties import SourceRows, Tie
+from onrecord.verify.ledger import LedgerEntry, Number, SourceRows, Tie
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.pages.escaping import Mark, marked, to_bytes
 from onrecord_mkdocs.pages.markup import render, set_url

@@ -12,8 +12,8 @@ import yaml
 from onrecord.base.jsonio import Json
 from onrecord.verify import templating
 from onrecord.verify.checker import Checker
+from onrecord.verify.ledger import WriteUp
 from onrecord.verify.numbers.addresses import STUDY, parse_address
-from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.citation import Citations, key_of
 from onrecord_mkdocs.pages.markup import render

@@ -20,8 +20,7 @@ from onrecord.evidence.kinds import (
     WholeTrial,
 )
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, QuotationBlock
-from onrecord.verify.writeup import Citation, WriteUp
+from onrecord.verify.ledger import CheckStatus, Citation, LedgerEntry, Number, QuotationBlock, WriteUp
 from onrecord_mkdocs.pages.charts import drawings_of
 from onrecord_mkdocs.pages.cited import CitedResults
 from onrecord_mkdocs.pages.escaping import encodable

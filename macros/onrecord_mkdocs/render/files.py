@@ -12,7 +12,7 @@ from onrecord.base.errors import Problem, RecordsError, UserError
 from onrecord.base.project import Project
 from onrecord.publish.leaks import LeakSearch
 from onrecord.verify.checker import Checker
-from onrecord.verify.writeup import WriteUp
+from onrecord.verify.ledger import WriteUp
 from onrecord_mkdocs.check import read_pages
 from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.pages.citation import Citations

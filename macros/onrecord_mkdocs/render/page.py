@@ -12,8 +12,8 @@ import yaml
 from onrecord.base.jsonio import Json, map_strings
 from onrecord.evidence.kinds import Chart, Figure, Text
 from onrecord.verify.checker import Checker
+from onrecord.verify.ledger import WriteUp
 from onrecord.verify.report import page_report
-from onrecord.verify.writeup import WriteUp
 from onrecord_mkdocs.pages.chartspecs import specification
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.markup import render, set_url
