@@ -20,8 +20,7 @@ from onrecord.base.tables import column_key, guard_formula, read_table
 from onrecord.base.values import text_of, typed
 from onrecord.design.codebook import Question, Source
 from onrecord.design.levels import read_rows
-from onrecord.design.parsers import NumberParser, parser_for
-from onrecord.design.readings import Invalid
+from onrecord.design.parsers import Invalid, NumberParser, parser_for
 from onrecord.score.audits import Audit
 from onrecord.score.judges import coding_names
 from onrecord.score.labels import OWN, Label

@@ -9,7 +9,7 @@ from onrecord.audit.shown import ShownTrials
 from onrecord.base.errors import UserError, listed
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.design.readings import Invalid
+from onrecord.design.parsers import Invalid
 from onrecord.design.templates import render
 from onrecord.score.labels import span_at
 from onrecord.score.stage import PARTS

@@ -78,7 +78,7 @@ def import_(
     from onrecord.importers.advice.refusal import advising
     from onrecord.importers.options import LabelTable, reading_options, split_pairs
     from onrecord.importers.writer import import_files
-    from onrecord.score.opening import open_study
+    from onrecord.score.library import open_study
 
     if labels is None and (labelled_by or keys):
         raise UserError("--labelled-by and --key describe a table of labels. Name it with --labels FILE.")

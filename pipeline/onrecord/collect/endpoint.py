@@ -18,8 +18,7 @@ from onrecord.design.schema import Model, Server
 from onrecord.dialects.apis import DIALECTS
 from onrecord.dialects.errors import Failure, Kind, from_status
 from onrecord.dialects.ollama import check_context
-from onrecord.dialects.rejections import rejection
-from onrecord.dialects.replies import reply_from
+from onrecord.dialects.replies import rejection, reply_from
 from onrecord.dialects.servers import server_of, urls_of
 from onrecord.dialects.streams import Stream
 

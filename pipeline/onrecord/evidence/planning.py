@@ -7,7 +7,7 @@ from typing import Any
 from onrecord.base.errors import UserError, plural
 from onrecord.base.values import text_of
 from onrecord.design.manifest import Manifest
-from onrecord.design.ownparsers import CallParser
+from onrecord.design.parsers import CallParser
 from onrecord.design.schema import Analysis, Design
 from onrecord.evidence.wording import Words, joined
 from onrecord.score.filters import describe

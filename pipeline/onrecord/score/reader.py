@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from onrecord.base.cache import Cache
 from onrecord.base.jsonio import Json, dumps, loads, sha256
 from onrecord.base.project import Project
-from onrecord.design.ownparsers import CallParser
+from onrecord.design.parsers import CallParser
 from onrecord.design.schema import Rule
 from onrecord.dialects.replies import Reply, read_reply
 from onrecord.score.status import Status, Verdict

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from onrecord.base.jsonio import Json, canonical, sha256
-from onrecord.design import ownparsers
+from onrecord.design import parsers
 from onrecord.design.code import Code
 from onrecord.design.schema import Panel, Rule
 from onrecord.dialects.protocol import Reply, TokenLogprob
@@ -244,9 +244,7 @@ class Stage:
     def _judge(self) -> Verdict:
         if reply := self.reply:
             trial = self._trial
-            code = (
-                trial.code() if trial.code and isinstance(self.rule.parser, ownparsers.CallParser) else None
-            )
+            code = trial.code() if trial.code and isinstance(self.rule.parser, parsers.CallParser) else None
             # An imported log does not say which tools a stage had, and may end on a call.
             judging = judge if trial.imported else judge_last_round
             verdict = judging(reply, self.rule, code)

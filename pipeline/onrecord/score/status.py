@@ -7,8 +7,7 @@ from typing import Any
 from onrecord.base.values import text_of
 from onrecord.design.code import Code
 from onrecord.design.lenient import Span
-from onrecord.design.parsers import ChoiceParser
-from onrecord.design.readings import Invalid
+from onrecord.design.parsers import ChoiceParser, Invalid
 from onrecord.design.schema import Rule
 from onrecord.dialects.protocol import CUT_OFF
 from onrecord.dialects.replies import Reply

@@ -1,1 +1,0 @@
-from onrecord.design.parsers import CallParser as CallParser

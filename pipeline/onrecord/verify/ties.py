@@ -1,3 +1,0 @@
-from onrecord.verify.ledger import SourceRows, Tie
-
-__all__ = ["SourceRows", "Tie"]

@@ -1,3 +1,0 @@
-from onrecord.verify.ledger import Citation, Place, Source, WriteUp
-
-__all__ = ["Citation", "Place", "Source", "WriteUp"]
