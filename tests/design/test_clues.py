@@ -29,10 +29,10 @@ def test_a_text_that_a_rule_matches_in_any_spelling_always_has_a_clue():
         text = f"See {text[:at]}{disguised}{text[at + 1 :]} today."
         if any(re.search(pattern, spelling.text) for spelling in spellings(text)):
             matched += 1
-            assert Clues([pattern]).may_match(text) and Clues([pattern]).may_match(json.dumps([text])), text
+            assert Clues([pattern]).possible(text) and Clues([pattern]).possible(json.dumps([text])), text
     assert matched > 2000
 
 
 def test_ordinary_text_has_no_clue():
     text = json.dumps("In this case, users at home say “no” — in 2024.\n\n- It’s **fine** 🙂")
-    assert not Clues(pattern for pattern, _ in RULES[:-1]).may_match(text)
+    assert not Clues(pattern for pattern, _ in RULES[:-1]).possible(text)

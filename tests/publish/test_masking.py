@@ -17,6 +17,7 @@ from onrecord.publish.view import view_of
 from onrecord.score.library import open_study
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.browser.packing import packed, unpacked
+from support.server import completion
 from support.workspace import Workspace
 
 NAME = {"text": "Jo O'Hara"}
@@ -199,3 +200,17 @@ def test_the_download_holds_what_was_verified_whatever_a_run_adds(workspace, ser
     status = downloaded(view, tmp_path / "copy").ok("status", "s", "--json").json
     assert status["stages"] == counted and 0 < counted["decision"]["valid"] < 4
     assert (status["fingerprint"] == view.fingerprint) == (not redact)
+
+
+def test_a_key_that_spans_two_parts_of_a_reply_stops_the_check(workspace, server):
+    parts = [{"type": "text", "text": text} for text in (f"It is {KEY[:2]}", f"{KEY[2:]}.")]
+    collected(workspace, server, completion(parts), [])
+    assert "what looks like a credential (sk-a1B…)" in workspace.cli("check").text
+
+
+def test_the_cache_holds_nothing_that_a_rule_masks_and_changes_no_export(workspace, server):
+    collected(workspace, server, "Ask Jo O'Hara.", [NAME])
+    cold, warm = (workspace.ok("export", "s").out for _ in range(2))
+    cached = [path.read_text("ascii") for path in workspace.root.glob(".onrecord/cache/*.json")]
+    assert cold == warm and "Ask █████████." in cold
+    assert cached and not any("Hara" in text for text in cached)

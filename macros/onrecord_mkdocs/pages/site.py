@@ -82,7 +82,7 @@ class RecordsSite:
         for group in (*self._groups, *(self.downloads.groups(self.file) if self.downloads else ())):
             own = name.removeprefix(group.folder)
             if name.startswith(group.folder) and own.startswith(group.names) and own in self._made(group):
-                return self._made(group)[own]
+                return bytes(self._made(group)[own])
         raise FileNotFoundError(name)
 
     @functools.cached_property

@@ -28,18 +28,22 @@ _ANY_TEXT = frozenset([""])
 
 class Clues:
     def __init__(self, patterns: Iterable[str]) -> None:
-        clues = {clue for pattern in patterns for clue in _required(_parser.parse(pattern))}
-        self._always = "" in clues
-        self._finder = BytesAhoCorasick(
-            [_plain(clue.encode()) for clue in sorted(clues) if clue] or [b"\xff"]
-        )
+        clues = [_required(_parser.parse(pattern)) for pattern in patterns]
+        self._all = set(range(len(clues)))
+        self._clueless = {number for number in self._all if "" in clues[number]}
+        pairs = [(number, clue) for number in self._all - self._clueless for clue in clues[number]]
+        self._owners = [number for number, _ in pairs]
+        self._finder = BytesAhoCorasick([_plain(clue.encode()) for _, clue in pairs] or [b"\xff"])
 
-    def may_match(self, text: str) -> bool:
-        """False only if no pattern matches any spelling of the text, or of a string in it if it is JSON."""
+    def possible(self, text: str) -> set[int]:
+        """Numbers the patterns that may match some spelling of a text, or of a string in it if it is JSON."""
+        if self._clueless == self._all:
+            return self._all
         data = text.encode("utf-8", "surrogatepass")
-        return (
-            self._always or bool(self._finder.find_matches_as_indexes(_plain(data))) or _hides_letters(data)
-        )
+        if _hides_letters(data):
+            return self._all
+        hits = self._finder.find_matches_as_indexes(_plain(data), overlapping=True)
+        return self._clueless | {self._owners[clue] for clue, _, _ in hits}
 
 
 def _hides_letters(data: bytes) -> bool:

@@ -6,6 +6,7 @@ The scan needs no network. Kingfisher can also try a key at its vendor, and that
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,11 @@ def _scanner() -> Scanner:
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules([_OWN_RULES]), base64=False)
+
+
+def scanner_version() -> str:
+    """Changes when the rules may have, so that no cache outlives them."""
+    return importlib.metadata.version("kingfisher-secret-scanner") + _OWN_RULES.read_text("utf-8")
 
 
 def credentials_in(text: str) -> set[str]:

@@ -93,9 +93,9 @@ class Mask:
         own = [pattern for pattern in self.patterns if pattern != CREDENTIALS]
         self._compiled = [compiled for pattern in own for compiled in _compiled(pattern)]
         self._clues = Clues([*(compiled.pattern for compiled in self._compiled), *map(_literal, words)])
-        self._own_clues = [Clues([compiled.pattern]) for compiled in self._compiled]
         self._finder = WordFinder(words) if words else None
-        self._remembered = functools.lru_cache(maxsize=4096)(self._spans)
+        # Short texts are many, and must not crowd out the long ones, which are slow to read.
+        self._of_short, self._of_long = (functools.lru_cache(4096)(self._spans) for _ in range(2))
 
     def __call__(self, text: str) -> str:
         pieces, done = [], 0
@@ -106,7 +106,7 @@ class Mask:
 
     def with_words(self, words: Collection[str]) -> Mask:
         """The same rules, with these as its `words`."""
-        return Mask(self.patterns, words, self._ids)
+        return Mask(self.patterns, words, self._ids) if words else self
 
     def including(self, words: Collection[str]) -> Mask:
         """A mask that hides these words as well, wherever they stand whole."""
@@ -117,18 +117,20 @@ class Mask:
 
     def spans(self, text: str) -> list[Span]:
         """What it hides, in order and with no overlap. Raises UserError if a rule takes too long."""
-        if len(text) > _SHORT and not self.may_match(text):
+        if len(text) <= _SHORT:
+            return self._of_short(text)
+        if not self.may_match(text):
             return []
-        return self._remembered(text) if len(text) <= _LONG else self._spans(text)
+        return self._of_long(text) if len(text) <= _LONG else self._spans(text)
 
     def may_match(self, text: str) -> bool:
         """A quick test, which passes every text that has something to hide, and any JSON that holds one."""
-        return self._clues.may_match(text) or (self.has_credentials and bool(credentials_in(text)))
+        return bool(self._clues.possible(text) or (self.has_credentials and credentials_in(text)))
 
     def _spans(self, text: str) -> list[Span]:
         found: list[Span] = []
-        rules = zip(self._compiled, self._own_clues, strict=True)
-        possible = [pattern for pattern, clues in rules if clues.may_match(text)]
+        numbers = self._clues.possible(text)
+        possible = [pattern for number, pattern in enumerate(self._compiled) if number in numbers]
         for spelling in spellings(text):
             spans = [spelling.back(*span) for span in self._matches(spelling.text, possible)]
             if spelling.one_line and found:  # or `Name: .*` would now run on to the end of the text

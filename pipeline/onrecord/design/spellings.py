@@ -10,7 +10,9 @@ from onrecord.text.fold import Folded, Rewriting
 Span = tuple[int, int]
 
 # JSON inside JSON doubles the backslashes, so any number of them makes an escape.
-_ESCAPE = re.compile(r"\\+(?:u(d[89ab]\w\w)\\+u(d[c-f]\w\w)|u([0-9a-f]{4})|(?-i:([nrt\"'/])))?", re.I | re.A)
+_ESCAPE = re.compile(  # it starts with one plain character, which is far quicker to search for
+    r"\\\\*(?:(?i:u(d[89ab]\w\w)\\+u(d[c-f]\w\w)|u([0-9a-f]{4}))|([nrt\"'/]))?", re.ASCII
+)
 _NAMED = {"n": "\n", "r": "\r", "t": "\t"}
 _WORTH_FOLDING = re.compile(r"[^ -~\n]|  ")
 _DECORATION = re.compile(

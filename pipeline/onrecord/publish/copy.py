@@ -24,7 +24,7 @@ from onrecord.score.stage import Stage
 from onrecord.score.study import Study
 from onrecord.store.events import FreezeEvent, OpenEvent, TrialEvent
 from onrecord.store.lines import FORMAT, START, encode
-from onrecord.store.reader import Journal, verified_bytes
+from onrecord.store.reader import Journal, JournalFile, verified_bytes
 from onrecord.store.seals import Seal
 
 Shown = Callable[[str, str], Stage]  # a trial's stage, as it reads from the masked events
@@ -70,7 +70,7 @@ class _Evidence:
 
     def __init__(self, folder: Path, journal: Journal, study: Study | None, matched: StudyMatches) -> None:
         self._folder, self._journal, self._study, self._mask = folder, journal, study, matched.mask
-        self._is_matched = matched.is_in
+        self._matched = matched
         self._hashes: dict[str, str] = {}  # each old one, with that of the masked content
 
     def files(self) -> Files:
@@ -83,14 +83,13 @@ class _Evidence:
                 yield from _journal_file(_LIST_OF_TRIALS, listed)
         yield from written.items()
         for file in self._journal.files:
-            masked = map(self._line, verified_bytes(file).splitlines())
-            yield from _journal_file(file.path.stem, masked)
+            yield from _journal_file(file.path.stem, self._events(file))
 
-    def _line(self, line: bytes) -> Json:
-        event: Json = loads(line)
-        if event["type"] == OpenEvent.type or (self._is_plain(event) and not self._is_matched(line)):
-            return event
-        return self._event(event)
+    def _events(self, file: JournalFile) -> Iterator[Json]:
+        for number, line in enumerate(verified_bytes(file).splitlines(), 1):
+            event = loads(line)
+            is_clean = self._is_plain(event) and not self._matched.may_be_in(file, number, line)
+            yield event if is_clean or event["type"] == OpenEvent.type else self._event(event)
 
     def _is_plain(self, event: Json) -> bool:
         """Whether an event changes only where a rule matches it."""

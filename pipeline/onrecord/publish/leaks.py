@@ -2,8 +2,11 @@
 
 import contextlib
 import gzip
+import hashlib
 import html
 import io
+import itertools
+import os
 import re
 import shutil
 import zipfile
@@ -25,6 +28,7 @@ _UNMISTAKABLE = 8  # a match this long does not turn up by chance inside a word,
 _CONTEXT = 80
 _PIECE_LENGTH = 1500
 _PIECE = re.compile(rf".{{1,{_PIECE_LENGTH}}}\S*", re.DOTALL)  # no clue has a space in it, so none is cut
+_QUERY_VALUE = re.compile(r"=[^\s\"'<>]+")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 
 
@@ -49,6 +53,7 @@ class LeakSearch:
                 self._searches.append((name, study.matched, WordFinder(words)))
                 everything += words
         self._clues = clues_to(everything)
+        self._clean: set[bytes] = set()  # hashes of contents, since archives repeat the same records
         # How many pieces either side of a clue a match may run over, with room for the marks within it.
         self._reach = 1 + 2 * max(map(len, everything), default=0) // _PIECE_LENGTH
 
@@ -56,12 +61,13 @@ class LeakSearch:
         """`skipped` are paths within the folder that hold nothing of the author's, such as a theme's."""
         if not self._searches:
             return []
-        return [
-            problem
-            for path in sorted(folder.rglob("*"))
-            if path.is_file() and path.relative_to(folder).as_posix() not in skipped
-            for problem in self.in_file(display_path(path), path.read_bytes())
-        ]
+        problems, shown = [], display_path(folder)
+        for parent, _, names in sorted(os.walk(folder)):
+            within = Path(parent).relative_to(folder).as_posix()
+            for name in sorted(names):
+                if (path := f"{within}/{name}".removeprefix("./")) not in skipped:
+                    problems += self.in_file(f"{shown}/{path}", Path(parent, name).read_bytes())
+        return problems
 
     def in_file(self, name: str, data: bytes) -> list[Problem]:
         """At most one problem for each study and file, or each file within an archive."""
@@ -75,8 +81,19 @@ class LeakSearch:
                 ]
         if data.startswith(b"\x1f\x8b\x08"):
             return self.in_file(name, gzip.decompress(data))
-        data = self._unpack(data)
-        texts = list(_readings(f"{name}\n{data.decode(errors='replace')}", self._clues, self._reach))
+        problems = self._in_content(name, name.encode(errors="replace"))
+        content_hash = hashlib.sha256(data).digest()
+        if not problems and content_hash not in self._clean:
+            problems = self._in_content(name, self._unpack(data))
+        if not problems:
+            self._clean.add(content_hash)
+        return problems
+
+    def _in_content(self, name: str, data: bytes) -> list[Problem]:
+        texts = []
+        for reading in _readings(data.decode(errors="replace")):
+            for stretch in _round_clues(reading, self._clues, self._reach):
+                texts += [stretch, plainest(stretch)]
         shortest = _UNMISTAKABLE if b"\0" in data else 0
         problems = []
         for study, matched, finder in self._searches:
@@ -86,19 +103,22 @@ class LeakSearch:
         return problems
 
 
-def _readings(text: str, clues: Clues, reach: int) -> Iterator[str]:
-    """A file as a browser or a program may come to read it."""
+def _readings(text: str) -> Iterable[str]:
+    """Gives a file in each way that a browser or a program may come to read it."""
     unescaped = without_escapes(text)
-    decoded = [html.unescape(each) for each in dict.fromkeys([unescaped, _TAG.sub("", unescaped)])]
-    if "=" in text:
-        decoded.append(unquote_plus("\n".join(re.findall(r"[?#&][\w.-]+=[^\s\"'<>]+", decoded[0]))))
-    yield from dict.fromkeys([text, *decoded])
-    # Undoing Markdown is slow, so it is done only round the places where a match may be.
-    for reading in decoded:
-        pieces = _PIECE.findall(reading)
-        for index, piece in enumerate(pieces):
-            if clues.may_match(piece):
-                yield plainest("".join(pieces[max(0, index - reach) : index + reach + 1]))
+    decoded = list(map(html.unescape, dict.fromkeys([unescaped, _TAG.sub("", unescaped)])))
+    queries = unquote_plus("\n".join(_QUERY_VALUE.findall(decoded[0])))
+    return dict.fromkeys([text, *decoded, queries])
+
+
+def _round_clues(text: str, clues: Clues, reach: int) -> Iterator[str]:
+    """Yields the stretches of a text in which a match may stand, since undoing Markdown is slow."""
+    pieces = _PIECE.findall(text) if clues.possible(text) else []
+    suspects = [index for index, piece in enumerate(pieces) if clues.possible(piece)]
+    near = {index + step for index in suspects for step in range(-reach, reach + 1)}
+    for is_near, run in itertools.groupby(range(len(pieces)), near.__contains__):
+        if is_near:
+            yield "".join(pieces[index] for index in run)
 
 
 def _leaks(text: str, matched: Matches, finder: WordFinder, shortest: int) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Applies a mask to an event, to a design, or to any value."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from enum import Enum
 from numbers import Real
@@ -139,6 +139,16 @@ def _masked_body(value: Any, mask: Change) -> Any:
             copy["text"] = mask(whole[at : at + len(text)])
             at += len(text)
     return masked
+
+
+def joined_parts(value: Any) -> Iterator[str]:
+    """Yields each text of a reply that came in parts, since a secret may span two of them."""
+    if isinstance(value, list):
+        texts = [part.get("text") for part in value if isinstance(part, dict)]
+        if len(texts) > 1:
+            yield "".join(text for text in texts if isinstance(text, str))
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from joined_parts(item)
 
 
 def parts_quoted(quote: str, text: str, mask: Mask) -> set[str]:

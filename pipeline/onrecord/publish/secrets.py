@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, display_path, plural
 from onrecord.base.jsonio import digest, loads, sha256
+from onrecord.design.credentials import scanner_version
 from onrecord.design.redaction import MASK, PRESETS, Mask
 from onrecord.design.spellings import plainest, without_escapes
 from onrecord.publish.files import declared_files, manifest_files
-from onrecord.publish.masking import masked_event, masked_value
+from onrecord.publish.masking import joined_parts, masked_event, masked_value
+from onrecord.publish.matched import may_hold
 from onrecord.publish.view import view_of
 from onrecord.score.library import AuditedStudy
 from onrecord.store.reader import verified_bytes
@@ -100,8 +102,9 @@ def find_secrets(study: AuditedStudy, cache: Cache | None = None) -> list[Proble
     """Reads all of a study that a site hands out, as its rules leave it."""
     design, found = study.design, []
     mask = view_of(study).matched.mask if design.redact else None
+    rules = digest([design.redact, design.publish, mask and sorted(mask.words), scanner_version()])
     for path, content_hash, read in _files(study):
-        key = digest([content_hash, design.redact, design.publish, mask and sorted(mask.words)])
+        key = digest([content_hash, rules])
         if (secrets := cache.get(key) if cache else None) is None:
             scan = _in_journal if path.parent.name == "journal" else _in_file
             secrets = [list(secret) for secret in scan(read(), mask, design.publish)]
@@ -126,9 +129,9 @@ def _files(study: AuditedStudy) -> Iterator[tuple[Path, str, Callable[[], bytes]
 def _in_journal(data: bytes, mask: Mask | None, publish: Collection[str]) -> Iterator[Secret]:
     anything = Mask(pattern for pattern in PRESETS.values() if not (mask and pattern in mask.patterns))
     for number, line in enumerate(data.splitlines(), 1):
-        if anything.may_match(line.decode(errors="replace")):
-            event = loads(line)
-            yield from secrets_in(masked_event(event, mask) if mask else event, number, publish)
+        if may_hold(line, anything):
+            event = masked_event(loads(line), mask) if mask else loads(line)
+            yield from secrets_in([event, *joined_parts(event.get("raw"))], number, publish)
 
 
 def _in_file(data: bytes, mask: Mask | None, publish: Collection[str]) -> Iterator[Secret]:

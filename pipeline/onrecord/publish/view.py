@@ -208,8 +208,16 @@ class StudyView:
     def table(self, pilots: bool) -> tuple[list[str], Iterator[Json]]:
         """The export's column names and rows."""
         trials = Trials.of([self._study], pilots=pilots)
-        rows = ({name: self.masked(value) for name, value in row.items()} for row in trials.rows())
-        return trials.columns(), rows
+        return trials.columns(), map(self._masked_row, trials.rows()) if self.masks else trials.rows()
+
+    def _masked_row(self, row: Json) -> Json:
+        """A text that stands in a line with nothing to hide is not searched again."""
+        lines = {entry: entry.raw() for entry in self._study.by_id[row["trial"]].entries}
+        clean = b"\n".join(raw for e, raw in lines.items() if not self.matched.may_be_in(e.file, e.line, raw))
+        return {
+            name: value if type(value) is str and dumps(value).encode() in clean else self.masked(value)
+            for name, value in row.items()
+        }
 
     def download(self) -> Iterator[tuple[str, bytes]]:
         """The files of a copy that verifies by itself, by their paths within the study."""
