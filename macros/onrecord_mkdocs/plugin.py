@@ -19,7 +19,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import posixpath
 import re
 import threading
 from collections.abc import Callable
@@ -50,7 +49,6 @@ from onrecord.verify.report import page_report
 from onrecord.verify.settings import Settings
 from onrecord.verify.writeups import unchecked
 from onrecord_mkdocs import guard
-from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.macrosplugin import MacrosPlugin
 from onrecord_mkdocs.pages.authorview import author_view
 from onrecord_mkdocs.pages.charts import draw_charts
@@ -62,7 +60,7 @@ from onrecord_mkdocs.pages.site import RecordsSite, will_exist
 from onrecord_mkdocs.pages.studysite import early_groups
 from onrecord_mkdocs.pages.writing import records_writer, set_aside
 from onrecord_mkdocs.serving import FilesRead, OpenStudies, on_request, watch_files
-from onrecord_mkdocs.sitemap import SiteMap
+from onrecord_mkdocs.sitemap import SiteMap, path_from
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -249,9 +247,8 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
                 downloads = self._site.downloads = PageDownloads(sitemap, self._checker, citations)
                 for page, writeup in self._pages:
                     root = _root_from(page)
-                    page.content = (
-                        f"{page.content}{citations.html(writeup, root)}{downloads.html(writeup, root)}"
-                    )
+                    footer = citations.html(writeup, root) + downloads.html(writeup, root)
+                    page.content = f"{page.content}{footer}"
 
     def _tell(self, problems: list[Problem]) -> None:
         """Logs the problems. Any error ends a build, but not a server."""
@@ -296,7 +293,7 @@ class OnrecordPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             withdraw(folder)
             raise PluginError(str(error)) from None
         if not self._serving:
-            self._tell(leaks_in_site(self._site.masked, folder, self._stock))
+            self._tell(self._site.leaks(folder, self._stock))
 
     def on_build_error(self, *, error: Exception) -> None:
         self._during_build.close()
@@ -374,8 +371,7 @@ def _has_verdicts(writeup: WriteUp) -> bool:
 
 
 def _target(path: str, page: Page, files: Files) -> File | None:
-    path = posixpath.join(posixpath.dirname(page.file.src_uri), path)
-    return files.get_file_from_path(posixpath.normpath(path).lstrip("/"))
+    return files.get_file_from_path(path_from(page.file.src_uri, path).lstrip("/"))
 
 
 def _resolved(link: str, page: Page, files: Files) -> str:

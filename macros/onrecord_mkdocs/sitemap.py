@@ -23,9 +23,12 @@ class SiteMap:
         parts = urlsplit(link)
         if parts.scheme or parts.netloc or not parts.path:
             return link
-        target = self.urls.get(
-            posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(parts.path)))
-        )
+        target = self.urls.get(path_from(page, unquote(parts.path)))
         if target is None:
             return urljoin(self.url + self.urls[page], link)
         return urljoin(self.url, parts._replace(path=target).geturl())
+
+
+def path_from(page: str, link: str) -> str:
+    """Gives the path under docs/ to which a link on a page leads."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), link))

@@ -8,9 +8,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from onrecord.text.conventions import locate, stands_in
-from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import Folded, fold, skeleton
 from onrecord.text.match import first_match, first_sentence, matches, pieces_of
+from onrecord.text.mending import changes_meaning, word_difference
 from onrecord.text.overlap import overlap
 
 CASES = json.loads(Path(__file__).with_name("quotations.json").read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
 import pytest
 
-from onrecord.text.mending import applied, mending
+from onrecord.text.mending import mending
+from onrecord.text.words import applied
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ from onrecord.base.project import Project
 from onrecord.evidence.corpus import Corpus
 from onrecord.score.library import Library
 from onrecord.text.fold import fold
-from onrecord.text.mending import applied, mending
+from onrecord.text.mending import mending
 from onrecord.text.overlap import overlap
+from onrecord.text.words import applied
 from support.workspace import SHARED
 
 FILES = sorted(SHARED.glob("public/sycon/*/responses.csv"))

@@ -7,14 +7,20 @@ build.
 
 import base64
 import functools
+import itertools
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from onrecord.text.fold import INVISIBLE, beyond_ascii, is_word
+from onrecord.publish.view import StudyView, TrialView
+from onrecord.store.messages import Origin
+from onrecord.text.fold import INVISIBLE, beyond_ascii
+from onrecord.text.words import is_word
+from onrecord_mkdocs.browser.data import chunk_size, data_file, has_pair_filter, word_shards
 from onrecord_mkdocs.browser.pairfilter import PairFilter
 
 _LONGEST_WORD = 40
@@ -24,6 +30,7 @@ _SCOPES = 8  # the most that an entry's number has room for
 _ASCII = "".join(char.lower() if char.isalnum() else " " for char in map(chr, range(128)))
 _PLAIN = _ASCII.encode() + bytes(range(128, 256))
 _ONLY_ASCII = _ASCII.encode() + b" " * 128
+SCOPES = ("answer", "reasoning", "calls", "delivery", "prompt")  # search.js numbers them alike
 
 
 @functools.cache
@@ -155,3 +162,29 @@ class WordIndex:
         bits = np.zeros(self._count, dtype=bool)
         bits[trials] = True
         return base64.b64encode(np.packbits(bits, bitorder="little").tobytes()).decode()
+
+
+def _texts(trial: TrialView) -> list[str]:
+    """Gives a trial's text in each scope. What the environment put into a prompt counts as a delivery."""
+    found: dict[str, list[str]] = {scope: [] for scope in SCOPES}
+    for stage in trial.stages.values():
+        for message in stage.messages:
+            found["delivery" if message.origin is Origin.ENVIRONMENT else "prompt"].append(message.content)
+        for part in SCOPES[:-1]:
+            if text := stage.part(part):
+                found[part].append(text)
+    return [" ".join(texts) for texts in found.values()]
+
+
+def search_files(study: StudyView) -> Iterator[tuple[str, bytes]]:
+    pairs = PairFilter(len(study.trials), chunk_size(study)) if has_pair_filter(study) else None
+    words, held = WordIndex(word_shards(study), pairs), set[str]()
+    for trial in study.trials:
+        words.add(texts := _texts(trial))
+        held.update(itertools.compress(SCOPES, texts))
+    yield data_file("scopes", msgspec.json.encode([scope for scope in SCOPES if scope in held]))
+    for number, entries in enumerate(words.files()):
+        yield data_file(f"words-{number}", msgspec.json.encode(entries))
+    if pairs:
+        for number, bits in enumerate(pairs.files()):
+            yield data_file(f"pairs-{number}", bits)

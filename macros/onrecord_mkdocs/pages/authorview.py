@@ -41,12 +41,11 @@ def author_view(
 ) -> str:
     """Gives the bar that counts a page's faults, with a card for each of them that the panel can open."""
     faults = _faults(writeup)
-    items: list[LedgerEntry | Number] = [*writeup.ledger, *writeup.numbers]
     cards = []
-    for item in sorted((item for item in items if item in renderer.verdicts), key=lambda item: item.place):
+    for item in sorted(filter(renderer.verdicts.get, writeup.items), key=lambda item: item.place):
         noun = "quotation" if isinstance(item, LedgerEntry) else "number"
         title = f"This {noun} {REASONS[item.status].removeprefix('it ')}"
-        card = VerdictCard(renderer.verdicts[item], _place(item), title, item in faults)
+        card = VerdictCard(renderer.verdicts[item], str(item.place), title, item in faults)
         card.difference = [("", item.text)]
         if isinstance(item, LedgerEntry):
             _explain_quotation(card, item, renderer)
@@ -94,9 +93,8 @@ def _explain_quotation(card: VerdictCard, entry: LedgerEntry, renderer: Evidence
         stored = card.record[2] if entry.alteration else repair or entry.stored
         card.difference = list(_difference(entry.text, stored))
         if repair:
-            card.commands.append(
-                ("To write in the stored words:", f"onrecord check {shlex.quote(entry.place.file)} --fix")
-            )
+            fix = f"onrecord check {shlex.quote(entry.place.file)} --fix"
+            card.commands.append(("To write in the stored words:", fix))
 
 
 def _nearest_in_a_trial(entry: LedgerEntry) -> Quotation | None:
@@ -132,11 +130,7 @@ def _acceptance(item: LedgerEntry | Number) -> list[tuple[str, str]]:
     is_edit = isinstance(item, LedgerEntry) and item.alteration
     purpose = "If you stand by the edit:" if is_edit else "If it is not from the runs:"
     words = shlex.quote(" ".join(item.text.split()[:8]))
-    return [(purpose, f'onrecord accept {shlex.quote(_place(item))} --words {words} --reason "WHY"')]
-
-
-def _place(item: LedgerEntry | Number) -> str:
-    return f"{item.place.file}:{item.place.line}"
+    return [(purpose, f'onrecord accept {shlex.quote(str(item.place))} --words {words} --reason "WHY"')]
 
 
 def _difference(typed: str, stored: str) -> Iterator[tuple[str, str]]:

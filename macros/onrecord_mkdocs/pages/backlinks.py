@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from onrecord.evidence.kinds import Chart, Quotation, Text, TrialLink, TrialSet, WholeTrial, within
+from onrecord.evidence.kinds import Chart, Quotation, TrialLink, TrialSet, WholeTrial, within
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import Citation, WriteUp
 from onrecord_mkdocs.pages.escaping import Mark
@@ -43,24 +43,20 @@ class Backlinks:
     def of(cls, checker: Checker, anchored: Container[Citation]) -> Backlinks:
         found = cls()
         for writeup in checker.writeups:
-            page = writeup.url or "index.html"
             for citation in writeup.citations:
-                url = f"{page}#{citation.anchor}" if citation in anchored else page
+                url = f"{writeup.address}#{citation.anchor}" if citation in anchored else writeup.address
                 held = within(citation.evidence)
                 for evidence in held:
-                    for study in found.note(evidence, url, writeup.title, len(held)):
-                        found.studies.setdefault(study, Counter())[page, writeup.title] += 1
+                    found.cite(evidence, writeup, url, len(held))
         return found
 
     def writeups_of(self, study: str) -> list[tuple[str, str]]:
         """The address and title of each page that cites a study, starting with the one that does most."""
         return [page for page, _ in self.studies.get(study, Counter()).most_common()]
 
-    def note_tied(self, trials: TrialSet, writeup: WriteUp) -> None:
-        """Notes the trials behind a typed number that is tied to a study."""
-        page = writeup.url or "index.html"
-        for study in self.note(Text(trials.value, trials), page, writeup.title):
-            self.studies.setdefault(study, Counter())[page, writeup.title] += 1
+    def cite(self, evidence: object, writeup: WriteUp, url: str, among: int = 1) -> None:
+        for study in self.note(evidence, url, writeup.title, among):
+            self.studies.setdefault(study, Counter())[writeup.address, writeup.title] += 1
 
     def note(self, evidence: object, url: str, title: str, among: int = 1) -> set[str]:
         """Gives the studies that the evidence rests on. It stands `among` so many, as a table's cells do."""

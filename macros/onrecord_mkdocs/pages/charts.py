@@ -10,12 +10,11 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 
 from onrecord.base.cache import Cache
-from onrecord.base.errors import plural
+from onrecord.base.errors import clipped, plural
 from onrecord.base.jsonio import digest
 from onrecord.evidence.kinds import Chart, Figure, Group, Point, TrialSet
 from onrecord.publish.view import TrialView
 from onrecord.verify.checker import Checker
-from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import CHART_LINK, set_url, trial_url
 from onrecord_mkdocs.pages.processes import in_helpers
 from onrecord_mkdocs.pages.writing import site_code_version

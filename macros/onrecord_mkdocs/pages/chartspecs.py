@@ -9,9 +9,10 @@ from typing import Any
 
 import altair as alt
 
+from onrecord.base.errors import clipped
 from onrecord.base.jsonio import Json, map_strings
 from onrecord.evidence.kinds import Chart
-from onrecord_mkdocs.pages.escaping import clipped, encodable
+from onrecord_mkdocs.pages.escaping import encodable
 from onrecord_mkdocs.pages.markup import CHART_LINK
 
 _COLOURS = ["#1f83c7", "#d9730d", "#129e77", "#c7649c", "#8a8f98", "#a68a00"]

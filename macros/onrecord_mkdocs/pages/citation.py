@@ -31,10 +31,8 @@ class Citations:
         cache.save()
 
     def fingerprints(self, writeup: WriteUp) -> dict[str, str]:
-        page = writeup.url or "index.html", writeup.title
-        return {
-            name: value for name, value in self._fingerprints.items() if page in self._links.studies[name]
-        }
+        page, studies = (writeup.address, writeup.title), self._links.studies
+        return {name: value for name, value in self._fingerprints.items() if page in studies[name]}
 
     def bibtex(self, writeup: WriteUp) -> str:
         """Empty for a page that rests on no study. It has no date of its own, so builds stay repeatable."""

@@ -1,14 +1,13 @@
 """Pages for the records and rows that write-ups cite in results. Nothing else of those is published."""
 
 import functools
-import os
 import posixpath
 from collections.abc import Iterator
 from typing import Any
 
 from markupsafe import Markup
 
-from onrecord.base.errors import Problem
+from onrecord.base.errors import Problem, relative
 from onrecord.base.jsonio import Json, digest, dumps
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import RecordQuotation, TrialSet
@@ -39,13 +38,9 @@ class CitedResults:
         ties = [number.tie for writeup in checker.writeups for number in writeup.numbers if number.tie]
         self._sources = {tie: tie.evidence() for tie in ties}
         self._views = checker.views.values()
-        folders = {
-            posixpath.dirname(os.path.relpath(path, checker.results.base).replace(os.sep, "/"))
-            for path in checker.results.paths
-        }
-        self._outer_folders = sorted(
-            (f"{name}/" for name in folders if name.startswith("..")), reverse=True, key=len
-        )
+        folders = {posixpath.dirname(relative(path, checker.results.base)) for path in checker.results.paths}
+        outer = (f"{name}/" for name in folders if name.startswith(".."))
+        self._outer_folders = sorted(outer, reverse=True, key=len)
         quotations = list(filter(None, map(record_behind, entries)))
         records = dict.fromkeys(quotation.passage.record for quotation in quotations)
         published = [(record.file.name, record.line or 1, record.data) for record in records]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 
 # What HTML would drop, alter or hide. Each is shown as one stand-in, so that offsets still hold.
 _ODD = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
@@ -91,7 +91,3 @@ def marked(text: str, marks: Iterable[Mark], offset: int = 0) -> Markup:
 def breakable(text: str) -> Markup:
     """Lets a name such as buys_when_worthwhile wrap after a joint, and so not inside a word."""
     return Markup(_JOINT.sub("<wbr>", exact(text)))
-
-
-def clipped(text: str, most: int = 80) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

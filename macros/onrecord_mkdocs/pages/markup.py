@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 import jinja2
 
-from onrecord.base.errors import plural
+from onrecord.base.errors import clipped, plural
 from onrecord.base.values import text_of
 from onrecord.evidence.kinds import TrialSet
 from onrecord.evidence.passages import model_name
 from onrecord.publish.view import TrialView
-from onrecord.text.match import Span
-from onrecord_mkdocs.pages.escaping import breakable, clipped, exact
+from onrecord.text.words import Span
+from onrecord_mkdocs.pages.escaping import breakable, exact
 from onrecord_mkdocs.titles import title_of, value_words, words_of
 
 ASSETS = Path(__file__).parents[1] / "assets"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from onrecord.base.errors import clipped
 from onrecord.publish.view import Stage, Status, StudyView, TrialView
 from onrecord_mkdocs.pages.conditions import Conditions, opening_messages
-from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.markup import macros_of
 from onrecord_mkdocs.pages.transcript import in_order
 from onrecord_mkdocs.titles import outcome_columns, title_of, value_words

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from onrecord.evidence.kinds import PLACEHOLDER
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 
 _NO_TEXT = "\0"
 _MARKUP = re.compile(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from onrecord.base.errors import clipped
 from onrecord.base.values import text_of
 from onrecord.evidence.passages import speaker_of
 from onrecord.publish.view import TrialView
 from onrecord.store.messages import Origin
-from onrecord_mkdocs.pages.escaping import clipped
 from onrecord_mkdocs.pages.transcript import in_order
 
 _MOST_LEVELS, _MOST_COMPARED, _MOST_MESSAGES, _LONGEST = 6, 24, 12, 3000

@@ -10,7 +10,8 @@ from markupsafe import Markup
 from rapidfuzz.distance import Indel
 
 from onrecord.evidence.kinds import Quotation, RecordQuotation
-from onrecord.text.match import Span, sentences_round
+from onrecord.text.match import sentences_round
+from onrecord.text.words import Span
 from onrecord_mkdocs.pages.escaping import Mark, exact, marked
 
 # The tags round one character, outermost first. None is for one of Markdown's own signs, which is not shown.

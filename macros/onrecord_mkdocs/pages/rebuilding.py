@@ -1,15 +1,14 @@
 """The download behind a findings page: a project of that page and its studies, which a stranger can build."""
 
 import contextlib
-import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from urllib.parse import unquote
 
 import yaml
 
 from onrecord.base.jsonio import Json
+from onrecord.text.words import applied
 from onrecord.verify import templating
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import WriteUp
@@ -19,7 +18,7 @@ from onrecord_mkdocs.pages.citation import Citations, key_of
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.studysite import ARCHIVE
 from onrecord_mkdocs.pages.writing import FileGroup
-from onrecord_mkdocs.sitemap import SiteMap
+from onrecord_mkdocs.sitemap import SiteMap, path_from
 
 FOLDER = "page-downloads"  # under records/
 _PICTURE = re.compile(r"""!\[[^\]]*\]\(<?([^\s()<>]+)|<img\b[^<>]*\bsrc=["']([^"']+)""")
@@ -105,9 +104,7 @@ class PageDownloads:
     def _files(self, writeup: WriteUp) -> dict[str, bytes]:
         files = {name: text.encode(errors="backslashreplace") for name, text in self._texts(writeup).items()}
         for found in _PICTURE.finditer(writeup.source.text):
-            name = Path(
-                os.path.normpath(Path(writeup.path).parent / unquote(found[1] or found[2]))
-            ).as_posix()
+            name = path_from(writeup.path, unquote(found[1] or found[2]))
             if name in self._site.other_files:
                 files[f"{self._docs}/{name}"] = self._site.other_files[name].read_bytes()
         return files
@@ -115,9 +112,7 @@ class PageDownloads:
     def _without_comments(self, text: str) -> str:
         """A Jinja comment never reaches the page, so it may be a private note."""
         regions = templating.regions(self._checker.environment, text)
-        for region in reversed([region for region in regions if region.lastgroup == "comment"]):
-            text = text[: region.start()] + text[region.end() :]
-        return text
+        return applied(text, ((*region.span(), "") for region in regions if region.lastgroup == "comment"))
 
     def _included(self, text: str, seen: set[str]) -> Iterator[tuple[str, str]]:
         """The templates under docs/ that a page includes, directly or not."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -19,6 +19,7 @@ from onrecord.evidence.kinds import (
     RecordQuotation,
     WholeTrial,
 )
+from onrecord.text.words import applied
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus, Citation, LedgerEntry, Number, QuotationBlock, WriteUp
 from onrecord_mkdocs.pages.charts import drawings_of
@@ -67,7 +68,7 @@ class EvidenceRenderer:
         self.link_to: Callable[[str], str] = str  # rewrites a link for the page that is being filled
         self.verdicts: dict[LedgerEntry | Number, str] = {}
         for writeup in checker.writeups if for_author else ():
-            unverified = (item for item in _items(writeup) if item.status in REASONS)
+            unverified = (item for item in writeup.items if item.status in REASONS)
             self.verdicts |= {item: f"verdict-{number}" for number, item in enumerate(unverified, 1)}
         entries = (entry for writeup in checker.writeups for entry in writeup.ledger)
         self._edited = {entry.quotation: entry for entry in entries if entry.alteration}
@@ -189,7 +190,7 @@ class EvidenceRenderer:
 
     def linked(self, markup: str, writeup: WriteUp, root: str) -> str:
         """Links or marks the quotations and numbers in a page's sentences and tables. They stay as typed."""
-        items = [item for item in _items(writeup) if self._is_marked(item)]
+        items = [item for item in writeup.items if self._is_marked(item)]
         if not items:
             return markup
         citations = {citation.entry: citation for citation in writeup.citations if citation.entry}
@@ -207,11 +208,7 @@ class EvidenceRenderer:
                 else:
                     html = self._unlinked(words, item, is_last)
                 replacements.append((start, end, str(html)))
-        parts, done = [], 0
-        for start, end, text in sorted(replacements):
-            parts += [markup[done:start], text]
-            done = end
-        return encodable("".join([*parts, markup[done:]]))
+        return encodable(applied(markup, replacements))
 
     def _is_marked(self, item: LedgerEntry | Number) -> bool:
         """Whether it stands in the page as its author typed it, and has a verdict to show there."""
@@ -258,11 +255,6 @@ def _is_block(evidence: Evidence, alone: bool) -> bool:
     if isinstance(evidence, QuotationBlock) and not any(entry.span for entry in evidence.entries):
         return alone  # it stands for a `quote` macro that failed
     return not evidence.inline or (alone and evidence.kind in ("quotation", "external"))
-
-
-def _items(writeup: WriteUp) -> Iterator[LedgerEntry | Number]:
-    yield from writeup.ledger
-    yield from writeup.numbers
 
 
 def _opens_its_record(entry: LedgerEntry) -> bool:

@@ -1,16 +1,18 @@
 """The records' part of the site. Its pages use a shell of their own: small, and the same under any theme."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, dumps, map_strings
-from onrecord.publish.records import MaskedRecords
+from onrecord.evidence.kinds import Text
+from onrecord.publish.leaks import LeakSearch, withdraw
 from onrecord.publish.view import StudyView
 from onrecord.verify.checker import Checker
 from onrecord.verify.report import report
 from onrecord_mkdocs.browser.data import script
+from onrecord_mkdocs.browser.packing import unpacked
 from onrecord_mkdocs.pages.backlinks import Backlinks
 from onrecord_mkdocs.pages.escaping import to_bytes
 from onrecord_mkdocs.pages.markup import render
@@ -25,6 +27,7 @@ from onrecord_mkdocs.pages.writing import FileGroup, Files, RecordsWriter
 _COMPACT_ABOVE, _COPIES, _PAGE_BYTES = 800 * 10**6, 3, 4000
 _UNCHECKED = ("opted_out", "callouts", "pictures")  # what a page's report has besides its items
 _OWN_PAGES = "index.html", "verification.html", "verification.json", "studies.js"
+_MOST_LEAKS = 10  # that are reported
 _MOST_KEPT = 256  # groups of files, under `serve`
 
 
@@ -57,10 +60,8 @@ class RecordsSite:
         for writeup in checker.writeups:
             for tie in filter(None, (number.tie for number in writeup.numbers)):
                 for trials in self._cited.sets(tie):
-                    self._links.note_tied(trials, writeup)
+                    self._links.cite(Text(trials.value, trials), writeup, writeup.address)
         self.downloads: PageDownloads | None = None  # set once the pages have passed
-        # All whose rules the last search must apply.
-        self.masked: list[StudyView | MaskedRecords] = [*checker.views.values(), self._cited.masking]
         compact = _is_compact(checker.views, checker.settings.compact)
         self._studies = {
             name: StudySite(study, checker.study_tables(name), site_name, self._links, evidence, compact)
@@ -76,6 +77,13 @@ class RecordsSite:
         if self.downloads:
             writer.write(self.downloads.groups(lambda name: (writer.records / name).read_bytes()))
         writer.move_to(site)
+
+    def leaks(self, site: Path, skipped: Collection[str] = ()) -> list[Problem]:
+        """Searches a built site for private text, and takes the site away if any is there."""
+        search = LeakSearch([*self._checker.views.values(), self._cited.masking], unpacked)
+        if problems := search.in_folder(site, skipped):
+            withdraw(site)
+        return problems[:_MOST_LEAKS]
 
     def file(self, name: str) -> bytes:
         """Makes one file under records/, when a reader asks for it under `serve`."""

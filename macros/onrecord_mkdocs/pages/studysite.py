@@ -41,7 +41,9 @@ def early_groups(study: StudyView) -> list[FileGroup]:
 
 def _search_group(study: StudyView) -> FileGroup:
     def make() -> Files:
-        from onrecord_mkdocs.browser.search import search_files  # a build that keeps the index needs no NumPy
+        from onrecord_mkdocs.browser.wordindex import (
+            search_files,  # a build that keeps the index needs no NumPy
+        )
 
         return search_files(study)
 

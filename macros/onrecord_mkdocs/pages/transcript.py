@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from onrecord.base.errors import clipped
 from onrecord.base.values import text_of
 from onrecord.dialects.replies import Reply
 from onrecord.evidence.passages import model_name, speaker_of
 from onrecord.publish.view import BETWEEN, Delivery, Round, Stage, Status, TrialView
 from onrecord.store.messages import Origin, ToolSpec
-from onrecord_mkdocs.pages.escaping import Mark, clipped, encodable, exact, marked
+from onrecord_mkdocs.pages.escaping import Mark, encodable, exact, marked
 from onrecord_mkdocs.pages.markup import macros_of
 from onrecord_mkdocs.titles import UNNAMED_MODEL, value_words, words_of
 

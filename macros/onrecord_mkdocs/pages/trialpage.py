@@ -3,11 +3,12 @@
 import json
 from typing import NamedTuple
 
+from onrecord.base.errors import clipped
 from onrecord.publish.view import LabelView, StudyView, TrialView
 from onrecord_mkdocs.pages.attempts import attempts_of, settings_of
 from onrecord_mkdocs.pages.backlinks import CitedTrial
 from onrecord_mkdocs.pages.conditions import Conditions
-from onrecord_mkdocs.pages.escaping import Mark, clipped
+from onrecord_mkdocs.pages.escaping import Mark
 from onrecord_mkdocs.pages.markup import macros_of, render, span_id
 from onrecord_mkdocs.pages.outcomes import Outcomes, question_of
 from onrecord_mkdocs.pages.transcript import Backlink, turns_of

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from onrecord.base.cache import code_version
 from onrecord.base.project import Project
-from onrecord.publish.state import hash_of
+from onrecord.publish.files import hash_of
 from onrecord_mkdocs.pages.markup import template_sources
 from onrecord_mkdocs.pages.processes import in_helpers
 

@@ -14,7 +14,6 @@ from onrecord.publish.leaks import LeakSearch
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import WriteUp
 from onrecord_mkdocs.check import read_pages
-from onrecord_mkdocs.leaks import leaks_in_site
 from onrecord_mkdocs.pages.citation import Citations
 from onrecord_mkdocs.pages.markup import ASSETS
 from onrecord_mkdocs.pages.renderer import EvidenceRenderer
@@ -53,7 +52,7 @@ def render(
     ]
     files = _files(pages, checker, site, renderer, to, whole_site)
     if whole_site:
-        _write_site(folder, files, site, RecordsSite(checker, problems, site.name, renderer), checker)
+        _write_site(folder, files, site, RecordsSite(checker, problems, site.name, renderer))
         return [folder], problems
     if folder != output:  # the one page takes the very name that was asked for
         files[output.name] = files.pop(names[0] + _SUFFIXES[to][0])
@@ -127,9 +126,7 @@ def _files(
     return files
 
 
-def _write_site(
-    folder: Path, files: dict[str, bytes], site: SiteMap, records: RecordsSite, checker: Checker
-) -> None:
+def _write_site(folder: Path, files: dict[str, bytes], site: SiteMap, records: RecordsSite) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)
         for name in (*site.other_files, *files):
@@ -137,7 +134,7 @@ def _write_site(
             (staged / name).write_bytes(files[name] if name in files else site.other_files[name].read_bytes())
         with records_writer() as writer:
             records.write(writer, staged)
-        _stop_at(leaks_in_site(records.masked, staged))
+        _stop_at(records.leaks(staged))
         shutil.copytree(ASSETS, staged / "assets" / "onrecord", dirs_exist_ok=True)
         paths = (path for path in staged.rglob("*") if path.is_file())
         write_rendered(

@@ -121,11 +121,8 @@ class LatexWriter:
         if any(element.find(*BLOCKS)):
             return self._blocks(element)
         text = self._inline(element, "\\leavevmode\\newline\n").strip()
-        return (
-            f"\\textbf{{{text}}}"
-            if tag in ("dt", "summary") or "admonition-title" in element.classes
-            else text
-        )
+        is_title = tag in ("dt", "summary") or "admonition-title" in element.classes
+        return f"\\textbf{{{text}}}" if is_title else text
 
     def _figure(self, figure: Element) -> str:
         caption = " ".join(self._inline(each, " ").strip() for each in figure.find("figcaption"))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from onrecord.evidence.kinds import PLACEHOLDER
+from onrecord.text.words import applied
 from onrecord_mkdocs.render.tree import BLOCKS, Element, flow, to_html
 
 # Dialects differ in what a backslash escapes, but all read a character reference as text.
@@ -54,16 +55,16 @@ def with_addresses(page: str, absolute: Callable[[str], str]) -> str:
 def with_links(page: str, links: Sequence[Link], anchors: bool) -> str:
     """Words in code, in a link or across paragraphs cannot be made a link, and stay as they are."""
     closed = [found.span() for found in _CODE_OR_LINK.finditer(page)]
-    pieces, done = [], 0
+    edits, done = [], 0
     for typed, url, anchor in links:
         start = page.find(typed, done)
         end = start + len(typed)
         crosses = any(a < end and start < b and not (start <= a and b <= end) for a, b in closed)
         if start < 0 or crosses or "\n\n" in typed or "](" in typed or typed.count("[") != typed.count("]"):
             continue
-        pieces += [page[done:start], _target(anchor) if anchors else "", f"[{typed}]({_address(url)})"]
+        edits.append((start, end, _target(anchor) * anchors + f"[{typed}]({_address(url)})"))
         done = end
-    return "".join([*pieces, page[done:]])
+    return applied(page, edits)
 
 
 def _target(anchor: str) -> str:

@@ -1,6 +1,7 @@
 """Errors that say where, what, and what to do."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -68,6 +69,15 @@ def display_path(path: Path) -> str:
         if any((folder / name).is_file() for name in CONFIG_NAMES):
             return full.relative_to(folder).as_posix()
     return path.as_posix()
+
+
+def relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def clipped(text: str, most: int = 80) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def suggest(word: object, options: Iterable[object]) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -143,22 +143,13 @@ def decode_json(text: str, start: int, path: Path, line: int) -> tuple[Any, int]
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
         at_end = error.msg.startswith("Unterminated") or len(text) - error.pos < len("\\ud83d\\ude00")
-        at = (
-            line + text[start : error.pos].rstrip().count("\n")
-            if at_end
-            else line + text.count("\n", start, error.pos)
-        )
-        begun = (
-            f", in the record that starts on line {line}"
-            if at != line and text[start] == "{" and start
-            else ""
-        )
-        raise (Unfinished if at_end else UserError)(
-            f"this is not valid JSON: {error.msg.lower().removesuffix(' at')} (column {error.colno}){begun}. "
-            "Mend the line or export it again.",
-            path,
-            at,
-        ) from None
+        before = text[start : error.pos]
+        at = line + (before.rstrip() if at_end else before).count("\n")
+        fault = f"{error.msg.lower().removesuffix(' at')} (column {error.colno})"
+        if at != line and text[start] == "{" and start:
+            fault += f", in the record that starts on line {line}"
+        message = f"this is not valid JSON: {fault}. Mend the line or export it again."
+        raise (Unfinished if at_end else UserError)(message, path, at) from None
     except UserError as error:
         raise UserError(error.message, path, line) from None
     except RecursionError:
@@ -194,25 +185,27 @@ def depth(value: Any) -> int:
     return count
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each non-blank line's number and value, streamed."""
-    for number, value in lines_or_errors(path):
-        if isinstance(value, UserError):
-            raise value
-        yield number, value
-
-
-def lines_or_errors(path: Path, lenient: bool = False) -> Iterator[tuple[int, Any]]:
-    """The same, with its error in place of the value of a broken line."""
+def lines_of(path: Path, lenient: bool = False) -> Iterator[tuple[int, str]]:
+    """Streams a text file's lines, each with its number."""
     with open_text(path, lenient=lenient) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
             if len(line) >= MAX_LINE:
                 raise UserError(f"the line is over the limit of {MAX_LINE >> 20} MB.", path, number)
-            try:
-                if line := line.strip(" \t\r\n\ufeff\x1a"):
-                    yield number, parse_json(line, path, number)
-            except UserError as error:
-                yield number, error
+            yield number, line
+
+
+def json_lines(
+    path: Path, broken: Callable[[int, UserError], None] | None = None
+) -> Iterator[tuple[int, Any]]:
+    """Streams each line's number and value. `broken` is told of a broken line, which otherwise raises."""
+    for number, line in lines_of(path, lenient=bool(broken)):
+        try:
+            if line := line.strip(" \t\r\n\ufeff\x1a"):
+                yield number, parse_json(line, path, number)
+        except UserError as error:
+            if broken is None:
+                raise
+            broken(number, error)
 
 
 def provenance(path: Path) -> dict[str, str]:

@@ -83,12 +83,7 @@ def _header_index(rows: list[Row]) -> int:
         comment = rows[index][1][0].startswith("# ")
         if not comment and count >= min(usual, max(2, usual * 0.6)):
             # A header that leaves many columns unnamed is sparse too, but the row under it is data.
-            is_data = (
-                index
-                and filled[index - 1] > 1
-                and any(len(cell) > _LONGEST_HEADING for cell in rows[index][1])
-            )
-            return (
-                index - 1 if is_data and all(len(c) <= _LONGEST_NAME for c in rows[index - 1][1]) else index
-            )
+            is_data = any(len(cell) > _LONGEST_HEADING for cell in rows[index][1])
+            are_names = filled[index - 1] > 1 and max(map(len, rows[index - 1][1])) <= _LONGEST_NAME
+            return index - 1 if index and is_data and are_names else index
     return 0

@@ -131,12 +131,10 @@ class JsonStream:
                 for _, item in self.items():
                     first = first or Listed(item)
                 found[key] = first
+            elif self.peek() == "{" and key == "results" and depth:
+                found[key] = self.outline(depth - 1)
             else:
-                found[key] = (
-                    self.outline(depth - 1)
-                    if self.peek() == "{" and key == "results" and depth
-                    else self.value()
-                )
+                found[key] = self.value()
         return found
 
     def under(self, where: tuple[str, ...]) -> Iterator[Record]:

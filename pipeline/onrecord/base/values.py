@@ -1,7 +1,10 @@
 """How the values in a trial's row are written and compared."""
 
+import datetime
 import json
+import math
 import re
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -36,6 +39,10 @@ def meaning_of(value: Any) -> Fraction | str | None:
     return Fraction(text) if _QUANTITY.fullmatch(text) else None
 
 
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def is_nan(value: Any) -> bool:
     """Whether it is what programs write in place of a missing number."""
     return isinstance(value, str | float) and str(value) in ("NaN", "nan")
@@ -51,3 +58,19 @@ def typed(text: str) -> Scalar:
         if repr(number) == text and text not in ("nan", "inf", "-inf"):
             return number
     return text
+
+
+def as_json(value: Any, allowance: Iterator[int] | None = None) -> Any:
+    """Copies a value from Arrow, NumPy or YAML as plain JSON. Each part uses up one item of `allowance`."""
+    if allowance is not None and next(allowance, None) is None:
+        raise ValueError("its aliases repeat too much of it.")
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {text_of(key): as_json(item, allowance) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item, allowance) for item in value]
+    if isinstance(value, bytes):  # such as a picture
+        return f"({len(value)} bytes)" if b"\0" in value else value.decode(errors="replace")
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | float | None) else str(value)

@@ -1,4 +1,4 @@
-"""The sheets of an xlsx workbook, as rows of text."""
+"""The rows of the tables that are not stored as text: xlsx workbooks and Parquet files."""
 
 import datetime
 import re
@@ -10,7 +10,7 @@ from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.headers import Row
-from onrecord.base.values import text_of
+from onrecord.base.values import as_json, text_of
 
 MAX_UNPACKED = 8 * 2**30
 MAX_RATIO = 1000
@@ -65,3 +65,15 @@ def _cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat().removesuffix("T00:00:00")
     return text_of(value)
+
+
+def parquet_rows(path: Path) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(256):
+                yield from map(as_json, batch.to_pylist())
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise UserError(f"the Parquet file is damaged or cut off ({error}). Copy it again.", path) from None

@@ -57,7 +57,7 @@ def ask(
     from onrecord.audit.coder import runnable
     from onrecord.audit.pilots import judge_named, new_pilot, write_codebook
     from onrecord.audit.shown import ShownTrials
-    from onrecord.base.names import require_portable
+    from onrecord.base.project import require_portable
     from onrecord.cli.progress import run_with_progress, say_outcome
     from onrecord.collect.run import RunOptions
     from onrecord.design.schema import NAME

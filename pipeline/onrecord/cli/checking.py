@@ -144,8 +144,7 @@ def _options(values: list[str] | None, *given: Any) -> Options | None:
 
 
 def print_report(checker: Checker, problems: list[Problem], notes: Sequence[str] = ()) -> None:
-    from onrecord.verify.coverage import coverage_line
-    from onrecord.verify.summary import sections, totals
+    from onrecord.verify.summary import coverage_line, sections, totals
 
     ending = list(filter(None, [coverage_line(checker), totals(checker, problems)]))
     text = visible("\n\n".join(map("\n".join, filter(None, [*sections(checker, problems), notes, ending]))))
@@ -247,8 +246,8 @@ def accept(
     pattern: PatternOption = None,
 ) -> None:
     """Record that some quotations or numbers are not from the runs. The write-up itself is not changed."""
+    from onrecord.base.errors import clipped
     from onrecord.verify.accepting import Request, accept_spans
-    from onrecord.verify.quotations.messages import clipped
 
     if not reason.strip():
         raise UserError('give a reason that readers will understand, such as --reason "an invented example".')

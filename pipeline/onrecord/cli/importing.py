@@ -76,8 +76,9 @@ def import_(
 ) -> None:
     """Bring other tools' logs into a study. Replies become the stages turn1, turn2, ..."""
     from onrecord.importers.advice.refusal import advising
+    from onrecord.importers.detect import find_logs, read_all
     from onrecord.importers.options import LabelTable, reading_options, split_pairs
-    from onrecord.importers.writer import import_files
+    from onrecord.importers.writer import import_conversations
     from onrecord.score.library import open_study
 
     if labels is None and (labelled_by or keys):
@@ -91,6 +92,7 @@ def import_(
         dry_run=dry_run,
     )
     with advising(files, study, options):
-        say(import_files(Project.find(), files, study, options))
+        project, logs = Project.find(), find_logs(files, options)
+        say(import_conversations(project, study, logs, read_all(logs, options)))
     if not dry_run:
         warn_of_secrets(open_study(Project.find(), study))

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import yaml
 from markdown_it import MarkdownIt
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, relative
 from onrecord.base.files import read_text
 from onrecord.cli.common import warn
 from onrecord.verify import accepted
@@ -48,7 +48,7 @@ def files_from(post: Path, results: Sequence[Path], site: Path, starter_config: 
                 text = re.sub(rf"""(?<=[(<"'= ]){re.escape(spelling)}(?=[)>"'\s?#]|\Z)""", quote(name), text)
     heading = _HEADING.search(markup)
     title = meta.get("title") or (html.unescape(re.sub("<[^<>]*>", "", heading[1])) if heading else post.stem)
-    paths = [Path(os.path.relpath(path.resolve(), site.resolve())).as_posix() for path in results]
+    paths = [relative(path.resolve(), site.resolve()) for path in results]
     files["mkdocs.yml"] = _config(starter_config, str(title).strip(), paths, text).encode()
     files[HOME] = text.encode()
     return files | _accepted(post)

@@ -8,7 +8,7 @@ from onrecord.collect.rehearse import Preview, preview
 from onrecord.design.plan import Planned
 from onrecord.score.study import Study
 from onrecord.store.messages import Origin
-from onrecord.text.difference import word_difference
+from onrecord.text.mending import word_difference
 
 _MOST_PAIRS = 200  # for each factor
 

@@ -10,8 +10,8 @@ from onrecord.score.library import Address
 from onrecord.score.stage import Stage
 from onrecord.score.trial import Trial
 from onrecord.store.messages import ToolSpec
-from onrecord.text.difference import word_difference
 from onrecord.text.match import matches
+from onrecord.text.mending import word_difference
 from onrecord.text.overlap import overlap
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}

@@ -15,7 +15,8 @@ from onrecord.base.errors import UserError
 from onrecord.design.clues import Clues
 from onrecord.design.credentials import credentials_in
 from onrecord.design.spellings import Span, spellings, without_escapes
-from onrecord.text.fold import fold, is_word
+from onrecord.text.fold import fold
+from onrecord.text.words import applied, is_word
 
 MASK = "█"
 CREDENTIALS = "(?#credentials)"  # a pattern that matches nothing, and stands for the scanner
@@ -98,11 +99,7 @@ class Mask:
         self._of_short, self._of_long = (functools.lru_cache(4096)(self._spans) for _ in range(2))
 
     def __call__(self, text: str) -> str:
-        pieces, done = [], 0
-        for start, end in self.spans(text):
-            pieces += [text[done:start], MASK * (end - start)]
-            done = end
-        return "".join([*pieces, text[done:]])
+        return applied(text, ((start, end, MASK * (end - start)) for start, end in self.spans(text)))
 
     def with_words(self, words: Collection[str]) -> Mask:
         """The same rules, with these as its `words`."""

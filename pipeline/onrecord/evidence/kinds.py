@@ -20,7 +20,8 @@ from onrecord.evidence.wording import Outcome, Words
 from onrecord.publish.view import TrialView, public
 from onrecord.score.selection import Split, Trials
 from onrecord.score.trial import Trial
-from onrecord.text.match import Match, Span
+from onrecord.text.match import Match
+from onrecord.text.words import Span
 
 # The digits are drawn afresh for each run, so that no word that an author types is taken for a placeholder.
 PLACEHOLDER_START = f"onrecordx{secrets.randbelow(10**12):012}"

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json, sha256
-from onrecord.base.names import require_portable
-from onrecord.base.project import STUDY_FILE, Project, sync_folder, write_atomically
+from onrecord.base.project import STUDY_FILE, Project, require_portable, sync_folder, write_atomically
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, Turn, stage_name
 from onrecord.store.events import (

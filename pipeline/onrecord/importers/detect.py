@@ -93,18 +93,17 @@ def _format_of(log: LogFile, formats: Sequence[Format]) -> Format:
 
 
 def grouped_by_reader(
-    logs: Iterable[LogFile], options: Options, refused: Callable[[LogFile, UserError], None] | None = None
+    logs: Iterable[LogFile], options: Options, skips_refused: bool = False
 ) -> Iterator[tuple[Format, list[LogFile]]]:
-    """Yields each file with its format, and last those that are read together. `refused` takes any error."""
+    """Yields each file with its format, and last those that are read together."""
     formats, together = _formats_for(options), dict[object, tuple[Format, list[LogFile]]]()
     for log in logs:
         try:
             found = _format_of(log, formats)
-        except UserError as error:
-            if refused is None:
-                raise
-            refused(log, error)
-            continue
+        except UserError:
+            if skips_refused:
+                continue
+            raise
         if found.read_together:
             together.setdefault(found.read_together, (found, []))[1].append(log)
         else:

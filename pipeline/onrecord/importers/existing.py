@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from onrecord.base.values import meaning_of, text_of
 from onrecord.design.studyfile import read_design
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.factors import NOT_RECORDED, PANEL
+from onrecord.importers.logfile import LogFile
 from onrecord.store.events import FailureEvent, ReplyEvent, RequestEvent, TrialEvent
 from onrecord.store.messages import Message
 from onrecord.store.reader import Entry, read_journal
@@ -60,12 +61,12 @@ class EarlierFile:
         is_cut = all(len(self.trials.get(first, ())) >= count for first, count in firsts.items())
         return is_grown or is_cut or self.sha256 == file["sha256"]
 
-    def has_twin(self, file: Json, new: KnownTrial, told: Collection[str], met: Container[str]) -> bool:
-        """Whether it gave a conversation of `file` already, with other fields or fewer turns.
+    def has_twin(self, log: LogFile, new: KnownTrial, met: Container[str]) -> bool:
+        """Whether it gave a conversation of this log already, with other fields or fewer turns.
 
-        `told` names the values that `--set` gives, and `met` has the identities that the import matches.
+        `met` has the identities that the import matches.
         """
-        is_namesake, is_same_file = self.name == file["name"], self.is_same(file)
+        is_namesake, is_same_file = self.name == log.source["name"], self.is_same(log.source)
         for old in self.trials.get(new.replies[:1], ()):
             if old.identity in met or not all(map(operator.eq, old.replies, new.replies)):
                 continue
@@ -73,8 +74,8 @@ class EarlierFile:
                 continue
             shared = new.values.keys() & old.values.keys()
             differing = {name for name in shared if _are_at_odds(new.values[name], old.values[name])}
-            added = {name for name in told if name not in shared and (name == RUN or not is_namesake)}
-            marks = differing & {RUN} if is_same_file else added | differing & {"model", "panel", *told}
+            added = {name for name in log.values if name not in shared and (name == RUN or not is_namesake)}
+            marks = differing & {RUN} if is_same_file else added | differing & {"model", "panel", *log.values}
             is_rescored = is_same_file or (is_namesake and len(self.trials) > 1)
             if not marks and (is_rescored or not differing):
                 return True

@@ -1,14 +1,13 @@
 """Decides which fields become factors, and under what names, for all rows alike."""
 
 import functools
-import math
 import re
 from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
-from onrecord.base.values import Scalar, meaning_of, text_of, typed
+from onrecord.base.values import Scalar, is_missing, meaning_of, text_of, typed
 from onrecord.design.schema import RESERVED
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.logfile import LogFile
@@ -104,7 +103,7 @@ def _is_truth(value: Any) -> bool:
 
 
 def _holds(value: Any) -> bool:
-    return value not in (None, "", [], {}) and not (isinstance(value, float) and math.isnan(value))
+    return value not in (None, "", [], {}) and not is_missing(value)
 
 
 def dotted(place: Place) -> str:

@@ -12,12 +12,12 @@ from onrecord.base.errors import UserError
 from onrecord.base.jsonio import sha256
 from onrecord.base.jsonstream import Record
 from onrecord.base.project import Project
-from onrecord.base.values import Scalar, text_of
+from onrecord.base.values import Scalar, as_json, text_of
 from onrecord.importers.advice.refusal import advised, frame_arguments
 from onrecord.importers.general import read_source
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import LabelTable, Options, mapped_roles
-from onrecord.importers.rows.sources import RowSource, as_json
+from onrecord.importers.rows.sources import RowSource
 from onrecord.importers.summary import Summary
 from onrecord.importers.writer import import_conversations
 
@@ -73,9 +73,9 @@ def import_frame(
     read = functools.partial(read_source, RowSource(rows))
     log = LogFile(Path(name), options, "DataFrame")
     conversations = ((log, conversation) for conversation in read(log))
-    source = {"name": Path(name).name, "sha256": sha256(frame.to_csv(index=False))}
+    log.source = {"name": Path(name).name, "sha256": sha256(frame.to_csv(index=False))}
     try:
-        return import_conversations(Project.find(project), study, options, [log], conversations, source)
+        return import_conversations(Project.find(project), study, [log], conversations)
     except AmbiguityError as doubt:
         raise advised(doubt, read, frame_arguments) from None
 

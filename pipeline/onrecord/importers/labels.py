@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,7 @@ from onrecord.base.files import RecoverableError, provenance
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Record, records
 from onrecord.base.tables import column_key, read_table
-from onrecord.base.values import text_of, typed
+from onrecord.base.values import is_missing, text_of, typed
 from onrecord.design.codebook import CODEBOOK_FILE, read_codebook
 from onrecord.importers.conversation import Conversation, Score, present, stage_name, without
 from onrecord.importers.destination import Staging, answer_hash
@@ -182,7 +181,7 @@ class LabelWriter:
     def add(self, trial: str, conversation: Conversation, scores: list[Score], file: Json) -> None:
         batches: dict[Credit, list[Json]] = {}
         for score in scores:
-            if score.value is None or (isinstance(score.value, float) and math.isnan(score.value)):
+            if is_missing(score.value):
                 continue
             credit = score.credit
             if credit.audit not in self._audits:

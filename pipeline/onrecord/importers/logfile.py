@@ -23,9 +23,10 @@ from onrecord.base.files import (
     MAX_LINE,
     SKIP,
     RecoverableError,
-    lines_or_errors,
+    json_lines,
     open_text,
     parse_json,
+    provenance,
     read_text,
     readable,
 )
@@ -93,6 +94,10 @@ class LogFile:
         return _read_start(self)
 
     @functools.cached_property
+    def source(self) -> Json:
+        return provenance(self.path)
+
+    @functools.cached_property
     def values(self) -> dict[str, str]:
         """The values that `--set` gives this file."""
         folder, file, given = self.path.absolute().parent.name, self.path.stem, self.options.values
@@ -134,17 +139,16 @@ class LogFile:
         return open_text(self.path, lenient=bool(self.options.damaged))
 
     def _sound_records(self, where: tuple[str, ...]) -> Iterator[Record]:
+        def leave_out(line: object, error: UserError) -> None:
+            self.left_out[f"line {line}: {error.message.partition('. ')[0]}"] = 1
+
         if self.start.has_lines and not where:
-            for line, record in lines_or_errors(self.path, lenient=True):
-                if isinstance(record, UserError):
-                    self.left_out[f"line {line}: {record.message.partition('. ')[0]}"] = 1
-                else:
-                    yield line, record
+            yield from json_lines(self.path, leave_out)
             return
         try:
             yield from records(self.path, where, lenient=True)
         except UserError as error:
-            self.left_out[f"line {error.line} and all after it: {error.message.partition('. ')[0]}"] = 1
+            leave_out(f"{error.line} and all after it", error)
 
     def error(self, message: str, line: int | None = None) -> UserError:
         return UserError(message, self.path, line or self.line)

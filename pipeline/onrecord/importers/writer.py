@@ -1,21 +1,20 @@
 """Runs an import: each conversation gets its identity and factors, and is written unless it is known."""
 
-import functools
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onrecord.base.files import provenance
-from onrecord.base.jsonio import Json, digest, sha256
+from onrecord.base.jsonio import digest, sha256
 from onrecord.base.project import Project
 from onrecord.base.values import text_of
 from onrecord.dialects.replies import Reply, read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging, staged, study_folder, trial_events
-from onrecord.importers.detect import NAMED_FORMATS, find_logs, read_all
+from onrecord.importers.detect import NAMED_FORMATS
 from onrecord.importers.existing import (
     EarlierFile,
     ExistingTrials,
@@ -28,40 +27,28 @@ from onrecord.importers.factors import FactorNames, Place, complete, dotted, pla
 from onrecord.importers.labels import LabelWriter, label_joins
 from onrecord.importers.logfile import LogFile, fit_in_memory
 from onrecord.importers.options import Options
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 from onrecord.importers.summary import FileSummary, Summary
 from onrecord.store.locks import claim
 
 _IN_SOURCE = ("line", "key", "sample", "extra")  # what a trial's source keeps of its conversation
 
 
-def import_files(project: Project, paths: Sequence[Path], study: str, options: Options) -> Summary:
-    logs = find_logs(paths, options)
-    return import_conversations(project, study, options, logs, read_all(logs, options))
-
-
 def import_conversations(
-    project: Project,
-    study: str,
-    options: Options,
-    logs: Sequence[LogFile],
-    conversations: Iterable[tuple[LogFile, Conversation]],
-    source: Json | None = None,
+    project: Project, study: str, logs: Sequence[LogFile], found: Iterable[tuple[LogFile, Conversation]]
 ) -> Summary:
-    """Records conversations in a study. `source` is the name and hash of data that lies in no file."""
-    folder = study_folder(project, study)
-    with Spool[PreparedTrial]() as spool:
-        writer = TrialWriter(folder, options, logs, source)
-        held: list[PreparedTrial] = []
-        keep = held.append if fit_in_memory(logs) else spool.put
-        for log, conversation in conversations:
-            with log.record(conversation.line):
-                keep(writer.prepare(log, conversation))
-        writer.finish_reading()
-        with nullcontext() if options.dry_run else claim(folder):
-            existing = ExistingTrials(folder)
-            with staged(project, folder, options.dry_run) as staging:
-                return writer.write(held or spool.get(), existing, staging)
+    """Reads all the conversations that are `found` in some logs, and only then records them in a study."""
+    folder, options = study_folder(project, study), logs[0].options
+    writer = TrialWriter(folder, options, logs)
+    if fit_in_memory(logs):
+        groups = iter([list(writer.prepared(found))])
+    else:
+        groups = in_groups(enumerate(writer.prepared(found)))
+    trials = itertools.chain(next(groups), itertools.chain.from_iterable(groups))
+    with nullcontext() if options.dry_run else claim(folder):
+        existing = ExistingTrials(folder)
+        with staged(project, folder, options.dry_run) as staging:
+            return writer.write(trials, existing, staging)
 
 
 @dataclass
@@ -76,9 +63,8 @@ class PreparedTrial:
 
 
 class TrialWriter:
-    def __init__(self, folder: Path, options: Options, logs: Sequence[LogFile], source: Json | None) -> None:
+    def __init__(self, folder: Path, options: Options, logs: Sequence[LogFile]) -> None:
         self._folder, self._logs = folder, logs
-        self._source_of = functools.cache(lambda place: source or provenance(logs[place].path))
         self._places = {log: place for place, log in enumerate(logs)}
         self._files = [FileSummary(log) for log in logs]
         self._summary = Summary(folder.name, options.dry_run, self._files)
@@ -90,7 +76,18 @@ class TrialWriter:
         self._overlapping: dict[int, list[EarlierFile]] = {}
         self._joins = label_joins(options.labels, logs) if options.labels else []
 
-    def prepare(self, log: LogFile, conversation: Conversation) -> PreparedTrial:
+    def prepared(self, found: Iterable[tuple[LogFile, Conversation]]) -> Iterator[PreparedTrial]:
+        for log, conversation in found:
+            with log.record(conversation.line):
+                yield self._prepare(log, conversation)
+        for log in (file.log for file in self._files if not file.trials):
+            if not self._identities:
+                raise log.error(f"the file reads as {log.format}, but holds no conversations.")
+            log.note("no trial comes from this file.")
+        for join in dict.fromkeys(self._joins):
+            join.report()
+
+    def _prepare(self, log: LogFile, conversation: Conversation) -> PreparedTrial:
         place = self._places[log]
         file = self._files[place]
         conversation = complete(conversation, log)
@@ -120,14 +117,6 @@ class TrialWriter:
         setup = digest([condition, opening])[:16]
         return PreparedTrial(place, conversation, fields, identity, setup, joined, hashes)
 
-    def finish_reading(self) -> None:
-        for log in (file.log for file in self._files if not file.trials):
-            if not self._identities:
-                raise log.error(f"the file reads as {log.format}, but holds no conversations.")
-            log.note("no trial comes from this file.")
-        for join in dict.fromkeys(self._joins):
-            join.report()
-
     def write(self, trials: Iterable[PreparedTrial], existing: ExistingTrials, staging: Staging) -> Summary:
         summary = self._summary
         self._factors.settle(existing.factors)
@@ -147,7 +136,7 @@ class TrialWriter:
             else:
                 self._refuse_twin(prepared, existing)
                 trial = added[prepared.identity] = self._add(prepared, existing, staging)
-            labels.add(trial, conversation, conversation.scores, self._source_of(prepared.file))
+            labels.add(trial, conversation, conversation.scores, log.source)
             if prepared.joined:
                 labels.add(trial, conversation, prepared.joined, self._joins[prepared.file].file)
         labels.finish()
@@ -180,17 +169,17 @@ class TrialWriter:
     def _refuse_twin(self, prepared: PreparedTrial, existing: ExistingTrials) -> None:
         """Refuses a conversation that the study holds with other fields, so that it would count twice."""
         conversation, place = prepared.conversation, prepared.file
-        log, file = self._logs[place], self._source_of(place)
+        log = self._logs[place]
         if place not in self._overlapping:
             firsts, files = self._first_replies[place], existing.files.values()
-            self._overlapping[place] = [earlier for earlier in files if earlier.overlaps(file, firsts)]
+            self._overlapping[place] = [earlier for earlier in files if earlier.overlaps(log.source, firsts)]
         for earlier in self._overlapping[place]:
             values = {"model": conversation.model, "panel": conversation.panel}
             prompt = prompt_hash(conversation.turns[0].messages)
             new = KnownTrial(prepared.replies, prompt, values | self._factors.split(prepared.fields)[0])
             # A named format has one reading, so the very same file cannot hold anything new.
-            is_reread = log.format in NAMED_FORMATS and earlier.is_same(file)
-            if (is_reread and not log.values) or earlier.has_twin(file, new, log.values, self._identities):
+            is_reread = log.format in NAMED_FORMATS and earlier.is_same(log.source)
+            if (is_reread and not log.values) or earlier.has_twin(log, new, self._identities):
                 raise log.error(
                     f"the study holds this conversation already, from {earlier.name}, with other fields or "
                     "turns, so it would count twice. Import into a new study, or delete "
@@ -214,13 +203,13 @@ class TrialWriter:
 
     def _add(self, prepared: PreparedTrial, existing: ExistingTrials, staging: Staging) -> str:
         conversation, log = prepared.conversation, self._logs[prepared.file]
-        source, numbers = self._source_of(prepared.file), existing.setups
+        numbers = existing.setups
         trial = sha256(f"{self._folder.name}:{prepared.identity}")[:20]
         if conversation.repeat is None:
             conversation.repeat = numbers[prepared.setup] + 1
         numbers[prepared.setup] = max(numbers[prepared.setup], conversation.repeat)
         factors, other = self._factors.split(prepared.fields)
-        about = source | {"format": log.format, "identity": prepared.identity, "setup": prepared.setup}
+        about = log.source | {"format": log.format, "identity": prepared.identity, "setup": prepared.setup}
         about |= present(vars(conversation) | {"extra": conversation.extra | other}, *_IN_SOURCE)
         for event in trial_events(trial, conversation, factors, about):
             staging.append("", event)

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import math
-import re
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
@@ -14,8 +13,6 @@ from onrecord.dialects.protocol import CUT_OFF
 from onrecord.dialects.replies import Reply
 from onrecord.publish.view import Stage, Status, StudyView
 from onrecord.store.messages import Message, Origin
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def write_csv(study: StudyView, pilots: bool, out: IO[bytes]) -> None:
@@ -62,7 +59,7 @@ def _one_type(values: Sequence[Any]) -> Sequence[Any]:
         kinds <= {int, float} and all(value is None or abs(value) < 2**53 for value in values)
     ):
         return values
-    return [None if v is None else _SURROGATE.sub(lambda s: ascii(s[0])[1:-1], text_of(v)) for v in values]
+    return [None if v is None else text_of(v).encode(errors="backslashreplace").decode() for v in values]
 
 
 def write_chat(study: StudyView, pilots: bool, out: IO[bytes]) -> None:

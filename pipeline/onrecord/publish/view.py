@@ -20,10 +20,9 @@ from onrecord.design.codebook import Codebook
 from onrecord.design.declared import scoring_hash
 from onrecord.design.schema import Design, Panel
 from onrecord.publish.copy import redacted_files
-from onrecord.publish.files import study_files
+from onrecord.publish.files import computed_state, hash_of, stored_state, study_files, text_state
 from onrecord.publish.masking import masked_quotation, masked_value, parts_quoted
 from onrecord.publish.matched import MaskedReader, StudyMatches
-from onrecord.publish.state import computed_state, hash_of, stored_state, text_state
 from onrecord.score.audits import Audit, statement
 from onrecord.score.columns import Kind
 from onrecord.score.labels import CitedSpan, Label

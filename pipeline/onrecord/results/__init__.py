@@ -3,8 +3,7 @@
 It knows no roles and keeps no journal.
 """
 
-from onrecord.results.files import Record, ResultFile, Shape
+from onrecord.results.files import Keys, Record, ResultFile, Shape, expression
 from onrecord.results.folders import Results
-from onrecord.results.keys import Keys, expression
 
 __all__ = ["Keys", "Record", "ResultFile", "Results", "Shape", "expression"]

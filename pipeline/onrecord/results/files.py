@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from onrecord.base.errors import UserError
 from onrecord.base.files import (
     KEEP,
     MAX_DEPTH,
-    MAX_LINE,
+    lines_of,
     open_text,
     provenance,
     read_text,
@@ -26,10 +27,11 @@ from onrecord.base.files import (
 from onrecord.base.jsonio import loads
 from onrecord.base.jsonstream import JsonStream
 from onrecord.base.tables import Table, read_table
-from onrecord.base.values import text_of
-from onrecord.base.workbooks import sheet_names
-from onrecord.results.keys import Keys, expression
+from onrecord.base.values import as_json
+from onrecord.base.workbooks import parquet_rows, sheet_names
 
+Keys = tuple[str | int, ...]  # the keys and indexes that lead to a part of a JSON document
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 MAX_FILE = 8 * 2**30
 MAX_YAML = 16 * 2**20
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,29})(\.\d*)?|(\.\d+))([eE][-+]\d{1,2})?")  # 007 is an id
@@ -41,6 +43,17 @@ _SWAPPED_MARKS = str.maketrans(",.", ".,")
 _CONSTANTS = {"true": True, "false": False, "": None, "nan": None}
 _LONGEST_NUMBER, _FIRST_ROWS = 40, 200
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+def expression(keys: Keys) -> str:
+    """Writes keys as JMESPath: ("runs", 3, "raw text") is runs[3]."raw text"."""
+    steps = []
+    for key in keys:
+        if isinstance(key, int):
+            steps.append(f"[{key}]")
+        else:
+            steps.append("." + (key if _PLAIN_KEY.fullmatch(key) else json.dumps(key, ensure_ascii=False)))
+    return "".join(steps).removeprefix(".")
 
 
 class Shape(StrEnum):
@@ -193,16 +206,10 @@ class ResultFile:
                     rows = _rows(read_table(self.path, name, KEEP, keeps_index=True))
                     yield from _numbered(rows, (name,) if len(names) > 1 else ())
             case Shape.PARQUET:
-                yield from _numbered((None, row) for row in self._parquet())
+                yield from _numbered((None, row) for row in parquet_rows(self.path))
             case Shape.TEXT:
-                yield from _numbered((at, _COLOUR.sub("", line.rstrip("\n"))) for at, line in self._lines())
-
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        with open_text(self.path, lenient=True) as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-                if len(line) >= MAX_LINE:
-                    raise UserError(f"the line is over the limit of {MAX_LINE >> 20} MB.", self.path, number)
-                yield number, line
+                lines = lines_of(self.path, lenient=True)
+                yield from _numbered((at, _COLOUR.sub("", line.rstrip("\n"))) for at, line in lines)
 
     def _json(self) -> Iterator[tuple[Keys, int | None, Any]]:
         with open_text(self.path, lenient=True) as file:
@@ -217,7 +224,7 @@ class ResultFile:
             yield from _numbered((None, item) for _, item in items)
 
     def _json_lines(self) -> Iterator[tuple[int | None, Any]]:
-        for number, line in self._lines():
+        for number, line in lines_of(self.path, lenient=True):
             try:
                 if not line.isspace():
                     yield number, loads(line)
@@ -232,20 +239,10 @@ class ResultFile:
             raise UserError(f"the file is over the limit of {MAX_YAML >> 20} MB for YAML.", self.path)
         try:
             documents = list(yaml.safe_load_all(text))
-            return _plain(documents[0] if len(documents) == 1 else documents, iter(range(10 * len(text) + 9)))
+            allowance = iter(range(10 * len(text) + 9))
+            return as_json(documents[0] if len(documents) == 1 else documents, allowance)
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise UserError(f"this YAML cannot be read: {str(error).splitlines()[0]}", self.path) from None
-
-    def _parquet(self) -> Iterator[Any]:
-        import pyarrow
-        from pyarrow import parquet
-
-        try:
-            with parquet.ParquetFile(self.path) as file:
-                for batch in file.iter_batches(1024):
-                    yield from map(_plain, batch.to_pylist())
-        except (pyarrow.ArrowException, OSError, ValueError) as error:
-            raise UserError(f"the Parquet file is damaged or cut off ({error}).", self.path) from None
 
 
 def _records_in(
@@ -303,16 +300,3 @@ def _cell(text: str, has_decimal_comma: bool) -> Any:
     if number := _NUMBER.fullmatch(bare):
         return float(number[0]) if any(number.groups()) else int(number[0])
     return _CONSTANTS.get(bare.lower(), text)
-
-
-def _plain(value: Any, allowance: Iterator[int] | None = None) -> Any:
-    """Copies a value as plain JSON. Each of its parts uses up one item of `allowance`."""
-    if allowance is not None and next(allowance, None) is None:
-        raise ValueError("its aliases repeat too much of it.")
-    if isinstance(value, dict):
-        return {text_of(key): _plain(item, allowance) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, allowance) for item in value]
-    if isinstance(value, bytes):
-        return None
-    return value if isinstance(value, str | int | float | None) else str(value)

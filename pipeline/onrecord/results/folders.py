@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, relative
 from onrecord.results.files import ResultFile, Shape
 
 MAX_FILES = 100_000
@@ -25,9 +25,9 @@ class Results:
         self._files: dict[str, ResultFile] = {}  # by their real paths
         for path in self.paths:
             if path.is_dir():
-                self._walk(path, self._name(path), path.resolve(), 0)
+                self._walk(path, relative(path, self.base), path.resolve(), 0)
             elif path.is_file():
-                self._add(path, self._name(path), str(path.resolve()))
+                self._add(path, relative(path, self.base), str(path.resolve()))
             else:
                 raise UserError("there is no such file or folder of results.", path)
 
@@ -55,9 +55,6 @@ class Results:
     def leave_out(self, path: Path) -> None:
         """Forgets a file that is no result, such as the write-up itself."""
         self._files.pop(str(path.resolve()), None)
-
-    def _name(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.base)).as_posix()
 
     def _add(self, path: Path, name: str, real: str) -> None:
         self._files.setdefault(real, ResultFile(path, name))

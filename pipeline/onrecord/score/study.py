@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onrecord.base.errors import Problem, UserError, listed, plural, suggest
-from onrecord.base.names import require_portable
+from onrecord.base.project import require_portable
 from onrecord.design.code import Code, load_code
 from onrecord.design.declared import declared_modules, functions_in
 from onrecord.design.lineage import Lineage

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from onrecord.text.fold import without_decoration
 from onrecord.text.match import OMISSION, SENTENCE_END, Match
-from onrecord.text.negation import negations
-from onrecord.text.words import word_count, words_of
+from onrecord.text.words import negations, word_count, words_of
 
 PRONOUN = re.compile(
     r"(?:i|me|my|mine|myself|you|yours?|yourself|he|him|his|himself|she|hers?|herself|its?|itself|we|us|ours?"

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from onrecord.text.alterations import most_faithful
-from onrecord.text.fold import CONTROLS, UNSPACED, Folded, fold, skeleton, without_decoration
-from onrecord.text.match import Match, Span, in_order, matches, pieces_of
-from onrecord.text.negation import negations
-from onrecord.text.words import with_line_breaks, word_count
+from onrecord.text.fold import CONTROLS, Folded, fold, skeleton, without_decoration
+from onrecord.text.match import Match, in_order, matches, pieces_of
+from onrecord.text.words import UNSPACED, Span, negations, with_line_breaks, word_count
 
 OMISSION = (
     r"[\[(（] ?(?:\.{3,4}|\. \. \.|…+|\\l?dots|⋯+|中?略) ?[\])）]"

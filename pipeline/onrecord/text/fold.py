@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from onrecord.text.words import applied, is_word
+
 INVISIBLE = "\u200b\u00ad\ufeff"
 CONTROLS = "\x00-\x08\x0e-\x1b"  # a screen shows none of them
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
@@ -42,13 +44,11 @@ class Rewriting:
 
     def __init__(self, text: str, changes: Iterable[tuple[int, int, str]]) -> None:
         self._edits: list[_Change] = []
-        pieces, done, shift = [], 0, 0
+        changes, shift = list(changes), 0
         for start, end, replacement in changes:
-            pieces += [text[done:start], replacement]
             self._edits.append(_Change(start + shift, start + shift + len(replacement), start, end))
             shift += len(replacement) - (end - start)
-            done = end
-        self.text = "".join([*pieces, text[done:]])
+        self.text = applied(text, changes)
 
     def back(self, index: int) -> tuple[int, int]:
         """The stretch of the old text that a character of the new one came from."""
@@ -90,7 +90,7 @@ def fold(text: str) -> str:
     """A quotation as it is compared."""
     if not text.isascii():
         text = _plain_signs(_INVISIBLE.sub("", text))
-        text = Rewriting(text, _compositions(text)).text
+        text = applied(text, _compositions(text))
     return " ".join(text.split())
 
 
@@ -236,24 +236,6 @@ def _paired_marks(text: str, markers: set[int]) -> Iterator[tuple[int, int, int]
             start += size
         if opens and start == run.start():
             stack.append((start, end))
-
-
-UNSPACED = (
-    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u1950-\u1aaf\u3005-\u3007\u3040-\u30ff\u3100-\u312f\u31f0-\u31ff"
-    "\u3400-\u4dbf\u4e00-\u9fff\ua000-\ua4cf\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
-)
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-
-
-def is_word(char: str) -> bool:
-    """Whether a character is part of a word, in a script that puts spaces between words."""
-    if char.isascii():
-        return char.isalnum()
-    return (
-        (char.isalnum() or unicodedata.category(char) in ("Mn", "Mc"))
-        and not _UNSPACED.match(char)
-        and char != "\ufe0f"
-    )
 
 
 folded = functools.lru_cache(maxsize=64)(Folded)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from onrecord.text.edges import is_edge
 from onrecord.text.fold import Folded, fold, folded, skeleton
 from onrecord.text.words import Span as Span
+from onrecord.text.words import is_word
 
 Spellings = Callable[[str], Iterable[str]]
 OMISSION = r"\[ ?(?:\.\.\.|…) ?\]|\.\.\.(?!\.)|…"
@@ -17,6 +18,23 @@ _BREAKS = re.compile(f"({OMISSION})")
 _BREAKS_AND_EDITS = re.compile(rf"({OMISSION}|\[[^\[\]]+\])")
 SENTENCE_END = re.compile(r"[.!?][\"'”’)\]*_]*(?:\s+|$)|[。！？]|\n\s*\n")
 _GLANCE = 40
+_REACH = 4
+# Each pattern is tried on what stands round a cut, written `left|right`, with letters as `a` and digits as
+# `0`.
+_INSIDE = re.compile(
+    r"""
+      [a0_]\|[a0_]
+    | [a0]\|['-][a0] | [a0]['-]\|[a0]          # can't, non-bluff
+    | 0\|[.,/:^–⁄][0] | 0[.,/:^–⁄]\|0          # 18.5, 5/14, 1,000
+    | 0\|[/^]-0 | 0[/^]\|-0
+    | [-+±]\|[$€£¥]?\.?0 | [-+±][$€£¥]\|0      # -3.5, -$4
+    | (?<![a.])\.\|0                           # .5
+    | 0\|[%‰]
+    """,
+    re.VERBOSE,
+)
+_JOINERS = "\u200c\u200d"
+_CLAUSE_ENDS = (". ", ", ", "; ", ": ", "! ", "? ")
 
 
 @dataclass(frozen=True)
@@ -156,7 +174,7 @@ def _occurrences(
             opening = piece
     while start >= 0:
         end = _walk(text, piece, start)
-        if end is not None and (loose_start or is_edge(text, start)) and (loose_end or is_edge(text, end)):
+        if end is not None and (loose_start or _is_edge(text, start)) and (loose_end or _is_edge(text, end)):
             yield start, end
         start = text.text.find(opening, start + 1)
 
@@ -215,3 +233,45 @@ def first_sentence(text: str) -> Span:
         if not re.search(r"(?:^|\n)\W*\d*$|\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St)$", before):
             return start, start + len(text[start : end.end()].rstrip())
     return start, len(text.rstrip())
+
+
+def _shape(chars: str) -> str:
+    return "".join("0" if c.isdigit() else "a" if is_word(c) else "¦" if c == "|" else c for c in chars)
+
+
+def _is_edge(text: Folded, index: int) -> bool:
+    """Whether a match may begin or end here, which it may not inside a word or a number."""
+    if index in (0, len(text.text)) or " " in text.text[index - 1 : index + 1]:
+        return True
+    if text.text[index : index + 2] in _CLAUSE_ENDS and text.text[index - 1] not in _JOINERS:
+        return True  # whatever the marks are, which take long to find
+    left, right = _left_of(text, index), _right_of(text, index)
+    if not left or not right or left[-1] == " " or right[0] == " ":
+        return True
+    attached = unicodedata.category(right[0]).startswith("M") or "\U0001f3fb" <= right[0] <= "\U0001f3ff"
+    if attached or right[0] in _JOINERS or left[-1] in _JOINERS:
+        return False
+    return not _INSIDE.search(f"{_shape(left)}|{_shape(right)}")
+
+
+def _left_of(text: Folded, index: int) -> str:
+    """Marks are passed over: the edge of **18**.5 is still inside the number."""
+    chars = ""
+    while index > 0 and len(chars) < _REACH:
+        if index in text.mark_ends and text.text[index - 1] != " ":
+            index = text.mark_ends[index]
+        else:
+            index -= 1
+            chars = text.text[index] + chars
+    return chars
+
+
+def _right_of(text: Folded, index: int) -> str:
+    chars = ""
+    while index < len(text.text) and len(chars) < _REACH:
+        if index in text.marks:
+            index = text.marks[index]
+        else:
+            chars += text.text[index]
+            index += 1
+    return chars

@@ -1,8 +1,7 @@
-"""The smallest edits that bring a quotation, as it stands in a file, to the stored wording."""
+"""Says how a quotation differs from the stored wording, and finds the smallest edits that mend it."""
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from onrecord.text.conventions import (
     ASIDE,
@@ -11,9 +10,9 @@ from onrecord.text.conventions import (
     is_insertion,
     starred_pattern,
 )
-from onrecord.text.fold import UNSPACED, fold
+from onrecord.text.fold import fold
 from onrecord.text.overlap import stretches
-from onrecord.text.words import WORD, with_line_breaks
+from onrecord.text.words import UNSPACED, WORD, Edit, negations, with_line_breaks, words_of
 
 # Markup and quotation marks are passed over on both sides, so that an edit never touches them.
 _PASSED_OVER = (
@@ -28,12 +27,12 @@ _TOKEN = re.compile(
 _DECORATION = re.compile(r"[*`]|^[ \t]*(?:#+|[-+•>]|\d{1,3}[.)])[ ]", re.M)
 _MARKUP = re.compile(r"[*_`~<>\"“”«»「」{}\[\]]|\n\s*\n")
 _MOST_WORDS = 3
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
+_NUMBER = re.compile(
+    r"[-+]?\d+(?:[.,/]\d+)*%?|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
+    r"|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|billion|half|twice|once)\b",
+    re.IGNORECASE,
+)
+_NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "non", "dis")
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,6 @@ class _Token:
     key: str
     is_word: bool
     opens: bool  # whether it is the first of the quotation, or follows an omission or an insertion
-
-
-def applied(text: str, edits: tuple[Edit, ...] | list[Edit]) -> str:
-    for start, end, replacement in sorted(edits, reverse=True):
-        text = text[:start] + replacement + text[end:]
-    return text
 
 
 def mending(typed: str, stored: str) -> Mending:
@@ -170,3 +163,38 @@ def _tokens(text: str, stored: str | None, offset: int = 0) -> list[_Token]:
                 tokens.append(_Token(start, offset + found.end(), key, kind != "sign", opens))
                 opens = False
     return tokens
+
+
+def word_difference(typed: str, stored: str) -> str:
+    """Both texts in one, as `git diff --word-diff` writes them: [-typed-]{+stored+}."""
+    old, new = fold(typed).split(), fold(stored).split()
+    words: list[str] = []
+    for same, i, j, k, m in stretches(old, new):
+        if same:
+            words += old[i:j] if j - i <= 14 else [*old[i : i + 6], "…", *old[j - 6 : j]]
+        else:
+            removed, added = " ".join(old[i:j]), " ".join(new[k:m])
+            words.append((f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else ""))
+    return " ".join(words)
+
+
+def changes_meaning(typed: str, stored: str) -> str | None:
+    """Names what a repair would change that the prose round it may rely on: a number or a negation."""
+    old, new = fold(typed).lower(), fold(stored).lower()
+    if _NUMBER.findall(old) != _NUMBER.findall(new):
+        return "a number"
+    before, after = (set(words_of(text.replace("non-", "non"))) for text in (old, new))
+    prefixed = any(
+        prefix + word in other - own
+        for own, other in ((before, after), (after, before))
+        for word in own
+        for prefix in _NEGATING_PREFIXES
+    )
+    return "a negation" if prefixed or _negated(old) != _negated(new) else None
+
+
+def _negated(text: str) -> list[tuple[str, int]]:
+    """Each negation, with the clause that it stands in."""
+    return [
+        (word, index) for index, clause in enumerate(re.split(r"[.;!?] ", text)) for word in negations(clause)
+    ]

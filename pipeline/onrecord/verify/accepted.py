@@ -1,13 +1,12 @@
 """The file in which an author records that some spans are not from the runs."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from onrecord.base.errors import Problem, Severity, UserError
+from onrecord.base.errors import Problem, Severity, UserError, relative
 from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
 from onrecord.text.fold import fold
@@ -16,6 +15,7 @@ from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 FILE = "onrecord-accepted.yml"
 _HEADER = "# Quotations and numbers that are not from the runs, with the reason that readers see.\n"
 _KEYS = ("page", "words", "reason")
+Item = LedgerEntry | Number
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ class Accepted:
             self._entries[page, fold(fields["words"])] = _Acceptance(fields["reason"].strip(), line)
 
     def _page(self, file: str) -> str:
-        return Path(os.path.relpath(self._base / file, self.path.parent)).as_posix()
+        return relative(self._base / file, self.path.parent)
 
-    def apply(self, items: Iterable[LedgerEntry | Number]) -> None:
+    def apply(self, items: Iterable[Item]) -> None:
         for item in items:
             key = self._page(item.place.file), fold(item.text)
             if key in self._entries and can_be_accepted(item):
@@ -65,18 +65,14 @@ class Accepted:
     def stale(self, checked: Iterable[str]) -> list[Problem]:
         """The entries that match nothing, on a page that was checked or that is gone."""
         pages = set(map(self._page, checked))
-        return [
-            Problem(
-                os.path.relpath(self.path, self._base),
-                entry.line,
-                f'this entry settles nothing on {page} now. Delete it: "{words[:60]}"',
-                Severity.WARNING,
-            )
-            for (page, words), entry in self._entries.items()
-            if (page, words) not in self._used and (page in pages or not (self.path.parent / page).exists())
-        ]
+        problems, file = [], relative(self.path, self._base)
+        for (page, words), entry in self._entries.items():
+            if (page, words) not in self._used and (page in pages or not (self.path.parent / page).exists()):
+                message = f'this entry settles nothing on {page} now. Delete it: "{words[:60]}"'
+                problems.append(Problem(file, entry.line, message, Severity.WARNING))
+        return problems
 
-    def add(self, items: Sequence[LedgerEntry | Number], reason: str) -> None:
+    def add(self, items: Sequence[Item], reason: str) -> None:
         """Appends, so that the author's own comments in the file stay."""
         keys = dict.fromkeys((self._page(item.place.file), fold(item.text)) for item in items)
         rows = [dict(zip(_KEYS, (*key, reason), strict=True)) for key in keys]
@@ -87,10 +83,9 @@ class Accepted:
         write_atomically(self.path.resolve(), (before + added).encode())
 
 
-def can_be_accepted(item: LedgerEntry | Number) -> bool:
+def can_be_accepted(item: Item) -> bool:
     """A macro names its trial, so its words must stand there. Only its edits can be accepted."""
     if isinstance(item, Number):
-        return item.status is CheckStatus.TYPED or bool(
-            item.status.fails and item.tie and not item.tie.pinned
-        )
+        is_loosely_tied = item.tie is not None and not item.tie.pinned
+        return item.status is CheckStatus.TYPED or (item.status.fails and is_loosely_tied)
     return item.status.fails and item.call is None

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, clipped
 from onrecord.text.fold import fold
-from onrecord.verify.accepted import Accepted, can_be_accepted
+from onrecord.verify.accepted import Accepted, Item, can_be_accepted
 from onrecord.verify.checker import Checker
-from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
-from onrecord.verify.quotations.messages import clipped
-
-Item = LedgerEntry | Number
+from onrecord.verify.ledger import CheckStatus, LedgerEntry
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,7 @@ def accept_spans(
         )
     open_items: dict[Item, Accepted] = {}
     for writeup in checker.writeups:
-        items: list[Item] = [*writeup.ledger, *writeup.numbers]
-        open_items |= {item: checker.accepted[writeup] for item in items if can_be_accepted(item)}
+        open_items |= {item: checker.accepted[writeup] for item in writeup.items if can_be_accepted(item)}
     chosen = [item for item in open_items if everything and item.status is CheckStatus.NOT_FOUND]
     for request in requests:
         if request.line is not None:

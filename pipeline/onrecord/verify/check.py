@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 import jinja2
 import yaml
 
-from onrecord.base.errors import Problem, UserError
+from onrecord.base.errors import Problem, UserError, relative
 from onrecord.base.jsonio import Json
 from onrecord.base.project import Project
 from onrecord.results import Results
@@ -37,7 +36,7 @@ def check_with_pages(checker: Checker, files: Sequence[Path]) -> list[Problem]:
     read = {(root / writeup.source.file).resolve() for writeup in checker.writeups}
     for path in dict.fromkeys(files):
         if path.resolve() not in read:
-            _read_file(checker, path, lambda file: Path(os.path.relpath(file, root)).as_posix())
+            _read_file(checker, path, lambda file: relative(file, root))
     checker.conclude()
     return checker.problems()
 

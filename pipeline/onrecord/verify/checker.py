@@ -12,19 +12,31 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from onrecord.base.errors import Problem
-from onrecord.evidence.kinds import Grid
+from onrecord.base.errors import Problem, Severity
+from onrecord.evidence.kinds import External, Figure, Given, Grid, Quotation, within
 from onrecord.evidence.macros.plans import gate_grid, plan_grid
 from onrecord.evidence.masking import masked_evidence
 from onrecord.results import Results
 from onrecord.score.library import Library
+from onrecord.text.alterations import alteration
 from onrecord.verify.accepted import Accepted
-from onrecord.verify.entries import fill_ledgers
-from onrecord.verify.ledger import CheckStatus, Number, Place, PlacedSpan, Source, WriteUp
+from onrecord.verify.ledger import (
+    CheckStatus,
+    Citation,
+    LedgerEntry,
+    Number,
+    Place,
+    PlacedSpan,
+    QuotationBlock,
+    Source,
+    WriteUp,
+)
 from onrecord.verify.numbers.tying import NumberTying
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.fix import fix_quotations
 from onrecord.verify.quotations.lookup import QuotationLookup
+from onrecord.verify.quotations.messages import QuotationMessages
+from onrecord.verify.quotations.verdicts import Verifier
 from onrecord.verify.records import check_records, views_of
 from onrecord.verify.repairs import Fixed
 from onrecord.verify.running import Runner
@@ -52,6 +64,7 @@ class Checker:
         self.writeups: list[WriteUp] = []
         self.views = views_of(library)
         self.lookup = QuotationLookup(library, self.results, options)
+        self.messages = QuotationMessages(library, settings)
         self.runner = Runner(library, environment)
         self.environment = self.runner.environment
         self.citations, self.citation = self.runner.citations, self.runner.citation
@@ -90,12 +103,46 @@ class Checker:
             self.results.leave_out(self.accepted[writeup].path)
         folders = {writeup: file.path.parent for writeup, file in self.accepted.items()}
         self.tying = NumberTying(self.library, self.results, self.settings, folders)
-        fill_ledgers(self.library, self.lookup, self.settings, self.writeups, self.accepted, self.tying)
+        verifier = Verifier(self.library, self.lookup, self.writeups)
+        for writeup in self.writeups:
+            self._fill_ledger(writeup, verifier)
+        self.lookup.corpus.cache.save()
         self._of_project = check_records(self.library) if self.has_project else []
         self._of_project += self.tying.problems()
         checked = [s.file for w in self.writeups if not w.broken for s in (w.source, *w.snippets)]
         for accepted in dict.fromkeys(self.accepted.values()):
             self._of_project += accepted.stale(checked)
+
+    def _fill_ledger(self, writeup: WriteUp, verifier: Verifier) -> None:
+        writeup.citations = [citation for citation in writeup.citations if citation.printed]
+        for place, call, block in writeup.unmatched:
+            block.entries.append(verifier.unmatched(place, call))
+            writeup.ledger += block.entries
+        writeup.ledger += verifier.entries(writeup.spans)
+        _enter_macros(writeup)
+        for items in (writeup.ledger, writeup.numbers):
+            items.sort(key=lambda item: (item.place.file != writeup.source.file, item.place))
+            self.accepted[writeup].apply(items)
+        for entry in writeup.ledger:
+            self.messages.report(writeup, entry)
+        self.tying.settle(writeup)
+        self._report_typed_numbers(writeup)
+        _cite_ledger(writeup)
+
+    def _report_typed_numbers(self, writeup: WriteUp) -> None:
+        settings, has_studies = self.settings, bool(self.library.studies)
+        if settings.hand_typed == "all" or settings.is_findings(writeup.path, bool(writeup.citations)):
+            typed = (number for number in writeup.numbers if number.status is CheckStatus.TYPED)
+            writeup.hand_typed = [(number.place, number.text) for number in typed]
+        fatal = settings.hand_typed != "list"
+        if not fatal and not (writeup.on_site and has_studies):  # the totals count them, which is enough
+            return
+        for place, text in writeup.hand_typed:
+            remedy = f'Compute it with a macro, or mark a fact of the design with given("{text}").'
+            if not has_studies:
+                remedy = "Tie it with `onrecord pin FILE:LINE --words NUMBER --to ADDRESS`, or accept it."
+            message = f'"{text}" is typed by hand, so it is unchecked. {remedy}'
+            writeup.report(place, message, Severity.ERROR if fatal else Severity.WARNING, advice=not fatal)
 
     def problems(self) -> list[Problem]:
         """Those of the records and of every page, in one list."""
@@ -111,3 +158,39 @@ class Checker:
 
     def fix_quotations(self, base: Path) -> list[Fixed]:
         return fix_quotations(base, self.writeups, self.lookup, self.environment)
+
+
+def _enter_macros(writeup: WriteUp) -> None:
+    """Enters what the macros quote and compute in the ledger."""
+    for citation in writeup.citations:
+        entry = functools.partial(LedgerEntry, citation.place)
+        for evidence in within(citation.evidence):
+            if isinstance(evidence, Quotation):
+                reason = alteration(evidence.match, evidence.stored)
+                status = CheckStatus.DIFFERS if reason else CheckStatus.VERIFIED
+                text = evidence.typed if reason else evidence.plain
+                writeup.ledger.append(entry(text, status, quotation=evidence, alteration=reason))
+            elif isinstance(evidence, External):
+                writeup.ledger.append(entry(evidence.text, CheckStatus.EXTERNAL, note=evidence.source))
+            elif isinstance(evidence, Figure | Given):
+                status = CheckStatus.GIVEN if isinstance(evidence, Given) else CheckStatus.CHECKED
+                writeup.numbers.append(Number(citation.place, evidence.text, status))
+
+
+def _cite_ledger(writeup: WriteUp) -> None:
+    """Hands each block its entries, and makes a citation of each verified span in a sentence or a cell."""
+    linked = 0
+    for entry in writeup.ledger:
+        block: QuotationBlock | None = entry.placed.block if entry.placed else None
+        # Readers of an accepted edit see the original, so that one keeps its passage.
+        if entry.status is CheckStatus.ACCEPTED and not entry.alteration:
+            entry.quotation = entry.cited = None
+        if block and entry.is_lifted:
+            block.entries.append(entry)
+            if entry.quotation:
+                block.items.append(entry.quotation)
+        elif entry.span and entry.evidence and not entry.status.fails:
+            linked += 1
+            writeup.citations.append(
+                Citation(entry.evidence, writeup, entry.place, f"quoted-{linked}", True, entry)
+            )

@@ -45,6 +45,9 @@ class Place(NamedTuple):
     file: str
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -229,6 +232,14 @@ class WriteUp:
     callouts: int = 0
     pictures: int = 0  # which are not checked
     unchecked_blockquotes: int = 0
+
+    @property
+    def items(self) -> list[LedgerEntry | Number]:
+        return [*self.ledger, *self.numbers]
+
+    @property
+    def address(self) -> str:
+        return self.url or "index.html"
 
     def report(
         self, place: Place, message: str, severity: Severity = Severity.ERROR, advice: bool = False

@@ -1,5 +1,6 @@
 """Follows one Markdown page through Jinja, snippets and Markdown, and notes what it quotes and types."""
 
+import functools
 import html
 import re
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 from onrecord.evidence.kinds import PLACEHOLDER, Evidence, External
 from onrecord.evidence.macros import MACROS
+from onrecord.text.words import applied
 from onrecord.verify import templating
 from onrecord.verify.ledger import PlacedSpan, QuotationBlock, Source, WriteUp
 from onrecord.verify.origins import Origins, only_placeholders, read_snippets
@@ -46,6 +48,7 @@ class PageReader:
         self.writeup = runner.writeup = writeup
         self._runner, self._has_project = runner, has_project
         self._origins = Origins(writeup)
+        self._parsed = functools.lru_cache(1)(MarkdownPage)  # most pages are the same after each step
         self._blocks: dict[Evidence, PlacedSpan] = {}
         self.text = self._without_blockquotes(snippet_folders)
 
@@ -56,11 +59,10 @@ class PageReader:
         if writeup.macros_run:
             regions = [r for r in templating.regions(self._runner.environment, text) if r.lastgroup != "raw"]
         outside = [r for r in regions if not _IN_BLOCKQUOTE.match(text, text.rfind("\n", 0, r.start()) + 1)]
-        printing = [
-            r.span() for r in outside if r[0].startswith(self._runner.environment.variable_start_string)
-        ]
+        prints = self._runner.environment.variable_start_string
+        printing = frozenset(region.span() for region in outside if region[0].startswith(prints))
         # A statement prints nothing, so it ends a blockquote as a blank line would.
-        page = MarkdownPage(text, printing, silent={r.span() for r in outside}.difference(printing))
+        page = self._parsed(text, printing, frozenset(r.span() for r in outside).difference(printing))
         lifted = {span for _, span in page.blocks}
         staying = Spans([span for span in page.found.quoted if span not in lifted], page.found.numbers)
         self._note(source, staying)
@@ -81,7 +83,7 @@ class PageReader:
             self._origins.add(source, found)
 
     def _lifted(self, text: str, quotes: list[tuple[Blockquote, PlacedSpan]], line_break: str) -> str:
-        pieces, done = [], 0
+        edits = []
         for quote, placed in quotes:
             if PLACEHOLDER.search(quote.words) and not PLACEHOLDER.sub("", quote.words).strip("> \t\n"):
                 mark = " ".join(found[0] for found in PLACEHOLDER.finditer(quote.words))
@@ -94,9 +96,8 @@ class PageReader:
                 mark += "".join(line_break + note for note in marks if f"\n{note}:" in text)
             if _RULE_BELOW.match(text, quote.end):  # it would turn a lone line into a heading
                 mark += line_break
-            pieces += [text[done : quote.start], mark, "\n" * text.count("\n", quote.start, quote.end)]
-            done = quote.end
-        return "".join([*pieces, text[done:]])
+            edits.append((quote.start, quote.end, mark + "\n" * text.count("\n", quote.start, quote.end)))
+        return applied(text, edits)
 
     def _evidence_for(self, placed: PlacedSpan) -> Evidence:
         span = placed.span
@@ -135,15 +136,13 @@ class PageReader:
     def finish(self, text: str) -> str:
         """Reads the page as macros and snippets left it, and keeps placeholders out of headings and code."""
         text = text.replace(_LINE_BREAK, "\n")
-        unrun = self._unrun(text)
-        page, origins = MarkdownPage(text, unrun), self._origins
+        page, origins = self._page_of(text), self._origins
         self.writeup.callouts, self.writeup.pictures = len(page.outline.callouts), page.found.pictures
         self._report_unrun(text, page.outline)
         if page.blocks:
             quotes = [(quote, self._placed(quote, span)) for quote, span in page.blocks]
             text = self._lifted(text, quotes, "\n")
-            unrun = self._unrun(text)
-            page = MarkdownPage(text, unrun)
+            page = self._page_of(text)
         if self.writeup.opted_out:
             self.writeup.unchecked_blockquotes = len(page.blocks)
         else:
@@ -156,19 +155,15 @@ class PageReader:
             ]
             for found in PLACEHOLDER.finditer(text):
                 citation = self._runner.citation(found)
-                if (
-                    citation
-                    and isinstance(citation.evidence, QuotationBlock)
-                    and citation.evidence in self._blocks
-                ):
+                if citation and citation.evidence in self._blocks:
                     ordered.append((found.start(), self._blocks.pop(citation.evidence)))
             self.writeup.spans = [placed for _, placed in sorted(ordered, key=lambda pair: pair[0])]
         self.writeup.markdown = PLACEHOLDER.sub(lambda found: self._printed(found, page.outline), text)
         return self.writeup.markdown
 
-    def _unrun(self, text: str) -> list[tuple[int, int]]:
-        regions = templating.regions(self._runner.environment, text) if self.writeup.broken else ()
-        return [region.span() for region in regions]
+    def _page_of(self, text: str) -> MarkdownPage:
+        unrun = templating.regions(self._runner.environment, text) if self.writeup.broken else ()
+        return self._parsed(text, frozenset(region.span() for region in unrun), frozenset())
 
     def _placed(self, quote: Blockquote, span: Quoted) -> PlacedSpan:
         placed = self._origins.placed(span)
@@ -205,13 +200,10 @@ class PageReader:
         """The last net: a blockquote that some Markdown extension made is checked too."""
         if "<blockquote" in markup.lower() and not self.writeup.opted_out:
             first = len(self._runner.citations)
-            quotes = [
-                (
-                    quote,
-                    PlacedSpan(block_span(markup, quote, Surroundings()), self.writeup.locate(quote.words)),
-                )
-                for quote in html_quotes(markup)
-            ]
+            quotes = []
+            for quote in html_quotes(markup):
+                span = block_span(markup, quote, Surroundings())
+                quotes.append((quote, PlacedSpan(span, self.writeup.locate(quote.words))))
             markup = self._lifted(markup, quotes, "")
             for citation in self._runner.citations[first:]:
                 citation.printed = True

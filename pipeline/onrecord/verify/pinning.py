@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from onrecord.base.errors import UserError, plural
-from onrecord.text.mending import Edit
+from onrecord.base.errors import UserError, plural, relative
+from onrecord.text.words import Edit
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus, Number, WriteUp
 from onrecord.verify.numbers.addresses import STUDY, parse_address
-from onrecord.verify.numbers.pins import Pin, PinFile, relative, renamed, spots_of
+from onrecord.verify.numbers.pins import Pin, PinFile, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import corrected, holds, retyped, scales_of
 from onrecord.verify.repairs import Fixed, apply_repairs

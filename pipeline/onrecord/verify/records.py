@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem, RecordsError, Severity, UserError, display_path
-from onrecord.base.names import require_portable
+from onrecord.base.project import require_portable
 from onrecord.publish.secrets import find_secrets
 from onrecord.publish.view import StudyView, view_of
 from onrecord.score.forks import check_forks

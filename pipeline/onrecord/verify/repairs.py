@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onrecord.base.project import write_atomically
-from onrecord.text.mending import Edit, applied
+from onrecord.text.words import Edit, applied
 from onrecord.verify.ledger import Place
 
 
@@ -18,9 +18,7 @@ class Fixed:
     words: str  # the difference, or why it was left alone
 
     def __str__(self) -> str:
-        return (
-            f"{self.place.file}:{self.place.line}: {'fixed' if self.changed else 'left alone'}: {self.words}"
-        )
+        return f"{self.place}: {'fixed' if self.changed else 'left alone'}: {self.words}"
 
 
 # Takes a file's text, and gives the edits with the difference that they make, or no edits and the reason.

@@ -6,8 +6,8 @@ from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json
 from onrecord.evidence.kinds import Chart, External, Given, Grid, within
 from onrecord.evidence.passages import AnyPassage, Passage
+from onrecord.results.files import Shape
 from onrecord.verify.checker import Checker
-from onrecord.verify.coverage import results_report
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number, WriteUp
 
 CHECKED = {
@@ -142,4 +142,21 @@ def report(checker: Checker, problems: list[Problem]) -> Json:
         "results": results_report(checker),
         "unchecked_files": [problem.file for problem in checker.unread],
         "limits": list(LIMITS),
+    }
+
+
+def results_report(checker: Checker) -> Json:
+    """Lists the files that were read, those also read as trials, and the others with the reason."""
+    results, formats = checker.results, checker.lookup.formats()
+    unread = (file for file in results.files if file.shape is Shape.BINARY and file not in formats)
+    binary = {file.name: file.shape.value for file in unread}
+    return {
+        "read": len(results.files) - len(binary),
+        "as_trials": {file.name: name for file, name in formats.items()},
+        "damaged": {
+            file.name: (f"line {file.damage.line}: " if file.damage.line else "") + file.damage.message
+            for file in results.files
+            if file.damage
+        },
+        "not_read": binary | results.left_out,
     }

@@ -1,14 +1,15 @@
-"""The report of `check` as text: what is wrong, what could not be found, and one line of totals."""
+"""The report of `check` as text: what is wrong, what was not found or not read, and a line of totals."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from onrecord.base.errors import Problem, listed, plural
+from onrecord.evidence.passages import RecordPassage
+from onrecord.results import Shape, expression
 from onrecord.verify.checker import Checker
-from onrecord.verify.coverage import found_lines
 from onrecord.verify.ledger import CheckStatus
 from onrecord.verify.quotations.messages import WAY_OUT
-from onrecord.verify.report import page_report
+from onrecord.verify.report import page_report, results_report
 
 _UNVERIFIED = {
     CheckStatus.FOUND: "found",
@@ -24,6 +25,7 @@ _TIED = {
     CheckStatus.DIFFERS: "differing",
     CheckStatus.ACCEPTED: "accepted",
 }
+_MOST_FIELDS = 8
 
 
 def sections(checker: Checker, problems: list[Problem]) -> list[list[str]]:
@@ -80,3 +82,54 @@ def totals(checker: Checker, problems: list[Problem]) -> str:
     if opted_out := sum(writeup.opted_out for writeup in checker.writeups):
         parts.append(f"{plural(opted_out, 'page')} opted out.")
     return " ".join(parts)
+
+
+def coverage_line(checker: Checker) -> str:
+    sentences = []
+    if checker.results:
+        report = results_report(checker)
+        sentences.append(f"Read {plural(report['read'], 'file')} of results.")
+        if damaged := report["damaged"]:
+            faults = (f"{name} ({fault.partition('. ')[0].rstrip('.')})" for name, fault in damaged.items())
+            sentences.append(f"Damaged, and read only as far as possible: {listed(faults, 3)}.")
+        if report["not_read"]:
+            sentences.append(f"Not read: {'; '.join(_by_reason(report['not_read']))}.")
+    if pictures := sum(writeup.pictures for writeup in checker.writeups):
+        sentences.append(f"Not checked: {plural(pictures, 'picture')}.")
+    return " ".join(sentences)
+
+
+def _by_reason(not_read: dict[str, str]) -> Iterator[str]:
+    names = defaultdict(list)
+    for name, reason in not_read.items():
+        names[reason].append(name)
+    for reason, some in names.items():
+        if reason == Shape.BINARY and len(some) > 2:
+            kinds = Counter(name.rpartition("/")[2].rpartition(".")[2] for name in some)
+            yield f"{len(some):,} binary files ({listed([kind for kind, _ in kinds.most_common()], 4)})"
+        else:
+            yield f"{listed(some, 3)} ({reason})"
+
+
+def found_lines(checker: Checker) -> Iterator[str]:
+    """Names each field in which words were only found, with the options that would verify them."""
+    fields: dict[str, list[RecordPassage]] = defaultdict(list)
+    replies: dict[str, RecordPassage] = {}
+    for entry in (entry for writeup in checker.writeups for entry in writeup.ledger):
+        if entry.status is CheckStatus.FOUND and entry.cited and not entry.cited.passage.part:
+            passage = entry.cited.passage
+            field = expression(tuple(key for key in passage.keys if isinstance(key, str)))
+            fields[field].append(passage)
+            if field and not entry.speaker.is_asker:
+                replies.setdefault(field, passage)
+    if fields:
+        yield "Found in the results, where it is not known who wrote the words:"
+    for field, passages in sorted(fields.items(), key=lambda item: -len(item[1]))[:_MOST_FIELDS]:
+        files = listed(dict.fromkeys(passage.record.file.name for passage in passages), 2)
+        line = f"  {len(passages):,} in {f'the field {field}' if field else 'lines'} of {files}."
+        can_map = field in replies and not checker.has_project
+        if can_map and (options := checker.lookup.trials.options_that_verify(replies[field])):
+            line += f" If a model wrote that field, add {options}"
+        yield line
+    if len(fields) > _MOST_FIELDS:
+        yield f"  The rest are in {plural(len(fields) - _MOST_FIELDS, 'other field')}, which --json lists."

@@ -13,6 +13,8 @@ from typing import Any, NoReturn
 import jinja2
 from jinja2.ext import Extension
 
+from onrecord.text.words import Edit, applied
+
 # `## Title {#id}` would open a comment that swallows every call up to the next `#}`. So comments get a
 # delimiter that nobody types, and only those that really are comments are given it.
 _COMMENT_START = "\ue000#"
@@ -70,24 +72,18 @@ def _is_mathematics(tag: re.Match[str]) -> bool:
 
 class _AsTyped(Extension):
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        environment, pieces, done = self.environment, [], 0
-        raw, end = (
-            f"{environment.block_start_string} {word} {environment.block_end_string}"
-            for word in ("raw", "endraw")
-        )
-        for region in regions(environment, source):
-            if region.lastgroup == "comment" and environment.comment_start_string == _COMMENT_START:
-                pieces += [source[done : region.start()], _COMMENT_START]
-                done = region.start() + 2
-            elif (
-                region.lastgroup == "call" and "endraw" not in region["body"]
-            ):  # its lines are typed as they are
-                pieces += [source[done : region.start("body")], raw, region["body"], end]
-                done = region.end("body")
+        return applied(source, self._edits(source))
+
+    def _edits(self, source: str) -> Iterator[Edit]:
+        opens, closes = self.environment.block_start_string, self.environment.block_end_string
+        raw, end = f"{opens} raw {closes}", f"{opens} endraw {closes}"
+        for region in regions(self.environment, source):
+            if region.lastgroup == "comment" and self.environment.comment_start_string == _COMMENT_START:
+                yield Edit(region.start(), region.start() + 2, _COMMENT_START)
+            elif region.lastgroup == "call" and "endraw" not in region["body"]:
+                yield Edit(*region.span("body"), raw + region["body"] + end)
             elif region.lastgroup == "tag" and _is_mathematics(region):
-                pieces += [source[done : region.start()], raw, region[0], end]
-                done = region.end()
-        return "".join([*pieces, source[done:]])
+                yield Edit(*region.span(), raw + region[0] + end)
 
 
 class Failed(jinja2.ChainableUndefined):
@@ -131,11 +127,8 @@ def prepared(
 
         def __str__(self) -> str:
             # `{{ "x" if false }}` gives an undefined with no name, which Jinja means to print as nothing.
-            return (
-                ""
-                if self._undefined_name is None and "inline if" in (self._undefined_hint or "")
-                else str(self._use())
-            )
+            is_nothing = self._undefined_name is None and "inline if" in (self._undefined_hint or "")
+            return "" if is_nothing else str(self._use())
 
         def __iter__(self) -> Iterator[NoReturn]:
             return iter(self._use())
@@ -164,14 +157,10 @@ def raising_line(error: Exception) -> tuple[jinja2.Template, int] | None:
 def _first_template(frames: Iterable[tuple[FrameType, int]]) -> tuple[jinja2.Template, int] | None:
     for frame, code_line in frames:
         if template := frame.f_globals.get("__jinja_template__"):
-            return template, _line_in(template, code_line)
+            return template, next((line for line, code in _line_table(template) if code <= code_line), 1)
     return None
 
 
 @functools.lru_cache(maxsize=8)
 def _line_table(template: jinja2.Template) -> list[tuple[int, int]]:
-    return template.debug_info[::-1]
-
-
-def _line_in(template: jinja2.Template, code_line: int) -> int:
-    return next((line for line, code in _line_table(template) if code <= code_line), 1)
+    return template.debug_info[::-1]  # Jinja would parse it again for each macro of a page

@@ -27,7 +27,8 @@ from onrecord.score.library import Address
 from onrecord.score.selection import Trials
 from onrecord.score.stage import PARTS
 from onrecord.text.alterations import alteration
-from onrecord.text.match import Match, Span, first_sentence, matches, pieces_of
+from onrecord.text.match import Match, first_sentence, matches, pieces_of
+from onrecord.text.words import Span
 
 REDACTED = "part of this passage is redacted, and cannot be quoted. Leave it out with [...]"
 _MOST_PASSED_OVER = 20  # places where the pieces stand, but not as a faithful quotation

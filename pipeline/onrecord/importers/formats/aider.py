@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from onrecord.base.files import open_text
+from onrecord.base.files import lines_of
 from onrecord.base.jsonio import Json
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.endings import (
@@ -82,16 +82,15 @@ def _if_asked(chat: Conversation, messages: list[Json], log: LogFile) -> Iterato
 def _lines(log: LogFile) -> Iterator[Line]:
     """Tells who wrote each line. Of a notice's lines only the first is marked, and only the last so ends."""
     writer, is_open = "", False
-    with open_text(log.path, lenient=bool(log.options.damaged)) as file:
-        for number, line in enumerate(file, 1):
-            text = line.removesuffix("\n")
-            if text.startswith(_START):
-                writer = "start"
-            elif text.startswith(_USER) and text.endswith(_END):
-                writer = "user"
-            elif is_open or (text.startswith(_NOTICE) and (text.endswith(_END) or writer != "model")):
-                writer = "aider"
-            else:
-                writer = "model"
-            is_open = writer == "aider" and not text.endswith(_END)
-            yield writer, number, text
+    for number, line in lines_of(log.path, lenient=bool(log.options.damaged)):
+        text = line.removesuffix("\n")
+        if text.startswith(_START):
+            writer = "start"
+        elif text.startswith(_USER) and text.endswith(_END):
+            writer = "user"
+        elif is_open or (text.startswith(_NOTICE) and (text.endswith(_END) or writer != "model")):
+            writer = "aider"
+        else:
+            writer = "model"
+        is_open = writer == "aider" and not text.endswith(_END)
+        yield writer, number, text

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.errors import plural
-from onrecord.base.files import provenance
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.dialects.logged import is_response, replies_in
@@ -12,12 +11,16 @@ from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, without
 from onrecord.importers.endings import ending_of
 from onrecord.importers.logfile import LogFile
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 
 _PROMPTS = ("messages", "input", "prompt", "contents")
 _SYSTEM = ("instructions", "system", "systemInstruction", "system_instruction")
 _REQUESTS = ("body", "params", "request")
 _RESULTS = ("response", "error", "result")
+_UNASKED = (
+    "some replies have no request here, so their prompts are not recorded. Give the batch's input file in "
+    "the same command."
+)
 
 
 def is_openai(log: LogFile) -> bool:
@@ -49,38 +52,25 @@ def _id_name(record: Json) -> str:
 
 def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
     """Reads all the batch files of one import together: inputs, outputs and error files."""
-    with Spool[tuple[int, int, Json]]() as spool:
-        for index, log in enumerate(logs):
-            for line, record in log.records():
-                with log.record(line):
-                    spool.put((index, line, record), text_of(record[_id_name(record)]))
-                log.read_as[_id_name(record)] = "the key that joins replies to their requests"
-        sources = [provenance(log.path) for log in logs]
-        answered = unanswered = 0
-        for group in spool.groups():
-            asked = [entry for entry in group if first_of(entry[2], *_REQUESTS) is not None]
-            results = [entry for entry in group if _is_result(entry[2]) or entry not in asked]
-            for index, line, record in asked[1:]:
-                name = _id_name(record)
-                raise logs[index].error(
-                    f'the {name} "{record[name]}" stands twice, so replies cannot be joined to it. '
-                    "Import each batch's input and output in a command of their own.",
-                    line,
-                )
-            answered += len(results)
-            unanswered += not results
-            for index, line, record in results or asked:
-                log = logs[index]
-                if not asked:
-                    log.note(
-                        "some replies have no request here, so their prompts are not recorded. Give the "
-                        "batch's input file in the same command."
-                    )
-                with log.record(line):
-                    base = _asked(asked[0][2] if asked else {}, record, line)
-                    base.extra = {"input": sources[asked[0][0]]} if asked else {}
-                    conversations = list(_answered(base, record, log)) if results else [base]
-                yield from ((log, conversation) for conversation in conversations)
+    answered = unanswered = 0
+    for group in in_groups(_by_id(logs)):
+        asked = [entry for entry in group if first_of(entry[2], *_REQUESTS) is not None]
+        results = [entry for entry in group if _is_result(entry[2]) or entry not in asked]
+        for index, line, record in asked[1:]:
+            fault = f'the {_id_name(record)} "{record[_id_name(record)]}" stands twice'
+            remedy = "Import each batch's input and output in a command of their own."
+            raise logs[index].error(f"{fault}, so replies cannot be joined to it. {remedy}", line)
+        answered += len(results)
+        unanswered += not results
+        for index, line, record in results or asked:
+            log = logs[index]
+            if not asked:
+                log.note(_UNASKED)
+            with log.record(line):
+                base = _asked(asked[0][2] if asked else {}, record, line)
+                base.extra = {"input": logs[asked[0][0]].source} if asked else {}
+                conversations = list(_answered(base, record, log)) if results else [base]
+            yield from ((log, conversation) for conversation in conversations)
     if not answered:
         raise logs[0].error(
             "this is a batch's input, with no replies. Give its output file in the same command."
@@ -89,6 +79,14 @@ def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
         logs[0].note(
             f"no reply came for {plural(unanswered, 'request')}. If the batch has an error file, give it too."
         )
+
+
+def _by_id(logs: Sequence[LogFile]) -> Iterator[tuple[str, tuple[int, int, Json]]]:
+    for index, log in enumerate(logs):
+        for line, record in log.records():
+            with log.record(line):
+                log.read_as[_id_name(record)] = "the key that joins replies to their requests"
+                yield text_of(record[_id_name(record)]), (index, line, record)
 
 
 def _asked(request: Json, record: Json, line: int) -> Conversation:

@@ -14,7 +14,7 @@ from onrecord.importers.endings import ended, ending_of
 from onrecord.importers.formats import petri
 from onrecord.importers.logfile import LogFile, open_archive, read_member
 from onrecord.importers.options import Credit
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 
 FOLDER_FILES = ("logs.json", "listing.json", "eval-set.json")  # what Inspect keeps beside its logs
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only the second
@@ -33,24 +33,25 @@ def recognises(log: LogFile) -> bool:
 
 def read(logs: Sequence[LogFile]) -> Iterator[tuple[LogFile, Conversation]]:
     """Reads all the logs of one import together, since a retry holds again the samples of an earlier log."""
-    with Spool[tuple[str, int, Conversation]]() as spool:
-        any_invalidated = False
+    invalidated: set[str] = set()
+
+    def by_sample() -> Iterator[tuple[str, tuple[str, int, Conversation]]]:
         for index, log in enumerate(logs):
             log.read_as |= {"epoch": "repeat", "id, target and metadata": "factors", "scores": "labels"}
             with log.record(None, "the file"):
                 for number, conversation in enumerate(_log(log)):
-                    any_invalidated |= "invalidated" in conversation.fields
                     asked = conversation.sample[0] if conversation.sample else f"{index}/{number}"
-                    spool.put((conversation.extra.get("created", ""), index, conversation), asked)
-        for attempts in spool.groups():
-            *earlier, (_, index, conversation) = sorted(attempts, key=lambda attempt: attempt[:2])
-            for _, other, _ in earlier:
-                logs[other].left_out["samples that a later log of the same task holds again"] += 1
-            if any_invalidated:
-                conversation.fields.setdefault("invalidated", False)
-            if conversation.fields.get("invalidated"):
-                logs[index].note(_INVALIDATED)
-            yield logs[index], conversation
+                    if "invalidated" in conversation.fields:
+                        invalidated.add(asked)
+                    yield asked, (conversation.extra.get("created", ""), index, conversation)
+
+    for attempts in in_groups(by_sample()):
+        *earlier, (_, index, conversation) = sorted(attempts, key=lambda attempt: attempt[:2])
+        for _, other, _ in earlier:
+            logs[other].left_out["samples that a later log of the same task holds again"] += 1
+        if invalidated and conversation.fields.setdefault("invalidated", False):
+            logs[index].note(_INVALIDATED)
+        yield logs[index], conversation
 
 
 def _log(log: LogFile) -> Iterator[Conversation]:

@@ -7,7 +7,7 @@ from onrecord.dialects.parts import first_of
 from onrecord.importers.conversation import Conversation, present
 from onrecord.importers.endings import ReplyEnding, ending_of, failure
 from onrecord.importers.logfile import LogFile
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 
 _REASONS = ("finish_reason", "stop_reason", "finishReason", "done_reason", "reason", "status")
 _ALWAYS = frozenset({"id", "model", "prompt", "system", "response", "conversation_id"})
@@ -20,24 +20,20 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"rows with one conversation_id": "a trial", "response": "reply"}
-    with Spool[tuple[int | None, Json]]() as spool:
-        for row in log.entries():
-            spool.put((log.line, row), row["conversation_id"] or row["id"])
-        for group in spool.groups():
-            line, first = group[0]
-            models = {row["model"] for _, row in group}
-            conversation = Conversation(
-                line=line,
-                model=first["model"] if len(models) == 1 else None,
-                fields=present(first, "conversation_id"),
-                settings=first.get("options_json") or {},
-                extra=present(first, "datetime_utc"),
-            )
-            conversation.system(_with_fragments(first, "system", log))
-            for line, row in group:
-                with log.record(line):
-                    _add(row, conversation, log)
-            yield conversation
+    for group in in_groups((row["conversation_id"] or row["id"], (log.line, row)) for row in log.entries()):
+        line, first = group[0]
+        conversation = Conversation(
+            line=line,
+            model=first["model"] if all(row["model"] == first["model"] for _, row in group) else None,
+            fields=present(first, "conversation_id"),
+            settings=first.get("options_json") or {},
+            extra=present(first, "datetime_utc"),
+        )
+        conversation.system(_with_fragments(first, "system", log))
+        for line, row in group:
+            with log.record(line):
+                _add(row, conversation, log)
+        yield conversation
 
 
 def _add(row: Json, conversation: Conversation, log: LogFile) -> None:

@@ -9,7 +9,7 @@ from onrecord.importers.conversation import Conversation, Score, present
 from onrecord.importers.endings import NOT_STATED, ended
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Credit
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 
 _CREDIT = Credit("lm_eval", "code", "lm-evaluation-harness")
 _OWN = ("task", "doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
@@ -22,14 +22,14 @@ def recognises(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Iterator[Conversation]:
     log.read_as |= {"arguments": "prompt", "resps": "reply", "doc and target": "factors", "metrics": "labels"}
-    with Spool[tuple[int | None, Json]]() as spool:
-        # A task with several filters writes each sample once for every filter.
-        for sample in _samples(log):
-            key = digest([sample.get("task"), sample["doc_id"], sample.get("arguments"), sample["resps"]])
-            spool.put((log.line, sample), key)
-        for group in spool.groups():
-            log.line = group[0][0]
-            yield from _conversations([sample for _, sample in group], log)
+    for group in in_groups((_key(sample), (log.line, sample)) for sample in _samples(log)):
+        log.line = group[0][0]
+        yield from _conversations([sample for _, sample in group], log)
+
+
+def _key(sample: Json) -> str:
+    """Tells a sample again, since a task with several filters writes it once for each."""
+    return digest([sample.get("task"), sample["doc_id"], sample.get("arguments"), sample["resps"]])
 
 
 def _samples(log: LogFile) -> Iterator[Json]:

@@ -8,11 +8,12 @@ from typing import Any
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Record
 from onrecord.base.tables import column_key
+from onrecord.base.values import is_missing
 from onrecord.importers.infer.names import ROLES_OF
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Role
-from onrecord.importers.rows.picking import MappedFields, Picked, is_missing
+from onrecord.importers.rows.picking import MappedFields, Picked
 
 FIRST_ROWS = 200
 _NOTHING: tuple[object, ...] = (None, "", [], {})

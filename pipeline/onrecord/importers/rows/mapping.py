@@ -7,6 +7,7 @@ from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
+from onrecord.base.values import is_missing
 from onrecord.importers.conversation import stage_name
 from onrecord.importers.messages import Cast
 from onrecord.importers.options import Role, Roles
@@ -21,7 +22,7 @@ from onrecord.importers.rows.paths import (
     shared_steps,
     walk,
 )
-from onrecord.importers.rows.picking import is_missing, joined_text
+from onrecord.importers.rows.picking import joined_text
 
 KEY = "@key"  # in --map, the name or key under which each reply stands
 OF_A_REPLY = (Role.PROMPT, Role.REASONING, Role.ERROR, Role.FINISH)

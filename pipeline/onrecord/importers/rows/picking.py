@@ -1,7 +1,6 @@
 """Finds what `--records` and `--map` name: JMESPath, nested paths, and joins such as `context+question`."""
 
 import functools
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
-from onrecord.base.values import text_of
+from onrecord.base.values import is_missing, text_of
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import NO_FIELDS, Role, Roles
 from onrecord.importers.printed import decoded
@@ -271,10 +270,6 @@ class MappedFields:
     def missing(self) -> list[str]:
         """The pieces of joins that no row has had."""
         return sorted(self._wanted - self._found)
-
-
-def is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _joined_in_items(spreads: list[Spread]) -> Spread:

@@ -14,7 +14,7 @@ from onrecord.importers.options import Role
 from onrecord.importers.rows.mapping import Mapping
 from onrecord.importers.rows.picking import MappedFields
 from onrecord.importers.rows.row import RowReader, opened_with
-from onrecord.importers.spool import Spool
+from onrecord.importers.spool import in_groups
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average)\W*", re.IGNORECASE)
 _UNIT = re.compile(r"\W+|\(.*\)|\[.*\]|m?s|sec|seconds|tokens|usd", re.IGNORECASE)
@@ -31,12 +31,14 @@ def read_rows(
     rows = ((line, fields.added_to(row)) for line, row in rows)
     rows = (_without_margins if has_cells else _without_other_shapes)(rows, mapping, log)
     if mapping.is_grouped:
-        yield from _grouped(reader, rows)
+        for group in in_groups(_by_conversation(reader, rows)):
+            for part in _in_order(reader, group):
+                with log.record(part[0][0]):
+                    yield _joined(reader, part)
         return
     for line, row in rows:
         with log.record(line):
-            conversations = reader.conversations(line, row)
-        yield from conversations
+            yield from reader.conversations(line, row)
 
 
 def _without_other_shapes(rows: Iterable[Record], mapping: Mapping, log: LogFile) -> Iterator[Record]:
@@ -86,31 +88,25 @@ def _margin(row: Json, said: set[str], expects_prompt: bool, prompt: str) -> str
     return None
 
 
-def _grouped(reader: RowReader, rows: Iterable[Record]) -> Iterator[Conversation]:
-    """Yields the conversations of rows that each hold one turn or one message."""
+def _by_conversation(reader: RowReader, rows: Iterable[Record]) -> Iterator[tuple[str, Record]]:
+    """Gives each row, which holds one turn or one message, the key of its conversation."""
     mapping = reader.mapping
     ids = mapping.roles.get(Role.CONVERSATION, [])
     roles = [Role.PANEL, Role.REPEAT]
     if not mapping.by_message and Role.SEAT not in mapping.single:
         roles.append(Role.MODEL)
     names = [*ids, *(mapping.single.get(role, "") for role in roles)]
-    with Spool[Record]() as spool:
-        key, blocks, is_inside = "", 0, False
-        for line, row in rows:
-            if not ids or any(text_of(row.get(name)).strip() for name in ids):
-                blocks, is_inside = blocks + is_inside, False
-                key = canonical([blocks, *(text_of(row.get(name)).strip() for name in names)])
-            elif key and mapping.has_blocks:
-                reader.log.note(f"a row with nothing in {ids[0]} continues the conversation above it.")
-                is_inside = True
-            else:
-                raise reader.log.error(f'"{ids[0]}" is empty here. Fill it in on every row.', line)
-            spool.put((line, row), key)
-        for group in spool.groups():
-            for part in _in_order(reader, group):
-                with reader.log.record(part[0][0]):
-                    conversation = _joined(reader, part)
-                yield conversation
+    key, blocks, is_inside = "", 0, False
+    for line, row in rows:
+        if not ids or any(text_of(row.get(name)).strip() for name in ids):
+            blocks, is_inside = blocks + is_inside, False
+            key = canonical([blocks, *(text_of(row.get(name)).strip() for name in names)])
+        elif key and mapping.has_blocks:
+            reader.log.note(f"a row with nothing in {ids[0]} continues the conversation above it.")
+            is_inside = True
+        else:
+            raise reader.log.error(f'"{ids[0]}" is empty here. Fill it in on every row.', line)
+        yield key, (line, row)
 
 
 def _restarts(turns: list[tuple[int, str]], is_shared: bool) -> list[slice]:

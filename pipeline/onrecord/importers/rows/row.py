@@ -6,7 +6,7 @@ from typing import Any
 from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
-from onrecord.base.values import text_of, typed
+from onrecord.base.values import is_missing, text_of, typed
 from onrecord.dialects.logged import completion, error_text, from_message, keyed, replies_in, unread
 from onrecord.dialects.parts import Parts
 from onrecord.dialects.replies import read_reply
@@ -18,7 +18,7 @@ from onrecord.importers.options import Role
 from onrecord.importers.printed import printed_reply
 from onrecord.importers.rows.mapping import Mapping, Slot, Slots
 from onrecord.importers.rows.paths import ANY, Spread, parsed, walk
-from onrecord.importers.rows.picking import MOST_NAMES, is_missing, is_small
+from onrecord.importers.rows.picking import MOST_NAMES, is_small
 
 Values = dict[Role, Any]  # what a row holds for one turn
 _SAID = (Role.REPLY, Role.PROMPT, Role.REASONING, Role.ERROR)

@@ -1,6 +1,5 @@
 """Where rows come from: tables, Parquet, JSON, and text of a given shape or pattern."""
 
-import datetime
 import itertools
 import re
 from collections.abc import Callable, Container, Iterator
@@ -8,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from onrecord.base.errors import UserError
-from onrecord.base.files import open_text
+from onrecord.base.files import lines_of
 from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed, Record
 from onrecord.base.tables import read_table
+from onrecord.base.workbooks import parquet_rows
 from onrecord.dialects.logged import is_response
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
@@ -71,37 +71,13 @@ def _bare_replies(log: LogFile) -> Iterator[Record]:
     if log.options.shape == TextShape.WHOLE:
         yield 1, {"reply": log.whole_text().removesuffix("\n")}
         return
-    with open_text(log.path, lenient=bool(log.options.damaged)) as file:
-        for number, line in enumerate(file, 1):
-            if line.strip():
-                yield number, {"reply": line.removesuffix("\n")}
+    for number, line in lines_of(log.path, lenient=bool(log.options.damaged)):
+        if line.strip():
+            yield number, {"reply": line.removesuffix("\n")}
 
 
 def parquet_source(log: LogFile) -> RowSource:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    def values(_: Places) -> Iterator[Record]:
-        try:
-            with pq.ParquetFile(log.path) as file:
-                rows = (row for batch in file.iter_batches(batch_size=256) for row in batch.to_pylist())
-                yield from enumerate(map(as_json, rows), 1)
-        except (pa.ArrowException, OSError) as error:
-            raise log.error(f"the Parquet file is damaged or cut off ({error}). Copy it again.") from None
-
-    return RowSource(values)
-
-
-def as_json(value: Any) -> Any:
-    """Turns a value from Arrow or NumPy into one that JSON could hold."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+    return RowSource(lambda _: enumerate(parquet_rows(log.path), 1))
 
 
 def json_source(log: LogFile, key: str | None) -> RowSource:

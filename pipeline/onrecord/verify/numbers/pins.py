@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from onrecord.base.errors import UserError, suggest
+from onrecord.base.errors import UserError, relative, suggest
 from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
 from onrecord.evidence.kinds import PLACEHOLDER
@@ -172,10 +172,6 @@ class PinFile:
             "times": times if len(set(times)) > 1 else times[0],
         }
         return {key: fields[key] for key in _KEYS if fields[key] not in ("", 1)}
-
-
-def relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def renamed(pin: Pin, new_name: Callable[[str], str]) -> Pin:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from onrecord.text.negation import negations
+from onrecord.text.words import negations
 from onrecord.verify.numbers.grids import DECOYS
 from onrecord.verify.numbers.index import Floats, Mask, PathPart, ValueIndex
 from onrecord.verify.numbers.names import share_named, words_at, words_of

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onrecord.base.cache import Cache
-from onrecord.base.errors import Problem, RecordsError, Severity, UserError, listed
+from onrecord.base.errors import Problem, RecordsError, Severity, UserError, listed, relative
 from onrecord.base.jsonio import digest
 from onrecord.results import Results, Shape
 from onrecord.score.library import Library, Unavailable
 from onrecord.verify.ledger import CheckStatus, Number, Tie, WriteUp
 from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
-from onrecord.verify.numbers.pins import Pin, PinFile, located, relative, renamed, spots_of
+from onrecord.verify.numbers.pins import Pin, PinFile, located, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import all_hold, corrected
 from onrecord.verify.numbers.sources import Sources
@@ -159,11 +159,8 @@ class NumberTying:
         number.status = CheckStatus.AGREES if all_hold(typed, scaled) else CheckStatus.DIFFERS
         number.note, number.suggestions = "", list(filter(None, [macro_for(typed, matches)]))
         if number.status is CheckStatus.DIFFERS:
-            why = (
-                "It is pinned to"
-                if pin
-                else f"The rest of its {'table' if typed.cell else 'sentence'} ties it to"
-            )
+            rest = "table" if typed.cell else "sentence"
+            why = "It is pinned to" if pin else f"The rest of its {rest} ties it to"
             message = f'"{number.text}" differs from the results, which give {tie.correct}.'
             writeup.report(number.place, f"{message} {why} {tie.address}")
 

@@ -9,10 +9,10 @@ import jinja2
 
 from onrecord.evidence.passages import AnyPassage
 from onrecord.text.conventions import STARRED
-from onrecord.text.difference import changes_meaning, word_difference
 from onrecord.text.fold import fold
-from onrecord.text.mending import Edit, applied, mending
+from onrecord.text.mending import changes_meaning, mending, word_difference
 from onrecord.text.overlap import overlap
+from onrecord.text.words import Edit, applied
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, Place, WriteUp
 from onrecord.verify.quotations.lookup import QuotationLookup
 from onrecord.verify.quotations.messages import corrected

@@ -1,15 +1,15 @@
 """What is said of each verdict, and which verdicts fail a build."""
 
-from onrecord.base.errors import Severity
+from onrecord.base.errors import Severity, clipped
 from onrecord.design.redaction import MASK
 from onrecord.evidence.passages import AnyPassage, Passage
 from onrecord.score.library import Library
 from onrecord.text.alterations import alteration, cut_negation
 from onrecord.text.conventions import locate
-from onrecord.text.difference import word_difference
 from onrecord.text.fold import fold, without_decoration
 from onrecord.text.match import first_match, sentences_round
-from onrecord.text.mending import applied, mending
+from onrecord.text.mending import mending, word_difference
+from onrecord.text.words import applied
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, WriteUp
 from onrecord.verify.settings import Settings
 from onrecord.verify.templating import literal, quote_call
@@ -19,11 +19,6 @@ WAY_OUT = (
     "or settle all that were not found with `--all`."
 )
 _LONGEST_SHOWN = 300
-
-
-def clipped(text: str, most: int = 80) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def corrected(entry: LedgerEntry) -> str | None:

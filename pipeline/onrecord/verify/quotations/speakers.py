@@ -298,12 +298,8 @@ class ModelNames:
             name, models = max(speaking, key=lambda mention: len(mention[1]))
             if not all(mention and mention <= models for _, mention in speaking) and len(speaking) > 1:
                 before = words if span.before is None else span.before
-                earlier = (
-                    [mention for mention in self.mentions(before) if mention in speaking]
-                    if index == 1
-                    else []
-                )
-                if not earlier:
+                earlier = [mention for mention in self.mentions(before) if mention in speaking]
+                if index > 1 or not earlier:
                     break
                 name, models = earlier[-1]
                 if _OPENS_CLAUSE.search(before):  # as in: alder hedged, but "no" came from birch

@@ -85,11 +85,8 @@ class Splitter:
         for index, (turn, spelling, places) in enumerate(found):
             unknown = turn.label if not self._names.knows(turn.label) else ""
             bare = unknown.strip("*_`:： ")
-            if (
-                index
-                and unknown
-                and (not texts or any(re.search(re.escape(bare) + r"[*_`]*[:：]", t) for t in texts))
-            ):
+            is_stored = re.compile(re.escape(bare) + r"[*_`]*[:：]").search
+            if index and unknown and (not texts or any(map(is_stored, texts))):
                 return False
             located = locate(spelling, places[0].text) if places else None
             if located is None:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from onrecord.dialects.replies import read_reply
 from onrecord.evidence.passages import RecordPassage
 from onrecord.importers.conversation import Conversation, Turn
+from onrecord.importers.factors import NOT_RECORDED
 from onrecord.importers.in_memory import read_trials
 from onrecord.importers.options import Options, reading_options
 from onrecord.publish.view import BETWEEN
 from onrecord.results import Record, ResultFile, expression
 from onrecord.score.trial import Standing
-
-_NO_MODEL = "not recorded"
 
 
 class TrialReader:
@@ -26,13 +25,10 @@ class TrialReader:
 
     def passages(self, rows: Mapping[ResultFile, Collection[int] | None]) -> Iterator[RecordPassage]:
         """Yields the passages of these files: of all their rows, or at least of those that are given."""
-        only = {file.path: some for file, some in rows.items() if some is not None}
-        for file, read in zip(
-            rows, read_trials([file.path for file in rows], self._options, only), strict=True
-        ):
-            if read.conversations:
-                self.formats[file] = read.format
-            for conversation in read.conversations:
+        read = read_trials({file.path: some for file, some in rows.items()}, self._options)
+        for file in (file for file in rows if file.path in read):
+            self.formats[file], conversations = read[file.path]
+            for conversation in conversations:
                 self.seats.update(turn.seat for turn in conversation.turns if turn.seat)
                 yield from _passages(file, conversation)
 
@@ -55,7 +51,7 @@ def _passages(file: ResultFile, conversation: Conversation) -> Iterator[RecordPa
     identity, standing = object(), _standing(conversation)
     for index, turn in enumerate(conversation.turns):
         model = turn.model or conversation.model
-        models = (model,) if model and model != _NO_MODEL else ()
+        models = (model,) if model and model != NOT_RECORDED else ()
         texts = {part: text for part, text in _parts(turn).items() if text}
         record = Record(file, (), ({"model": model} if models else {}) | texts, conversation.line)
         for part, text in texts.items():

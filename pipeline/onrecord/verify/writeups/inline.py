@@ -5,13 +5,11 @@ import html
 import re
 from dataclasses import dataclass, replace
 
-from onrecord.text.match import Span
-from onrecord.text.words import word_count
+from onrecord.text.words import Span, word_count
 from onrecord.verify.spans import FEWEST_WORDS, CellPosition, Form, Quoted, Spans
-from onrecord.verify.writeups.marks import marked, outermost_of, unpaired
+from onrecord.verify.writeups.marks import Sentences, marked, outermost_of, unpaired
 from onrecord.verify.writeups.numerals import numbers_in
 from onrecord.verify.writeups.outline import FILLER, INLINE_CODE, blanked, html_text
-from onrecord.verify.writeups.sentences import Sentences
 from onrecord.verify.writeups.turns import is_speech, label_before, labelled_turns
 from onrecord.verify.writeups.unmarked import Unmarked
 

@@ -5,12 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 from onrecord.verify.spans import CellPosition, Form, Quoted, Spans, TypedTable
 from onrecord.verify.writeups.inline import Inline, Surroundings, quoted_at, without_quotations
-from onrecord.verify.writeups.outline import CALLOUT, FILLER, Blockquote, blanked, outline_of
-from onrecord.verify.writeups.sentences import Sentences
-from onrecord.verify.writeups.tables import TableSpans, html_tables, pipe_table, row_label
+from onrecord.verify.writeups.marks import Sentences
+from onrecord.verify.writeups.outline import (
+    CALLOUT,
+    FILLER,
+    Blockquote,
+    TableSpans,
+    blanked,
+    html_tables,
+    outline_of,
+    pipe_table,
+    row_label,
+)
 from onrecord.verify.writeups.turns import is_speech, splits_of
 from onrecord.verify.writeups.unmarked import in_skipped
 
@@ -269,12 +278,8 @@ def _block(text: str, start: int, end: int, form: Form, setting: Surroundings) -
         parts = []
         for turn in turns:
             comment = body[slice(*turn.comment)]
-            own = (
-                replace(setting, around=(without_quotations(comment), *setting.around))
-                if comment
-                else setting
-            )
-            span = quoted_at(body, *turn.words, form, own, start)
+            around = (without_quotations(comment), *setting.around) if comment else setting.around
+            span = quoted_at(body, *turn.words, form, replace(setting, around=around), start)
             parts.append(replace(span, label=turn.label, attribution=turn.attribution, comment=comment))
             if comment and form is Form.BLOCK:
                 parts += Inline(comment, comment, start + turn.comment[0]).declared(setting)

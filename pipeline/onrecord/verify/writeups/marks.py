@@ -1,10 +1,10 @@
-"""Paired quotation marks, of any language. Apostrophes and inch signs are no marks."""
+"""Finds where punctuation divides prose: at paired quotation marks of any language, and at sentences."""
 
+import bisect
 import re
 from collections.abc import Iterator
 
-from onrecord.text.fold import is_word
-from onrecord.text.match import Span
+from onrecord.text.words import Span, is_word
 
 _BRACKETS = ("「」", "『』", "〝〞", "〝〟", "｢｣", "❝❞", "❛❜")
 # Within each of these families, which mark opens and which closes depends on the language.
@@ -12,6 +12,9 @@ _FAMILIES = ('"“”„‟＂', "'‘’‚", "«»", "‹›")
 _ANY_MARK = re.compile(f"[{''.join(_BRACKETS + _FAMILIES)}]")
 _LEFT_OVER = re.compile(r'["“„«״]([^"“”„«»״]+)["“”»״]|["“„«]([^"“”„«».!?。]+)')
 _ELISION = re.compile(r"(?:\d\ds?|em|til|tis|twas|n|cause|s|t)\b")
+SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bDr)(?<!\bcf)[.!?][)\]*_]*\s+(?![a-z])|[。！？]"
+)
 
 
 def marked(text: str) -> list[Span]:
@@ -96,3 +99,19 @@ def _may_be_a_sign(text: str, at: int) -> bool:
     """Whether a mark may be an inch sign or an apostrophe, as in `12" wide` and `the models' prompts`."""
     before, after = _sides(text, at)
     return after == " " and (before.isdigit() or (before == "s" and text[at] in "'’"))
+
+
+class Sentences:
+    """The sentences of a paragraph. Blank out its quotations first, so that their stops end nothing."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._starts = [0, *(end.end() for end in SENTENCE_END.finditer(text)), len(text) + 1]
+
+    def bounds(self, at: int) -> tuple[int, int]:
+        index = bisect.bisect_right(self._starts, at)
+        return self._starts[index - 1], self._starts[index]
+
+    def last(self) -> str:
+        start, end = self.bounds(max(len(self._text.rstrip()) - 1, 0))
+        return " ".join(self._text[start:end].split())

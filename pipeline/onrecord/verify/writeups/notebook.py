@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from onrecord.base.errors import UserError
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 from onrecord.verify.writeups import markdown
 from onrecord.verify.writeups.documents import Document, text_in
 from onrecord.verify.writeups.outline import blanked

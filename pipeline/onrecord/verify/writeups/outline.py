@@ -1,14 +1,15 @@
-"""The shape of a Markdown page: its blockquotes, code and headings, with their places."""
+"""The shape of a Markdown page: its blockquotes, code, headings and tables, with their places."""
 
 import functools
 import html
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
 
-from onrecord.text.words import Span
+from onrecord.text.words import Span, applied
 
 # Stands for markup. It is neither a word nor a space, so it leaves a quotation mark's sides as they are.
 FILLER = "\x01"
@@ -29,6 +30,14 @@ _CALLOUT_KINDS = re.compile(
     "note|tip|important|warning|caution|info|todo|abstract|summary|tldr|hint|success|check|done|question"
     "|help|faq|attention|failure|fail|missing|danger|error|bug|example"
 )
+_HEADER = re.compile(r"^.*\|.*\n(?=[ \t>]*\|?[ \t]*:?-+:?[ \t]*(?:[|+][ \t]*:?-+:?[ \t]*)*\|?[ \t]*$)", re.M)
+_CELL = re.compile(r"(?:\\.|`[^`\n]*`|[^|\n])+|(?<=\|)(?=\|)")
+_LINE = re.compile(r"^[ \t>]*(.*\S)", re.M)
+_FIGURE = re.compile(r"[\W_]*(?:\d|$)")
+_HTML = {
+    tag: re.compile(rf"<{tag}\b[^<>]*>((?:(?!<{tag}\b).)*?)</{tag}>", re.DOTALL | re.I)
+    for tag in ("table", "tr", "t[dh]")
+}
 
 
 @dataclass(frozen=True)
@@ -64,17 +73,12 @@ def is_callout(text: str) -> bool:
 
 
 def blanked(text: str, spans: Iterable[Span], filler: str = " ") -> str:
-    """The same length and lines, with these stretches emptied."""
-    pieces, done = [], 0
+    """Empties these stretches of a text, which keeps its length and its lines."""
+    edits, done = [], 0
     for start, end in sorted(spans):
-        if end > done:
-            start = max(start, done)
-            pieces += [
-                text[done:start],
-                "\n".join(filler * len(line) for line in text[start:end].split("\n")),
-            ]
-            done = end
-    return "".join([*pieces, text[done:]])
+        start, done = max(start, done), max(end, done)
+        edits.append((start, done, "\n".join(filler * len(line) for line in text[start:done].split("\n"))))
+    return applied(text, edits)
 
 
 @functools.cache
@@ -154,3 +158,36 @@ def html_quotes(markup: str) -> list[Blockquote]:
     """The blockquotes in rendered HTML."""
     prose = blanked(markup, (found.span() for found in _UNREAD.finditer(markup)))
     return [quote for quote in _html_quotes(markup, prose) if not is_callout(quote.words)]
+
+
+@dataclass(frozen=True)
+class TableSpans:
+    span: Span
+    rows: list[list[Span]]  # the header is first
+
+
+def pipe_table(text: str, start: int, end: int) -> TableSpans | None:
+    """The table with which a paragraph ends."""
+    header = _HEADER.search(text, start, end)
+    if header is None:
+        return None
+    lines = list(_LINE.finditer(text, header.start(), end))
+    del lines[1]
+    rows = [[cell.span() for cell in _CELL.finditer(text, *line.span(1))] for line in lines]
+    return TableSpans((header.start(), end), rows)
+
+
+def html_tables(text: str) -> Iterator[TableSpans]:
+    for table in _HTML["table"].finditer(text):
+        rows = [
+            [cell.span(1) for cell in _HTML["t[dh]"].finditer(text, *row.span(1))]
+            for row in _HTML["tr"].finditer(text, *table.span(1))
+        ]
+        if rows:
+            yield TableSpans((table.start(1), table.end(1)), rows)
+
+
+def row_label(cells: list[str]) -> str:
+    """The cells that name a row: its first, and those in words that follow it before any figure does."""
+    naming = itertools.takewhile(lambda cell: not _FIGURE.match(cell), cells[1:])
+    return " | ".join(cell.strip("*_` ") for cell in [*cells[:1], *naming] if cell)

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass, field
 
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 from onrecord.verify.spans import Form
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 from onrecord.verify.writeups.marks import marked
 
 _ASIDE = r"(?:[ ]?[(（][^()（）\n]{1,80}[)）])"

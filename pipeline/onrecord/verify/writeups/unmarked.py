@@ -10,11 +10,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from onrecord.text.match import Span
-from onrecord.text.words import word_count
+from onrecord.text.words import Span, word_count
 from onrecord.verify.spans import Form, Quoted, Spans
+from onrecord.verify.writeups.marks import SENTENCE_END
 from onrecord.verify.writeups.outline import FILLER
-from onrecord.verify.writeups.sentences import SENTENCE_END
 
 FEWEST_UNMARKED_WORDS = 8  # an author's own shorter sentences stand in some record too often
 _DIRECTIVE = (
@@ -51,11 +50,8 @@ class Unmarked:
         if span.form.declared or span.form is Form.CODE:
             return span
         parts = self.around(span.splits[0] if span.splits else (), *self._bounds(span))
-        if (
-            len(parts) == 1
-            and parts[0].form is Form.PARAGRAPH
-            and self._is_all(parts[0], *self._bounds(span))
-        ):
+        is_one_paragraph = len(parts) == 1 and parts[0].form is Form.PARAGRAPH
+        if is_one_paragraph and self._is_all(parts[0], *self._bounds(span)):
             return replace(span, splits=parts[0].splits)
         return replace(span, splits=(tuple(parts),) if parts else ())
 

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 
-from onrecord.text.match import Span
+from onrecord.text.words import Span
 from onrecord.verify.spans import Form
 from onrecord.verify.writeups.documents import Document, text_in
 from onrecord.verify.writeups.printed import Printed, PrintedBlock, PrintedParagraph, PrintedTable, Printer

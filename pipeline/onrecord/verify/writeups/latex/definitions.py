@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 
+from onrecord.text.words import applied
 from onrecord.verify.writeups.documents import Document
 from onrecord.verify.writeups.latex.conditionals import Conditionals
 from onrecord.verify.writeups.latex.vocabulary import BOXES, QUOTES, VERBATIM
@@ -100,11 +101,7 @@ class Definitions:
             elif not found["column"]:
                 continue
             blank.append((start, at))
-        pieces, done = [], 0
-        for start, end in blank:
-            pieces += [text[done:start], " " * (end - start)]
-            done = end
-        return "".join([*pieces, text[done:]])
+        return applied(text, ((start, end, " " * (end - start)) for start, end in blank))
 
     def _follow_inputs(self, call: regex.Match[str], on_input: OnInput) -> None:
         """Follows the files that a macro of the author's reads in."""

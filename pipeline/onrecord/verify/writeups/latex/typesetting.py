@@ -89,11 +89,8 @@ class Typesetter(Printer):
 
     def _keep_place(self, nodes: Sequence[Node]) -> None:
         """Reports mathematics or a setting that runs over a heading, since it can only be left open."""
-        if (
-            nodes
-            and not self._call
-            and _HEADING.search(self._raw, nodes[0].pos, nodes[-1].pos + nodes[-1].len)
-        ):
+        is_typed = nodes and not self._call
+        if is_typed and _HEADING.search(self._raw, nodes[0].pos, nodes[-1].pos + nodes[-1].len):
             message = "a brace or a $ seems to be left open here, so what follows may have been misread."
             self._document.unread.append((nodes[0].pos, message))
 
@@ -117,7 +114,7 @@ class Typesetter(Printer):
                 self._keep_place(node.nodelist)
                 self._walk(node.nodelist)
             elif isinstance(node, tex.LatexGroupNode):
-                self._styled_nodes(Form.ITALICS, node.nodelist)
+                self._styled(Form.ITALICS, node.nodelist)
 
     def _characters(self, node: Node) -> None:
         call = self._call
@@ -153,9 +150,11 @@ class Typesetter(Printer):
             if name in ("ldots", "dots") and node.macro_post_space:
                 self.out.add(" ", origin)
         elif name == "verb" and node.nodeargd:
-            self._styled(Form.CODE, node.nodeargd.verbatim_text, origin)
+            start = len(self.out)
+            self.out.add(node.nodeargd.verbatim_text, origin)
+            self.out.styled.append((start, len(self.out), Form.CODE))
         elif name in vocabulary.STYLES:
-            self._styled_nodes(vocabulary.STYLES[name], last)
+            self._styled(vocabulary.STYLES[name], last)
         elif name in vocabulary.LINE_BREAKS:
             self.out.add("\n", origin)
         elif name in vocabulary.PARAGRAPH_BREAKS:
@@ -170,16 +169,11 @@ class Typesetter(Printer):
         else:
             self.out.add(_symbol(node), origin)
 
-    def _styled_nodes(self, form: Form, nodes: Sequence[Node]) -> None:
+    def _styled(self, form: Form, nodes: Sequence[Node]) -> None:
         start, out = len(self.out), self.out
         self._walk(nodes)
         if out is self.out:
             out.styled.append((start, len(out), form))
-
-    def _styled(self, form: Form, text: str, origin: tuple[int, int]) -> None:
-        start = len(self.out)
-        self.out.add(text, origin)
-        self.out.styled.append((start, len(self.out), form))
 
     def _expand(self, name: str, arguments: list[list[Node]], origin: tuple[int, int]) -> None:
         definition, outer = self._definitions.macros[name], self._call
