@@ -76,8 +76,12 @@ def relative(path: Path, folder: Path) -> str:
 
 
 def clipped(text: str, most: int = 80) -> str:
-    text = " ".join(text.split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def excerpt(text: str, most: int = 80) -> str:
+    """Gives the start of a text on one line, for a message."""
+    return clipped(" ".join(text.split()), most)
 
 
 def suggest(word: object, options: Iterable[object]) -> str:

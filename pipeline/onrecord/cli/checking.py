@@ -246,7 +246,7 @@ def accept(
     pattern: PatternOption = None,
 ) -> None:
     """Record that some quotations or numbers are not from the runs. The write-up itself is not changed."""
-    from onrecord.base.errors import clipped
+    from onrecord.base.errors import excerpt
     from onrecord.verify.accepting import Request, accept_spans
 
     if not reason.strip():
@@ -267,7 +267,7 @@ def accept(
     done = accept_spans(checking.run()[0], checking.base, requests, everything, words, reason.strip())
     for path, items in done.items():
         for item in items:
-            say(f'{item.place.file}:{item.place.line}: accepted: "{clipped(item.text)}"')
+            say(f'{item.place}: accepted: "{excerpt(item.text)}"')
         say(f"{plural(len(items), 'span')} recorded in {path.name}. Keep that file with the write-up.")
     if not done:
         say("There is nothing to accept: no quotation is missing from the records.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onrecord.base.errors import UserError, clipped
+from onrecord.base.errors import UserError, excerpt
 from onrecord.text.fold import fold
 from onrecord.verify.accepted import Accepted, Item, can_be_accepted
 from onrecord.verify.checker import Checker
@@ -63,7 +63,7 @@ def _meant(items: list[Item], request: Request, words: str | None) -> list[Item]
     items = [item for item in items if isinstance(item, LedgerEntry)] or items
     doubtful = any(item.status in (CheckStatus.DIFFERS, CheckStatus.MISATTRIBUTED) for item in items)
     if doubtful and len({fold(item.text) for item in items}) > 1:
-        choices = "".join(f'\n  {item.status}: "{clipped(item.text)}"' for item in items)
+        choices = "".join(f'\n  {item.status}: "{excerpt(item.text)}"' for item in items)
         message = f"this line has several quotations. Say which with --words TEXT:{choices}"
         raise UserError(message, request.path, request.line)
     return items

@@ -1,6 +1,6 @@
 """What is said of each verdict, and which verdicts fail a build."""
 
-from onrecord.base.errors import Severity, clipped
+from onrecord.base.errors import Severity, excerpt
 from onrecord.design.redaction import MASK
 from onrecord.evidence.passages import AnyPassage, Passage
 from onrecord.score.library import Library
@@ -66,12 +66,12 @@ class QuotationMessages:
         if entry.status is CheckStatus.DIFFERS:
             return "\n".join(["this quotation differs from the record.", *self._difference(entry)])
         where = entry.call.address if entry.call else "any record"
-        lines = [f'this quotation is not in {where}: "{clipped(entry.text)}"']
+        lines = [f'this quotation is not in {where}: "{excerpt(entry.text)}"']
         if entry.call and not entry.call.within:
             lines.append("No text is recorded there.")
         for near in entry.nearest[:1]:
             where = self.address(near.passage, near.overlap.start)
-            lines.append(f'Some of them stand in {where}: "{clipped(near.text, 120)}"')
+            lines.append(f'Some of them stand in {where}: "{excerpt(near.text, 120)}"')
         if self._library.broken:
             lines.append("They may stand in a study that cannot be opened.")
         return "\n".join(lines)
@@ -89,7 +89,7 @@ class QuotationMessages:
                 f"  {fold(whole)}",
                 "If you stand by the edit, `onrecord accept` it. Readers then see the original too.",
             ]
-        lines = [f'{entry.note}: "{clipped(entry.text, 60)}"', f"They stand in {where}."]
+        lines = [f'{entry.note}: "{excerpt(entry.text, 60)}"', f"They stand in {where}."]
         if entry.call:
             lines.append(f"To cite them there: {quote_call(self.address(passage), entry.text)}")
         return lines
