@@ -39,7 +39,6 @@ from mkdocs.structure.pages import Page
 from onrecord.base.errors import Problem, RecordsError, UserError, display_path, plural
 from onrecord.base.memory import collect_garbage_seldom
 from onrecord.base.project import Project
-from onrecord.publish.leaks import forget_if_rules_changed, withdraw
 from onrecord.score.library import AuditedStudy, Library
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus, Source, WriteUp
@@ -53,6 +52,7 @@ from onrecord_mkdocs.macrosplugin import MacrosPlugin
 from onrecord_mkdocs.pages.authorview import author_view
 from onrecord_mkdocs.pages.charts import draw_charts
 from onrecord_mkdocs.pages.citation import Citations
+from onrecord_mkdocs.pages.leaks import forget_if_rules_changed, withdraw
 from onrecord_mkdocs.pages.markup import ASSETS, SCRIPTS, render
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
 from onrecord_mkdocs.pages.renderer import EvidenceRenderer

@@ -49,3 +49,11 @@ def in_helpers(job: Callable[[], object], count: int) -> Iterator[list[BaseProce
         for process in helpers:
             process.kill()
             process.join()
+
+
+def shared(work: Callable[[], object], helpers: int) -> None:
+    """Does some work here and in more processes at once. It must itself tell what another has taken."""
+    with in_helpers(work, helpers) as processes:
+        work()
+        for process in processes:
+            process.join()

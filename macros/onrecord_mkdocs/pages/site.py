@@ -4,10 +4,11 @@ import functools
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from onrecord.base.cache import Cache
 from onrecord.base.errors import Problem
 from onrecord.base.jsonio import Json, dumps, map_strings
 from onrecord.evidence.kinds import Text
-from onrecord.publish.leaks import LeakSearch, withdraw
+from onrecord.publish.leaks import LeakSearch
 from onrecord.publish.view import StudyView
 from onrecord.verify.checker import Checker
 from onrecord.verify.report import report
@@ -15,6 +16,7 @@ from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.browser.packing import unpacked
 from onrecord_mkdocs.pages.backlinks import Backlinks
 from onrecord_mkdocs.pages.escaping import to_bytes
+from onrecord_mkdocs.pages.leaks import leaks_in_site
 from onrecord_mkdocs.pages.markup import render
 from onrecord_mkdocs.pages.processes import helpers_for
 from onrecord_mkdocs.pages.rebuilding import PageDownloads
@@ -27,7 +29,6 @@ from onrecord_mkdocs.pages.writing import FileGroup, Files, RecordsWriter
 _COMPACT_ABOVE, _COPIES, _PAGE_BYTES = 800 * 10**6, 3, 4000
 _UNCHECKED = ("opted_out", "callouts", "pictures")  # what a page's report has besides its items
 _OWN_PAGES = "index.html", "verification.html", "verification.json", "studies.js"
-_MOST_LEAKS = 10  # that are reported
 _MOST_KEPT = 256  # groups of files, under `serve`
 
 
@@ -79,11 +80,9 @@ class RecordsSite:
         writer.move_to(site)
 
     def leaks(self, site: Path, skipped: Collection[str] = ()) -> list[Problem]:
-        """Searches a built site for private text, and takes the site away if any is there."""
         search = LeakSearch([*self._checker.views.values(), self._cited.masking], unpacked)
-        if problems := search.in_folder(site, skipped):
-            withdraw(site)
-        return problems[:_MOST_LEAKS]
+        cache = Cache(self._checker.library.project, "clean", search.state)
+        return leaks_in_site(search, site, cache, skipped) if search.state else []
 
     def file(self, name: str) -> bytes:
         """Makes one file under records/, when a reader asks for it under `serve`."""

@@ -22,7 +22,7 @@ from onrecord.base.cache import code_version
 from onrecord.base.project import Project
 from onrecord.publish.files import hash_of
 from onrecord_mkdocs.pages.markup import template_sources
-from onrecord_mkdocs.pages.processes import in_helpers
+from onrecord_mkdocs.pages.processes import in_helpers, shared
 
 Files = Iterable[tuple[str, bytes]]  # each file's name and content
 _BUFFER = 4096  # naming a size spares each file a question to the system
@@ -73,10 +73,9 @@ class RecordsWriter:
                 if self._claim(key):
                     self._make(key, group)
 
-        with in_helpers(work, min(helpers, len(missing) - 1)) as processes:
-            work()
-            for process in (*processes, *self._ahead):
-                process.join()
+        shared(work, min(helpers, len(missing) - 1))
+        for process in self._ahead:
+            process.join()
         for key, group in missing.items():
             self._wanted[key] = self._verified(key) or self._make(key, group)
 
@@ -136,9 +135,13 @@ class RecordsWriter:
         return []
 
     def _seal(self, names: list[str]) -> str:
-        """Hashes what tells that files have changed, as it does for git, without reading them."""
-        statuses = (os.stat(f"{self.records}/{name}") for name in names)  # noqa: PTH116
-        return hash_of([names, [(status.st_size, status.st_mtime_ns) for status in statuses]])
+        return hash_of([names, [stamp_of(f"{self.records}/{name}") for name in names]])
+
+
+def stamp_of(path: str) -> tuple[int, int]:
+    """Gives what tells that a file has changed, as it does for git, without reading it."""
+    status = os.stat(path)  # noqa: PTH116
+    return status.st_size, status.st_mtime_ns
 
 
 def _names_in(folder: Path | str, prefix: str = "") -> Iterator[str]:

@@ -1,22 +1,17 @@
 """The last net: searches what is about to be published for anything that the redaction rules matched."""
 
-import contextlib
 import gzip
 import hashlib
 import html
 import io
 import itertools
-import os
 import re
-import shutil
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote_plus
 
-from onrecord.base.errors import Problem, display_path
+from onrecord.base.errors import Problem
 from onrecord.base.jsonio import digest
-from onrecord.base.project import Project
 from onrecord.design.clues import Clues
 from onrecord.design.redaction import WordFinder, clues_to, stands_whole
 from onrecord.design.spellings import plainest, without_escapes
@@ -52,22 +47,12 @@ class LeakSearch:
                 name = f"study {study.name}" if isinstance(study, StudyView) else study.name
                 self._searches.append((name, study.matched, WordFinder(words)))
                 everything += words
+        # It changes with all that decides a search, and is empty if there is nothing to search for.
+        self.state = [digest([sorted(found.words), found.mask.patterns]) for _, found, _ in self._searches]
         self._clues = clues_to(everything)
         self._clean: set[bytes] = set()  # hashes of contents, since archives repeat the same records
         # How many pieces either side of a clue a match may run over, with room for the marks within it.
         self._reach = 1 + 2 * max(map(len, everything), default=0) // _PIECE_LENGTH
-
-    def in_folder(self, folder: Path, skipped: Collection[str] = ()) -> list[Problem]:
-        """`skipped` are paths within the folder that hold nothing of the author's, such as a theme's."""
-        if not self._searches:
-            return []
-        problems, shown = [], display_path(folder)
-        for parent, _, names in sorted(os.walk(folder)):
-            within = Path(parent).relative_to(folder).as_posix()
-            for name in sorted(names):
-                if (path := f"{within}/{name}".removeprefix("./")) not in skipped:
-                    problems += self.in_file(f"{shown}/{path}", Path(parent, name).read_bytes())
-        return problems
 
     def in_file(self, name: str, data: bytes) -> list[Problem]:
         """At most one problem for each study and file, or each file within an archive."""
@@ -140,22 +125,3 @@ def _message(study: str, leak: str) -> str:
         f"…{leak}…\nIf it is in your own words or in a name, change those. If it is in another study's "
         "records, give that study the rule too. If it is not private, make the rule narrower."
     )
-
-
-def forget_if_rules_changed(project: Project, rules: object) -> None:
-    """Deletes what builds have kept under other redaction rules, since it may hold what is now private."""
-    with contextlib.suppress(OSError):  # a read-only checkout has kept nothing
-        mark = project.scratch("rules") / digest(rules)
-        if not mark.exists():
-            for name in ("site", "cache", "rules"):
-                shutil.rmtree(project.scratch(name))
-            (project.scratch("rules") / mark.name).touch()
-
-
-def withdraw(folder: Path) -> None:
-    """Empties a built site as MkDocs does before a build, keeping hidden files such as .git."""
-    for path in folder.glob("[!.]*"):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
