@@ -40,8 +40,10 @@ from onrecord.base.errors import Problem, RecordsError, UserError, display_path,
 from onrecord.base.memory import collect_garbage_seldom
 from onrecord.base.project import Project
 from onrecord.score.library import AuditedStudy, Library
+from onrecord.verify import accepted
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import CheckStatus, Source, WriteUp
+from onrecord.verify.numbers import pins
 from onrecord.verify.pages import PageReader
 from onrecord.verify.quotations.messages import WAY_OUT
 from onrecord.verify.report import page_report
@@ -68,7 +70,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("mkdocs.plugins.onrecord")
 _HOME = "assets/onrecord"
 _GITHUB = "onrecord_mkdocs.github"
-_SETTLED = ("onrecord-accepted.yml", "onrecord-pinned.yml")
+_SETTLED = (accepted.FILE, pins.FILE)
 _NAVIGATION = {"Records": "records/index.html", "What was checked": "records/verification.html"}
 _SEARCH_DIALOG = 'data-md-component="search" role="dialog"'  # Material leaves it without a name
 _LINK_TO_RECORDS = re.compile(r"records/[^\s()\[\]\"'#?<>]+\.(?:html|json|zip)")

@@ -4,7 +4,7 @@ import re
 
 from onrecord.base.values import text_of
 from onrecord.design.titles import column_title, model_title, value_title
-from onrecord.evidence.wording import words_of as words_of
+from onrecord.evidence.wording import name_in_words as name_in_words
 from onrecord.publish.view import ColumnView, StudyView
 
 UNNAMED_MODEL = "not recorded"  # the model of a trial whose imported file names none
@@ -19,10 +19,10 @@ def title_of(study: StudyView, column: str) -> str:
         if any(audit == other.name for other in study.audits):
             # Its coder is named wherever another's labels could be taken for it.
             coder = coding or (audit if len(study.audits) > 1 else "")
-            return words_of(question) + (f" ({words_of(coder)})" if coder else "")
+            return name_in_words(question) + (f" ({name_in_words(coder)})" if coder else "")
     if column in study.design.titles and study.design.titles[column].title:
         return title.removeprefix("the ")
-    return words_of(title).removeprefix("the ")
+    return name_in_words(title).removeprefix("the ")
 
 
 def value_words(study: StudyView, column: str, value: object) -> str:
@@ -33,11 +33,11 @@ def value_words(study: StudyView, column: str, value: object) -> str:
         fields = {key: value_words(study, f"{column}.{key}", inner) for key, inner in value.items()}
         if len(fields) == 1:
             return next(iter(fields.values()))
-        return ", ".join(f"{words_of(key)}: {words}" for key, words in fields.items())
+        return ", ".join(f"{name_in_words(key)}: {words}" for key, words in fields.items())
     title = value_title(study.design, column, value)
     if isinstance(value, bool) and title == text_of(value):
         return "yes" if value else "no"
-    return words_of(title) if column == "panel" and title == value else title
+    return name_in_words(title) if column == "panel" and title == value else title
 
 
 def outcome_columns(study: StudyView) -> list[ColumnView]:

@@ -25,7 +25,7 @@ from collect.kit import (
     status,
     write_study,
 )
-from onrecord.collect.ray.cluster import study_files
+from onrecord.collect.ray.cluster import files_for_workers
 from onrecord.design.code import load_code
 from support.providers import Provider
 from support.workspace import Result, Workspace
@@ -204,7 +204,7 @@ def test_workers_get_the_study_s_files_but_no_evidence_and_no_hidden_file(worksp
     write_episode(workspace, server)
     workspace.write("records/s/.env", "KEY=1")
     workspace.ok("run", "s", "--limit", 1)
-    sent = study_files(load_code(workspace.root / "records/s"))
+    sent = files_for_workers(load_code(workspace.root / "records/s"))
     assert sorted(sent) == ["data/rules.txt", "study.py", "study.yml", "words.py"]
 
 

@@ -233,3 +233,12 @@ def test_plan_fails_where_matched_prompts_differ_beyond_their_factor(workspace, 
     assert result.code == 1 and "also differ where the factor does not" in result.err
     workspace.edit("records/s/study.yml", "distinct", "shared")
     workspace.ok("plan", "s")
+
+
+def test_every_layout_has_the_stages_in_the_order_in_which_they_were_asked(workspace, server):
+    body = 'episode.user("Hi")\nawait episode.ask("later")\nepisode.user("So?")\nawait episode.ask("sooner")'
+    write_episode(workspace, server, body, "stages: {sooner: {}, later: {}}\n")
+    workspace.ok("run", "s")
+    [trial] = workspace.load("s")
+    for shown in (workspace.ok("show", trial.id).out, trial._repr_html_()):
+        assert shown.index("later: valid") < shown.index("sooner: valid")

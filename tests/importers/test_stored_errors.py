@@ -1,6 +1,6 @@
 import pytest
 
-from onrecord.dialects.logged import completion
+from onrecord.dialects.logged import logged_completion
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.stored_errors import stored_error
 from onrecord.store.events import FailureEvent
@@ -28,7 +28,7 @@ TURNS = ("--map=reply=response_1", "--map=reply=response_2")
     ],
 )
 def test_an_error_in_place_of_a_reply_is_noticed(text):
-    assert stored_error(read_reply(completion(text)))
+    assert stored_error(read_reply(logged_completion(text)))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_an_error_in_place_of_a_reply_is_noticed(text):
     ],
 )
 def test_a_reply_that_talks_about_an_error_is_left_alone(text):
-    assert stored_error(read_reply(completion(text))) is None
+    assert stored_error(read_reply(logged_completion(text))) is None
 
 
 def test_stored_errors_are_pointed_out_and_one_option_records_them_as_failed(imported):

@@ -206,3 +206,11 @@ def test_a_published_paper_as_its_authors_left_it(folder):
     assert verdicts["exact"] + verdicts["conventional"] == ["verified"] * 71
     assert verdicts["misquoted"] == ["differs"] * 5
     assert set(verdicts["not-from-runs"]) <= {"not_found", None}
+
+
+@pytest.mark.parametrize("name", ["onrecord-accepted.yml", "onrecord-pinned.yml"])
+@pytest.mark.parametrize("text", ["[" * 5000, "- page: a\x01\n", "- page: [\n"])
+def test_a_damaged_file_of_acceptances_or_pins_is_refused_by_name(folder, name, text):
+    folder.write(name, text)
+    result = folder.cli("check", "post.md", "--against", "runs.jsonl")
+    assert result.code == 2 and name in result.err

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onrecord.verify.writeups.markdown import find
+from onrecord.verify.writeups.markdown import spans_in
 
 SHARED_CASES = json.loads(Path(__file__).with_name("prose.json").read_text("utf-8"))
 BULBS = "Plant the bulbs six inches deep before the first frost"
@@ -150,12 +150,12 @@ def test_an_honest_quotation_verifies_in_every_form_and_never_with_one_word_or_d
     ],
 )
 def test_which_numerals_are_results(page, results):
-    assert [number.text for number in find(page).numbers] == results
+    assert [number.text for number in spans_in(page).numbers] == results
 
 
 def test_a_number_knows_its_sentence_or_its_row_and_column():
     text = "# Yield\n\nIt rained. Birch won 69% of them.\n\n| Model | Wins |\n|---|---|\n| birch | 41 |"
-    prose, cell = find(text).numbers
+    prose, cell = spans_in(text).numbers
     assert (prose.sentence[prose.at :], prose.sentence[:5], prose.heading) == (
         "69% of them.",
         "Birch",

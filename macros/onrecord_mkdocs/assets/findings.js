@@ -7,6 +7,8 @@
   onrecord.findings = true;
   const EVIDENCE = /^records\/((?:trials-behind|cited-results)\/[0-9a-f]+|[^/]+\/[0-9a-f]{20})\.html(?:#(.+))?$/;
   const panel = () => scripts("study", "transcript", "panel").then(() => onrecord.panel);
+  // If the panel's scripts do not come, as when `mkdocs serve` reloads the page just then, the page reads without it.
+  const follow = () => panel().then((loaded) => loaded.follow(), () => {});
   const isInAddress = () => location.hash.startsWith("#evidence=");
 
   /** What a link opens in the panel, as the page's address names it. Null for any other link. */
@@ -36,7 +38,7 @@
   addEventListener("popstate", (event) => {
     if (location.pathname !== page || !(isInAddress() || onrecord.panel?.address())) return;
     event.stopImmediatePropagation(); // instant navigation would scroll to the top
-    panel().then(({ follow }) => follow());
+    follow();
   }, true);
 
   // The arrows of the author's bar step through the page's faults, and go round.
@@ -66,7 +68,7 @@
       document.body.append(bar);
     }
     setMaths();
-    if (isInAddress()) panel().then(({ follow }) => follow());
+    if (isInAddress()) follow();
   }
   if (window.document$) document$.subscribe(start);
   else addEventListener("DOMContentLoaded", start);

@@ -62,7 +62,7 @@ class Conditions:
         """Says whether two imported trials were set one task. No design says so, so their records must."""
         if opening_messages(trial) or opening_messages(other):
             return _had_one_prompt(trial, other)
-        sizes = {len(self._repeats[one.condition, one.model]) for one in (trial, other)}
+        sizes = {len(self._repeats[side.condition, side.model]) for side in (trial, other)}
         return bool(trial.factors) and trial.condition == other.condition and sizes == {1}
 
     @functools.cached_property

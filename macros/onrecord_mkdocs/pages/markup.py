@@ -15,7 +15,7 @@ from onrecord.evidence.passages import model_name
 from onrecord.publish.view import TrialView
 from onrecord.text.words import Span
 from onrecord_mkdocs.pages.escaping import breakable, exact
-from onrecord_mkdocs.titles import title_of, value_words, words_of
+from onrecord_mkdocs.titles import name_in_words, title_of, value_words
 
 ASSETS = Path(__file__).parents[1] / "assets"
 SETS = "trials-behind/"  # under records/
@@ -68,7 +68,7 @@ def environment() -> jinja2.Environment:
         model_name,
         title_of,
         value_words,
-        words_of,
+        name_in_words,
         plural,
         set_url,
         study_url,

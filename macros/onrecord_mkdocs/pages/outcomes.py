@@ -11,7 +11,6 @@ from onrecord.base.errors import clipped
 from onrecord.publish.view import Stage, Status, StudyView, TrialView
 from onrecord_mkdocs.pages.conditions import Conditions, opening_messages
 from onrecord_mkdocs.pages.markup import macros_of
-from onrecord_mkdocs.pages.transcript import in_order
 from onrecord_mkdocs.titles import outcome_columns, title_of, value_words
 
 _IN_A_ROW, _IN_FULL = 3, 24
@@ -50,7 +49,7 @@ class Outcomes:
         for name in (wanted, self._stage):
             if name and name in trial.stages and trial.stages[name].answered:
                 return trial.stages[name]
-        answered = [stage for stage in in_order(trial) if stage.answered]
+        answered = [stage for stage in trial.in_order() if stage.answered]
         return answered[0 if trial.source else -1] if answered else None
 
     def _facts(self, trial: TrialView, names: Sequence[str]) -> list[Fact]:

@@ -9,7 +9,6 @@ from onrecord.base.values import text_of
 from onrecord.evidence.passages import speaker_of
 from onrecord.publish.view import TrialView
 from onrecord.store.messages import Origin
-from onrecord_mkdocs.pages.transcript import in_order
 
 _MOST_LEVELS, _MOST_COMPARED, _MOST_MESSAGES, _LONGEST = 6, 24, 12, 3000
 _TOKEN = re.compile(r"\w+(?:[.']\w+)*|\s+|.", re.DOTALL)
@@ -80,7 +79,7 @@ def prompts_of(trials: Sequence[TrialView]) -> list[ShownPrompt]:
     texts: dict[tuple[str, int], list[str]] = {}
     about: dict[tuple[str, int], ShownPrompt] = {}
     for trial in _spread(started):
-        for stage in list(in_order(trial))[:_MOST_MESSAGES]:
+        for stage in trial.in_order()[:_MOST_MESSAGES]:
             for at, message in enumerate(messages := stage.messages):
                 texts.setdefault((stage.name, at), []).append(clipped(message.content, _LONGEST))
                 speaker = speaker_of(message.role, message.origin)

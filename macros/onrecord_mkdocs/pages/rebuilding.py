@@ -9,9 +9,10 @@ import yaml
 
 from onrecord.base.jsonio import Json
 from onrecord.text.words import applied
-from onrecord.verify import templating
+from onrecord.verify import accepted, templating
 from onrecord.verify.checker import Checker
 from onrecord.verify.ledger import WriteUp
+from onrecord.verify.numbers import pins
 from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord_mkdocs.browser.packing import zipped
 from onrecord_mkdocs.pages.citation import Citations, key_of
@@ -127,7 +128,7 @@ class PageDownloads:
         """The page's own acceptances, and its pins to studies."""
         files = {source.file for source in (writeup.source, *writeup.snippets)}
         kept = {}
-        for name in ("onrecord-accepted.yml", "onrecord-pinned.yml"):
+        for name in (accepted.FILE, pins.FILE):
             with contextlib.suppress(FileNotFoundError):
                 entries = yaml.load((self._root / name).read_bytes(), yaml.BaseLoader) or []
                 if own := [entry for entry in entries if entry["page"] in files and not _needs_a_file(entry)]:

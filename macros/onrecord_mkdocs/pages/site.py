@@ -74,7 +74,7 @@ class RecordsSite:
         self._made = functools.lru_cache(_MOST_KEPT)(lambda group: dict(group.make()))
 
     def write(self, writer: RecordsWriter, site: Path) -> None:
-        writer.write(self._groups, helpers_for(sum(len(one.study.trials) for one in self._studies.values())))
+        writer.write(self._groups, helpers_for(sum(len(own.study.trials) for own in self._studies.values())))
         if self.downloads:
             writer.write(self.downloads.groups(lambda name: (writer.records / name).read_bytes()))
         writer.move_to(site)

@@ -41,9 +41,7 @@ def early_groups(study: StudyView) -> list[FileGroup]:
 
 def _search_group(study: StudyView) -> FileGroup:
     def make() -> Files:
-        from onrecord_mkdocs.browser.wordindex import (
-            search_files,  # a build that keeps the index needs no NumPy
-        )
+        from onrecord_mkdocs.browser.wordindex import search_files  # which imports NumPy
 
         return search_files(study)
 

@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from onrecord.base.errors import clipped
 from onrecord.base.values import text_of
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import Reply
 from onrecord.evidence.passages import model_name, speaker_of
-from onrecord.publish.view import BETWEEN, Delivery, Round, Stage, Status, TrialView
-from onrecord.store.messages import Origin, ToolSpec
+from onrecord.publish.view import Delivery, Stage, Status, TranscriptBlock, TrialView, blocks_of
+from onrecord.store.messages import Message, Origin, ToolSpec
 from onrecord_mkdocs.pages.escaping import Mark, encodable, exact, marked
 from onrecord_mkdocs.pages.markup import macros_of
-from onrecord_mkdocs.titles import UNNAMED_MODEL, value_words, words_of
+from onrecord_mkdocs.titles import UNNAMED_MODEL, name_in_words, value_words
 
 _FOLDED_FROM = {"reasoning": 1200, "delivery": 1200, "prompt": 4000}  # characters
 _POINTED_FROM = 400  # a longer text is not repeated in the reply as it came
@@ -79,81 +79,63 @@ class ShownStage:
     as_it_came: Markup | None = None  # the whole reply, where its reasoning was cut out of it
 
 
-class _Layout:
-    """Gathers one stage's messages, and keeps count of where each starts in its part."""
-
-    def __init__(self, stage: Stage, speaker: str, cited: Cited, blind: bool) -> None:
-        self._stage, self._speaker, self._cited, self._blind = stage, speaker, cited, blind
-        self._offsets: dict[str, int] = {}
-        self.messages: list[ShownMessage] = []
-
-    def _advance(self, part: str, text: str) -> int:
-        offset = self._offsets.get(part, 0)
-        self._offsets[part] = offset + len(text) + len(BETWEEN)
-        return offset
-
-    def add(self, part: str, origin: str, speaker: str, text: str, style: str = "") -> ShownMessage:
-        offset = self._advance(part, text)
-        marks: list[Mark] = []
-        here: Sequence[Backlink] = ()
-        if links := self._cited.get((self._stage.name, part)):
-            marks = list({link.mark.id: link.mark for link in reversed(links)}.values())
-            here = tuple(link for link in links if offset <= link.mark.spans[0][0] < offset + len(text))
-        if part == "answer" and not self._blind and (span := self._stage.verdict.span):
+def _messages(
+    stage: Stage, speaker: str, cited: Cited, blind: bool, earlier: Sequence[ShownMessage]
+) -> Iterator[ShownMessage]:
+    """Words and marks a stage's blocks. A prompt that repeats a delivery is shown once, unless cited."""
+    delivered = [shown for shown in earlier if shown.part == "delivery"]
+    for block in blocks_of(stage):
+        text, part, source, offset = block.text, block.part, block.source, block.offset
+        if part is None or (isinstance(source, Reply) and source.blocked and not text):
+            continue  # what stands in no part is shown with the message that it belongs to
+        if part == "prompt" and block.origin is Origin.ENVIRONMENT and (stage.name, part) not in cited:
+            same = next((shown for shown in delivered if shown.text == text and not shown.repeated), None)
+            if same:
+                same.repeated = f"{stage.name} {offset}"
+                continue
+        links = cited.get((stage.name, part), ())
+        marks = list({link.mark.id: link.mark for link in reversed(links)}.values())
+        if part == "answer" and not blind and (span := stage.verdict.span):
             marks.append(Mark("", [span], "read"))
         html = marked(text, marks, offset) if marks else exact(text)
-        shown = ShownMessage(part, origin, speaker, offset, text, html, here, style)
-        self.messages.append(shown)
-        return shown
+        here = [link for link in links if offset <= link.mark.spans[0][0] < offset + len(text)]
+        shown = ShownMessage(part, block.origin.value, speaker, offset, text, html, here)
+        if isinstance(source, Message):
+            shown.speaker = speaker_of(source.role, source.origin)
+            shown.note = "; ".join(f"calls {call.name}({call.arguments})" for call in source.calls)
+        elif isinstance(source, Reply):
+            _word_generated(shown, block, source, stage)
+        else:
+            _word_delivery(shown, source, blind)
+        yield shown
 
-    def prompt(self, delivered: list[ShownMessage]) -> None:
-        """Adds the prompt. A message that repeats a delivery is shown once, unless a page cites it."""
-        is_cited = (self._stage.name, "prompt") in self._cited
-        for message in self._stage.messages:
-            text = message.content
-            if message.origin is Origin.ENVIRONMENT and not is_cited:
-                same = next((shown for shown in delivered if shown.text == text and not shown.repeated), None)
-                if same:
-                    same.repeated = f"{self._stage.name} {self._advance('prompt', text)}"
-                    continue
-            shown = self.add("prompt", message.origin.value, speaker_of(message.role, message.origin), text)
-            if message.calls:
-                shown.note = "; ".join(f"calls {call.name}({call.arguments})" for call in message.calls)
 
-    def round(self, played: Round, continued: bool) -> None:
-        reply, field_name = played.reply, self._stage.rule.reasoning_field
-        if reply.reasoning is not None:
-            kinds = {
-                "field": f"Reasoning: the “{field_name}” field of the reply",
-                "summary": "Summary of reasoning",
-            }
-            self.add("reasoning", "generated", kinds.get(reply.channel or "", "Reasoning"), reply.reasoning)
-        if played.remark.strip():
-            self.add("calls", "generated", self._speaker, played.remark)
-        for call in played.calls:
-            self.add("calls", "generated", f"{self._speaker} calls", call.text, "call")
-            if call.result:
-                self.delivery(call.result)
-        if played.final and (reply.answer or reply.refusal or not (reply.blocked or played.calls)):
-            speaker = f"{'Continuation' if continued else 'Answer'} generated by {self._speaker}"
-            if reply.channel == "field":
-                speaker += ", with that field taken out"
-            if self._stage.status is Status.TRUNCATED:
-                speaker += " · cut off"
-            answer = self.add("answer", "generated", speaker, reply.answer or reply.refusal or "")
-            if answer.text.lstrip().startswith(("{", "[{")):
-                answer.style = "json"
-            answer.preface = reply.commentary or ""
+def _word_generated(shown: ShownMessage, block: TranscriptBlock, reply: Reply, stage: Stage) -> None:
+    if block.kind == "reasoning":
+        field = f"Reasoning: the “{stage.rule.reasoning_field}” field of the reply"
+        shown.speaker = {"field": field, "summary": "Summary of reasoning"}.get(
+            reply.channel or "", "Reasoning"
+        )
+    elif block.kind == "call":
+        shown.speaker, shown.style = f"{shown.speaker} calls", "call"
+    elif block.kind == "answer":
+        shown.speaker = f"{'Continuation' if stage.is_continued else 'Answer'} generated by {shown.speaker}"
+        if reply.channel == "field":
+            shown.speaker += ", with that field taken out"
+        if stage.status is Status.TRUNCATED:
+            shown.speaker += " · cut off"
+        shown.style = "json" if block.text.lstrip().startswith(("{", "[{")) else ""
+        shown.preface = reply.commentary or ""
 
-    def delivery(self, delivery: Delivery) -> None:
-        speaker = f"Result of {delivery.tool}" if delivery.tool else "Delivered by the environment"
-        style = "result" if delivery.tool else ""
-        if delivery.error:
-            speaker, style = f"{speaker}: {_ERRORS.get(delivery.error, delivery.error)}", "error"
-        if delivery.charged:
-            speaker += f" · charged {text_of(delivery.charged)}"
-        shown = self.add("delivery", "environment", speaker, delivery.text, style)
-        shown.note = f"Logged: {text_of(delivery.data)}" if delivery.data and not self._blind else ""
+
+def _word_delivery(shown: ShownMessage, delivery: Delivery, blind: bool) -> None:
+    shown.speaker = f"Result of {delivery.tool}" if delivery.tool else "Delivered by the environment"
+    shown.style = "error" if delivery.error else "result" if delivery.tool else ""
+    if delivery.error:
+        shown.speaker += f": {_ERRORS.get(delivery.error, delivery.error)}"
+    if delivery.charged:
+        shown.speaker += f" · charged {text_of(delivery.charged)}"
+    shown.note = f"Logged: {text_of(delivery.data)}" if delivery.data and not blind else ""
 
 
 def _as_it_came(reply: Reply) -> Markup:
@@ -167,20 +149,12 @@ def _as_it_came(reply: Reply) -> Markup:
     return Markup().join([*pieces, exact(rest)])
 
 
-def in_order(trial: TrialView) -> Iterator[Stage]:
-    """Gives the stages that were asked, in that order, and then the rest of the plan."""
-    stages = trial.stages
-    if len(stages) == 1 or trial.design.steps:
-        return iter(stages.values())
-    return (stages[name] for name in dict.fromkeys([*(stage.name for stage in trial.asked()), *stages]))
-
-
 def _result(trial: TrialView, stage: Stage, stopper: Stage | None) -> str:
     verdict = stage.verdict
     if verdict.status is Status.VALID:
         return "" if verdict.value is None else value_words(trial.study, stage.name, verdict.value)
     if verdict.status is Status.UNSENT and not verdict.why and stopper:
-        return f"the trial stopped at {words_of(stopper.name)}, which was {stopper.status}"
+        return f"the trial stopped at {name_in_words(stopper.name)}, which was {stopper.status}"
     return verdict.why
 
 
@@ -195,24 +169,18 @@ def turns_of(trial: TrialView, cited: Cited, blind: bool = False) -> list[ShownS
     offered: dict[str | None, Sequence[ToolSpec]] = {}
     stopper: Stage | None = None
     imported = trial.source is not None
-    for stage in in_order(trial):
+    for stage in trial.in_order():
         seat, speaker = stage.seat, "the model" if blind else _model_words(trial, stage)
-        layout = _Layout(stage, f"{speaker} as {seat}" if seat else speaker, cited, blind)
         earlier = turns[-1].messages if turns else []
-        layout.prompt([shown for shown in earlier if shown.part == "delivery"])
-        turn = ShownStage(stage.name, words_of(stage.name), stage.status.value, stage, layout.messages)
+        messages = list(_messages(stage, f"{speaker} as {seat}" if seat else speaker, cited, blind, earlier))
+        turn = ShownStage(stage.name, name_in_words(stage.name), stage.status.value, stage, messages)
         turn.unprompted = bool(stage.attempts) and imported and not stage.messages
-        turn.afresh = bool(layout.messages) and seat in seats and stage.starts_afresh
+        turn.afresh = seat in seats and stage.starts_afresh and any(m.part == "prompt" for m in messages)
         if stage.attempts and (tools := stage.tools) != offered.get(seat):
             turn.tools = offered[seat] = tools
-        for played in stage.rounds:
-            layout.round(played, continued=stage.is_continued)
-            turn.ending_unknown = imported and played.final and played.reply.finish is None
-            if played.final and played.reply.channel in ("field", "tags"):
-                turn.as_it_came = _as_it_came(played.reply)
-        for delivery in stage.deliveries:
-            if delivery.tool is None:
-                layout.delivery(delivery)
+        if reply := stage.reply:
+            turn.ending_unknown = imported and reply.finish is None
+            turn.as_it_came = _as_it_came(reply) if reply.channel in ("field", "tags") else None
         if blind:
             turn.status = Status.VALID.value
         else:

@@ -26,7 +26,7 @@ from onrecord_mkdocs.sitemap import SiteMap
 _SUFFIXES = {"markdown": (".md", ".markdown"), "html": (".html", ".htm"), "latex": (".tex",)}
 
 
-def render(
+def render_pages(
     project: Project, paths: Sequence[Path], to: str, site_url: str | None, output: Path
 ) -> tuple[list[Path], list[Problem]]:
     """Gives what was written, and the check's warnings. Raises RecordsError if the check fails."""
@@ -48,7 +48,7 @@ def render(
     renderer = EvidenceRenderer(Cache(project, "charts"), checker)
     _stop_at(renderer.cited.problems)
     pages = [
-        RenderedPage(each, name, checker, site, renderer) for each, name in zip(writeups, names, strict=True)
+        RenderedPage(page, name, checker, site, renderer) for page, name in zip(writeups, names, strict=True)
     ]
     files = _files(pages, checker, site, renderer, to, whole_site)
     if whole_site:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from onrecord_mkdocs.render.tree import BLOCKS, Element, flow
+from onrecord_mkdocs.render.tree import BLOCKS, Element, blocks_in
 
 DEFINITIONS = r"""\providecommand{\onrecordlink}[2]{\ifdefined\href\href{#1}{#2}\else#2\fi}
 \providecommand{\onrecordvalue}[1]{\ifcsname onrecord:#1\endcsname\csname onrecord:#1\endcsname
@@ -58,7 +58,7 @@ _NUMBERED = re.compile(r"^(?:\\textbf\{)?(?:Figure|Table) \d+\.?\}?\s*")
 _ROWS_ON_A_PAGE, _WIDEST_COLUMN = 36, 36
 
 
-def escaped(text: str) -> str:
+def latex_text(text: str) -> str:
     written = "".join(map(_character, re.sub(r"[ \t\r\n]+", " ", text)))
     return re.sub(r"([-',])(?=\1)", r"\1{}", written)  # TeX would join these into one sign
 
@@ -72,12 +72,12 @@ def _character(character: str) -> str:
     return f"\\onrecordchar{{{code}}}{{{character}}}" if character.isprintable() else f"{{[}}U+{code}]"
 
 
-def link(url: str, latex: str) -> str:
+def latex_link(url: str, latex: str) -> str:
     address = re.sub(r"[%#&]", r"\\\g<0>", quote(url, safe="%/:?#&=@+,;").replace("~", "%7E"))
     return f"\\onrecordlink{{{address}}}{{{latex}}}"
 
 
-def value(name: str, latex: str) -> str:
+def value_definition(name: str, latex: str) -> str:
     return f"\\expandafter\\def\\csname onrecord:{name}\\endcsname{{{latex}}}\n"
 
 
@@ -86,14 +86,14 @@ class LatexWriter:
         """`label` starts the labels of the page's floats, as in trolley:table:1."""
         self._page, self._label = page, label
         self._counts = {"figure": itertools.count(1), "table": itertools.count(1)}
-        notes = (each for each in page.find("div") if "footnote" in each.classes)
-        self._footnotes = {item.attributes.get("id"): item for each in notes for item in each.find("li")}
+        notes = (div for div in page.find("div") if "footnote" in div.classes)
+        self._footnotes = {item.attributes.get("id"): item for div in notes for item in div.find("li")}
 
     def write(self) -> str:
         return self._blocks(self._page) + "\n"
 
     def _blocks(self, element: Element) -> str:
-        return "\n\n".join(filter(None, map(self._block, flow(element))))
+        return "\n\n".join(filter(None, map(self._block, blocks_in(element))))
 
     def _block(self, element: Element) -> str:
         tag = element.tag
@@ -108,9 +108,9 @@ class LatexWriter:
         if tag == "figure":
             return self._figure(element)
         if tag == "table":
-            return "\n\n".join(_within("center", [each]) for each in self._tabulars(element))
+            return "\n\n".join(_within("center", [tabular]) for tabular in self._tabulars(element))
         if tag == "pre":
-            lines = (escaped(line.replace(" ", "\xa0")) for line in element.text.strip("\n").split("\n"))
+            lines = (latex_text(line.replace(" ", "\xa0")) for line in element.text.strip("\n").split("\n"))
             return _within(
                 "flushleft", [r"\ttfamily\small " + "\\\\\n".join(f"\\mbox{{}}{x}" for x in lines)]
             )
@@ -125,11 +125,11 @@ class LatexWriter:
         return f"\\textbf{{{text}}}" if is_title else text
 
     def _figure(self, figure: Element) -> str:
-        caption = " ".join(self._inline(each, " ").strip() for each in figure.find("figcaption"))
-        rest: list[Element | str] = [each for each in flow(figure) if each.tag != "figcaption"]
+        caption = " ".join(self._inline(words, " ").strip() for words in figure.find("figcaption"))
+        rest: list[Element | str] = [block for block in blocks_in(figure) if block.tag != "figcaption"]
         body = Element("div", {}, rest)
         images = [self._inline(image, "") for image in body.find("img")]
-        tabulars = [each for table in body.find("table") for each in self._tabulars(table)]
+        tabulars = [tabular for table in body.find("table") for tabular in self._tabulars(table)]
         if not images and not tabulars:
             text, closing = self._blocks(body), "\n\\end{quote}"
             source = f"\\par\\nopagebreak{{\\footnotesize\\raggedright {caption}\\par}}"
@@ -141,8 +141,8 @@ class LatexWriter:
         first = [*(images or [caption]), r"\par\medskip", *tabulars[:1]]
         if images:
             first.append(caption)
-        floats = [first, *([each] for each in tabulars[1:])]
-        return "\n\n".join(_within(kind, [r"\centering", *each], "[htbp]") for each in floats)
+        floats = [first, *([tabular] for tabular in tabulars[1:])]
+        return "\n\n".join(_within(kind, [r"\centering", *lines], "[htbp]") for lines in floats)
 
     def _tabulars(self, table: Element) -> list[str]:
         cells = table.rows()
@@ -175,17 +175,17 @@ class LatexWriter:
         if tag == "img":
             source = element.attributes.get("src", "")
             if "://" in source:
-                return link(source, escaped(element.attributes.get("alt") or source))
+                return latex_link(source, latex_text(element.attributes.get("alt") or source))
             return f"\\onrecordfit{{\\includegraphics[scale=0.6]{{\\onrecordfolder {source}}}}}"
         notes = (self._footnotes.get(a.attributes.get("href", "")[1:]) for a in element.find("a"))
         if tag == "sup" and (note := next(filter(None, notes), None)):
             return f"\\footnote{{{self._blocks(note).rstrip('~')}}}"
         inner = "".join(
-            escaped(child) if isinstance(child, str) else self._inline(child, line_break)
+            latex_text(child) if isinstance(child, str) else self._inline(child, line_break)
             for child in element.children
         )
         if tag == "a" and address and not address.startswith("#"):
-            return link(address, inner)
+            return latex_link(address, inner)
         if tag == "q":
             return f"“{inner}”"
         return f"\\{_STYLES[tag]}{{{inner}}}" if tag in _STYLES else inner

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from onrecord.evidence.kinds import PLACEHOLDER
 from onrecord.text.words import applied
-from onrecord_mkdocs.render.tree import BLOCKS, Element, flow, to_html
+from onrecord_mkdocs.render.tree import BLOCKS, Element, blocks_in, to_html
 
 # Dialects differ in what a backslash escapes, but all read a character reference as text.
 _SIGNS = re.compile(
@@ -35,13 +35,13 @@ class Link(NamedTuple):
     anchor: str
 
 
-def escaped(text: str) -> str:
+def markdown_text(text: str) -> str:
     text = re.sub(r"[ \t\r\n]+", " ", text)
     words = text.lstrip(" ")
     return text[: len(text) - len(words)] + _SIGNS.sub(lambda s: _NAMED.get(s[0], f"&#{ord(s[0])};"), words)
 
 
-def with_addresses(page: str, absolute: Callable[[str], str]) -> str:
+def with_absolute_links(page: str, absolute: Callable[[str], str]) -> str:
     """Rewrites the addresses of the author's own links and images, outside code."""
 
     def rewritten(found: re.Match[str]) -> str:
@@ -97,7 +97,7 @@ def with_evidence(page: str, evidence: Callable[[re.Match[str]], Element], ancho
 
 
 def to_markdown(element: Element) -> str:
-    return "\n\n".join(filter(None, map(_block, flow(element))))
+    return "\n\n".join(filter(None, map(_block, blocks_in(element))))
 
 
 def _block(element: Element) -> str:
@@ -116,12 +116,13 @@ def _block(element: Element) -> str:
 
 def _inline(element: Element, line_break: str) -> str:
     inner = "".join(
-        escaped(child) if isinstance(child, str) else _inline(child, line_break) for child in element.children
+        markdown_text(child) if isinstance(child, str) else _inline(child, line_break)
+        for child in element.children
     )
     if element.tag == "br":
         return line_break
     if element.tag == "img":
-        return f"![{escaped(element.attributes['alt'])}]({_address(element.attributes['src'])})"
+        return f"![{markdown_text(element.attributes['alt'])}]({_address(element.attributes['src'])})"
     if element.tag == "a" and "href" in element.attributes:
         return f"[{inner}]({_address(element.attributes['href'])})"
     if element.tag == "q":

@@ -55,7 +55,7 @@ class RenderedPage:
             return simplifier.simplify(parse(markup))
 
         if not whole_site:
-            text = markdown.with_addresses(text, self._absolute)
+            text = markdown.with_absolute_links(text, self._absolute)
         text = markdown.with_links(text, self._spans(), whole_site)
         text = markdown.with_evidence(text, evidence, whole_site)
         closing = markdown.to_markdown(simplifier.simplify(parse(self._closing(citations))))
@@ -64,7 +64,9 @@ class RenderedPage:
     def write_latex(self, citations: Citations) -> None:
         body = latex.LatexWriter(self._simplifier("pdf").simplify(parse(self.markup)), self._slug).write()
         head = f"% Written by `onrecord render` from {self.writeup.source.file}. Do not edit it.\n"
-        head += latex.DEFINITIONS + "".join(latex.value(*each) for each in self._values().items())
+        head += latex.DEFINITIONS + "".join(
+            latex.value_definition(*named) for named in self._values().items()
+        )
         self._add("-values.tex", head)
         self._add(".tex", f"{head}\n{body}")
         if entry := citations.bibtex(self.writeup):
@@ -108,8 +110,8 @@ class RenderedPage:
         for name, value in pending:
             if isinstance(value, Figure | Text) and re.fullmatch(r"[\w.]+", name, re.ASCII):
                 url = self._site.url + set_url(value.trials) if value.trials else ""
-                text = latex.escaped(value.text)
-                values[name] = latex.link(url, text) if url and url in self.markup else text
+                text = latex.latex_text(value.text)
+                values[name] = latex.latex_link(url, text) if url and url in self.markup else text
                 pending += [(f"{name}.{key}", part) for key, part in getattr(value, "parts", {}).items()]
         return values
 

@@ -172,7 +172,7 @@ def _as_html(text: str) -> str:
     return html.escape(text, quote=False).replace("{", "&#123;")
 
 
-def flow(element: Element) -> Iterator[Element]:
+def blocks_in(element: Element) -> Iterator[Element]:
     """Its children as blocks. Each run of text and inline elements between two blocks is a paragraph."""
     run = Element("p")
     for child in [*element.children, Element("div")]:

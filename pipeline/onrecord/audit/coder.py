@@ -6,7 +6,7 @@ from onrecord.audit.shown import ShownTrials
 from onrecord.collect.episode import Episode
 from onrecord.design.code import Code
 from onrecord.design.codebook import Question, reasoning_stage
-from onrecord.design.templates import names_in, render
+from onrecord.design.templates import fill_template, names_in
 from onrecord.score.audits import Audit
 from onrecord.score.judges import label_in
 from onrecord.score.study import Study
@@ -39,7 +39,7 @@ async def _label(shown: ShownTrials, episode: Episode) -> None:
             return prompt
         seen = {name: shown.study.masked(value) for name, value in episode.vars.get("seen", {}).items()}
         given = {"text": text, "prompt": shown.stages(trial)[0].prompt, **seen}
-        return render(prompt, {name: value for name, value in given.items() if value is not None})
+        return fill_template(prompt, {name: value for name, value in given.items() if value is not None})
 
     async def ask(name: str, user: str) -> object:
         """Gives the judge's answer. One on record is replayed as it was asked, as masks may have changed."""

@@ -19,7 +19,7 @@ from onrecord.base.project import write_atomically
 from onrecord.base.tables import column_key, guard_formula, read_table
 from onrecord.base.values import text_of, typed
 from onrecord.design.codebook import Question, Source
-from onrecord.design.levels import read_rows
+from onrecord.design.levels import read_items
 from onrecord.design.parsers import Invalid, NumberParser, parser_for
 from onrecord.score.audits import Audit
 from onrecord.score.judges import coding_names
@@ -151,7 +151,7 @@ def read_labels(audit: Audit, path: Path, coder: Coder) -> tuple[int, int]:
         None if path.suffix.lower() in (".jsonl", ".json", ".yml", ".yaml") else read_table(path, "review")
     )
     rows = [
-        (line, _cells(audit, row, path, line)) for line, row in (table.rows if table else read_rows(path))
+        (line, _cells(audit, row, path, line)) for line, row in (table.rows if table else read_items(path))
     ]
     _require_plain_numbers(audit, rows, path, table is not None and table.separator == ";")
     selected = {trial.id: trial for trial in audit.study.trials if trial.is_left_out}

@@ -46,7 +46,7 @@ def write_codebook(folder: Path, question: str, judge: Json, **more: object) -> 
     return folder / CODEBOOK_FILE
 
 
-def new_pilot(study: Study, question: str, judge: Json, count: int, seed: int) -> Path:
+def new_audit_pilot(study: Study, question: str, judge: Json, count: int, seed: int) -> Path:
     """Makes the folder of the next pilot. The same seed draws the same trials, so that wordings compare."""
     everything = Trials.of([study])
     trials = everything.subset(trial for trial in everything if trial.is_complete)

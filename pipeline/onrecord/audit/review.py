@@ -10,7 +10,7 @@ from onrecord.base.errors import UserError, listed
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
 from onrecord.design.parsers import Invalid
-from onrecord.design.templates import render
+from onrecord.design.templates import fill_template
 from onrecord.score.labels import span_at
 from onrecord.score.stage import PARTS
 from onrecord.score.trial import Trial
@@ -78,7 +78,9 @@ class Review:
         if not self._audit.templates:
             return prompt
         seen = {name: self.shown.trial(trial)[name] for name in self._audit.columns_seen}
-        return render(prompt, {"text": "[the text]", "prompt": self.shown.stages(trial)[0].prompt, **seen})
+        return fill_template(
+            prompt, {"text": "[the text]", "prompt": self.shown.stages(trial)[0].prompt, **seen}
+        )
 
     def parts_shown(self, trial: Trial) -> set[tuple[str, str]] | None:
         """The stages and parts that the codebook lets a reader see. None for the whole transcript."""

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -91,6 +91,13 @@ def suggest(word: object, options: Iterable[object]) -> str:
     if close := difflib.get_close_matches(str(word).lower(), lowered, n=1, cutoff=0.7):
         return f'Did you mean "{lowered[close[0]]}"?'
     return f"Choose from: {listed(names, 20)}." if names else "There are none."
+
+
+def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Raises UserError at the first name that is not known."""
+    for name in names:
+        if name not in known:
+            raise UserError(f'unknown {kind} "{name}". {suggest(name, known)}')
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:

@@ -148,7 +148,7 @@ class JsonStream:
             self.value()
 
 
-def records(path: Path, where: tuple[str, ...] = (), lenient: bool = False) -> Iterator[Record]:
+def json_records(path: Path, where: tuple[str, ...] = (), lenient: bool = False) -> Iterator[Record]:
     """A file's records: those of the list that `where` leads to, or else those at its top."""
     with open_text(path, lenient=lenient) as file:
         stream = JsonStream(file, path)

@@ -96,8 +96,8 @@ def _alike(names: list[str], of_sheet: Callable[[str], Table]) -> dict[str, Tabl
             tables[name] = of_sheet(name)
     columns = {name: set(map(column_key, table.columns)) for name, table in tables.items()}
     sets = [
-        [name for name, other in columns.items() if len(one & other) * 3 >= len(one | other) * 2]
-        for one in columns.values()
+        [name for name, other in columns.items() if len(own & other) * 3 >= len(own | other) * 2]
+        for own in columns.values()
     ]
     return {name: tables[name] for name in max(sets, key=len, default=[])}
 

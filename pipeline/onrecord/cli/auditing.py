@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onrecord.base.errors import UserError, display_path, plural, suggest
+from onrecord.base.errors import UserError, display_path, plural
 from onrecord.base.project import Project
 from onrecord.cli.common import BaseUrls, Concurrency, Limit, StudyName, indented, say, warn
 
@@ -26,10 +26,7 @@ Unmasked = Annotated[
 def _audit_named(study: str, name: str) -> Audit:
     from onrecord.score.library import open_study
 
-    audits = open_study(Project.find(), study).audits
-    if name not in audits:
-        raise UserError(f"study {study} has no audits/{name}/codebook.yml. {suggest(name, audits)}")
-    return audits[name]
+    return open_study(Project.find(), study).audit(name)
 
 
 def ask(
@@ -55,7 +52,7 @@ def ask(
     It stays on record as a pilot, and enters no result, so the question can be reworded freely.
     """
     from onrecord.audit.coder import runnable
-    from onrecord.audit.pilots import judge_named, new_pilot, write_codebook
+    from onrecord.audit.pilots import judge_named, new_audit_pilot, write_codebook
     from onrecord.audit.shown import ShownTrials
     from onrecord.base.project import require_portable
     from onrecord.cli.progress import run_with_progress, say_outcome
@@ -71,7 +68,7 @@ def ask(
         if not NAME.fullmatch(save) or (audits / save).exists():
             raise UserError(f'"{save}" cannot name a new audit. Use one plain word that no audit has.')
         require_portable(audits / save)
-    pilot = new_pilot(opened, question, judge_named(opened, model, sampling), count, seed)
+    pilot = new_audit_pilot(opened, question, judge_named(opened, model, sampling), count, seed)
     try:
         options = RunOptions(base_urls=urls, concurrency=concurrency)
         outcome = run_with_progress(lambda: runnable(_audit_named(study, pilot.name), unmasked), options)

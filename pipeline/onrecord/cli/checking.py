@@ -181,6 +181,7 @@ def check(
 ) -> None:
     """Give every quotation and number of a write-up a verdict, as a build would."""
     from onrecord.verify import summary
+    from onrecord.verify.checker import Checker
     from onrecord.verify.pinning import fix_numbers, pin_advice
     from onrecord.verify.report import report
 
@@ -190,16 +191,12 @@ def check(
     options = _options(values, mapped, records, reader, sheet, damaged, shape, pattern)
     checking = prepare_check(files or (), against, options)
     checker, problems = checking.run()
-    results = checker.fix_quotations(checking.base) if fix else []
-    for result in results:
-        tell(result)
-    if any(result.changed for result in results):
-        checker, problems = checking.run()
-    results = fix_numbers(checking.base, checker) if numbers else []
-    for result in results:
-        tell(result)
-    if any(result.changed for result in results):
-        checker, problems = checking.run()
+    for repair in [Checker.fix_quotations] * fix + [fix_numbers] * numbers:
+        results = repair(checker, checking.base)
+        for result in results:
+            tell(result)
+        if any(result.changed for result in results):
+            checker, problems = checking.run()
     if as_json:
         print(json.dumps(report(checker, problems), indent=2))
     elif style is Style.GITHUB:

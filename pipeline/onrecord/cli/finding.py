@@ -103,7 +103,7 @@ def _find_words(library: Library, text: str, limit: int) -> None:
     if not found:
         candidates = corpus.candidates([text])[text]
         near = [(shared, passage) for passage in candidates if (shared := overlap(text, passage.text))]
-        for shared, passage in sorted(near, key=lambda each: (each[0].rank, not each[1].generated)):
+        for shared, passage in sorted(near, key=lambda pair: (pair[0].rank, not pair[1].generated)):
             if shared.share >= 0.5:
                 found.append((passage, shared.excerpt(passage.text), f"{shared.share:.0%} alike"))
     if not found:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import typer
 
-from onrecord.base.errors import listed, plural
+from onrecord.base.errors import listed, plural, require_known
 from onrecord.base.values import text_of
 from onrecord.cli.common import indented, say, say_table, warn
 from onrecord.collect import fit, preflight
@@ -79,7 +79,7 @@ def _plan_of(study: AuditedStudy, name: str, conditions: list[Planned]) -> _Pane
 
 def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: bool) -> None:
     preflight.check_design(study)
-    preflight.require_known("panel", only, study.written.panels)
+    require_known("panel", only, study.written.panels)
     retired = retired_pilots(study)
     closed = [name for name, panel in study.design.panels.items() if panel.is_closed]
     planned = [name for name in only or study.design.panels if name not in retired + closed]
@@ -111,7 +111,7 @@ def print_plan(study: AuditedStudy, only: list[str], everything: bool, as_json: 
         say(f"Panel {name} is {'withdrawn' if study.panel(name).withdrawn else 'stopped'}.")
     for change in study.changes.amendments if study.is_frozen else ():
         say(f"The next run records an amendment: {change}.")
-    caveats = fit.caveats(study.design, preflight.models_asked(study, trials))
+    caveats = fit.model_caveats(study.design, preflight.models_asked(study, trials))
     for alias, text in caveats + changed_tools(study, unfinished):
         warn(f"warning: model {alias}: {text}")
     if not all(matched):

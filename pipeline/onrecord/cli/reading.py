@@ -97,7 +97,7 @@ def say_trial(study: Study, trial: Trial, only: str | None = None) -> None:
     from onrecord.score.transcript import heading_of, laid_out
 
     say(trial.heading)
-    for stage, blocks in laid_out(stage for stage in trial.stages.values() if only in (None, stage.name)):
+    for stage, blocks in laid_out(stage for stage in trial.in_order() if only in (None, stage.name)):
         say(f"\n== {heading_of(stage)}")
         for block in blocks:
             say(f"{block.label}:\n{indented(block.text)}")

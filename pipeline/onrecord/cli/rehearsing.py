@@ -4,7 +4,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from onrecord.base.errors import UserError, listed, plural
+from onrecord.base.errors import UserError, listed, plural, require_known
 from onrecord.base.values import text_of
 from onrecord.cli.common import say
 from onrecord.cli.reading import say_counts, say_trial
@@ -22,8 +22,8 @@ def print_rehearsal(study: AuditedStudy, options: RunOptions) -> None:
         study = AuditedStudy(study.folder, journal=Journal())
     else:
         preflight.check_design(study)
-    preflight.require_known("panel", options.panels, study.design.panels)
-    preflight.require_known("model", options.models, study.design.models)
+    require_known("panel", options.panels, study.design.panels)
+    require_known("model", options.models, study.design.models)
     panels, models = options.panels or study.design.panels, options.models or study.design.models
     trials = [t for t in study.trials if t.panel in panels and t.model in models and not t.design.is_closed]
     trials = trials[: options.limit]

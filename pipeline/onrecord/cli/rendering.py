@@ -34,9 +34,9 @@ def render(
     Charts become image files beside the output. The whole docs folder, as Markdown, also gets the record
     pages, so that another site generator can publish it.
     """
-    from onrecord_mkdocs.render.files import render as render_files
+    from onrecord_mkdocs.render.files import render_pages
 
-    written, problems = render_files(Project.find(), files, to.value, site_url, output)
+    written, problems = render_pages(Project.find(), files, to.value, site_url, output)
     for problem in problems:
         warn(problem)
     for path in written:

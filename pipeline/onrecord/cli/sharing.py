@@ -108,7 +108,7 @@ def redact(
             (staged / name).write_bytes(data)
         copy = AuditedStudy(staged)
         tables = [
-            {row["trial"]: row for row in Trials.of([each], pilots=True).rows()} for each in (original, copy)
+            {row["trial"]: row for row in Trials.of([side], pilots=True).rows()} for side in (original, copy)
         ]
         fingerprint = copy.fingerprint
         staged.rename(folder)

@@ -11,7 +11,7 @@ from onrecord.collect.replay import Replay, own_copy
 from onrecord.collect.seat import Seat
 from onrecord.design.plan import seed_of
 from onrecord.design.schema import NAME
-from onrecord.design.templates import render
+from onrecord.design.templates import fill_template
 from onrecord.store.events import NoteEvent
 
 
@@ -79,7 +79,9 @@ class Episode(Seat):
         """Fills a template from the visible variables and the earlier stages. Hidden ones are not there."""
         values = {name: stage.value for name, stage in self.stages.items()}
         answers = {name: stage.answer for name, stage in self.stages.items()}
-        return render(template, {"repeat": self.repeat, "answers": answers, **self.vars, **values, **more})
+        return fill_template(
+            template, {"repeat": self.repeat, "answers": answers, **self.vars, **values, **more}
+        )
 
     def note(self, /, **facts: Any) -> None:
         """Records facts for the researcher's eyes only, such as a hidden draw."""

@@ -42,7 +42,7 @@ def _continued_channels(panel: Panel, rules: Iterable[Rule]) -> list[str]:
     return [*channels, panel.fork.channel] if panel.fork and panel.fork.starts_a_turn else channels
 
 
-def caveats(design: Design, asked: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+def model_caveats(design: Design, asked: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Each caveat, with the model that it is about."""
     found = []
     for name, alias in asked:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
-from onrecord.base.errors import UserError, suggest
+from onrecord.base.errors import UserError, require_known, suggest
 from onrecord.base.values import text_of
 from onrecord.design.manifest import sends_the_same
 from onrecord.design.plan import Planned, expand, interleaved
@@ -57,8 +57,7 @@ def _source(study: Study, panel: str | None) -> str:
         return next(
             (name for name, own in panels.items() if not (own.pilot or own.is_closed)), next(iter(panels))
         )
-    if panel not in panels:
-        raise UserError(f'unknown panel "{panel}". {suggest(panel, panels)}')
+    require_known("panel", [panel], panels)
     return panel
 
 

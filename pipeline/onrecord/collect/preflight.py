@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection
 
-from onrecord.base.errors import RecordsError, UserError, suggest
+from onrecord.base.errors import RecordsError, UserError
 from onrecord.collect.keys import moved_to
 from onrecord.collect.play import Ending, check_functions, play, runs_python
 from onrecord.collect.rehearse import first_trials, preview, stand_in
@@ -86,12 +86,6 @@ def with_addresses(design: Design, urls: Collection[str]) -> Design:
         raise UserError(f"--base-url: {error}") from None
     moved = {alias: moved_to(model, checked) for alias, model in design.models.items()}
     return design.model_copy(update={"models": moved})
-
-
-def require_known(kind: str, names: Collection[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise UserError(f'unknown {kind} "{name}". {suggest(name, known)}')
 
 
 def code_changed(study: Study) -> bool:

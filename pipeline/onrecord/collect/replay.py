@@ -19,7 +19,7 @@ from onrecord.base.jsonio import Json, canonical, dumps, loads
 from onrecord.collect.calls import TrialThread, run_call, stored_state
 from onrecord.collect.environment import entered
 from onrecord.design.code import Code
-from onrecord.design.manifest import difference
+from onrecord.design.manifest import changed_lines
 from onrecord.design.plan import Planned, seed_of
 from onrecord.design.schema import Design, Rule
 from onrecord.design.tools import Tool, ToolContext
@@ -315,7 +315,7 @@ class Replay:
 
     def _same(self, what: str, recorded: Any, now: Any) -> None:
         if canonical(recorded) != canonical(now):
-            detail = difference(recorded, now)
+            detail = changed_lines(recorded, now)
             self.end(Diverged(f"{what} differs from the record of trial {self.trial.id}:\n{detail}"))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, require_known
 from onrecord.collect import fit, preflight
 from onrecord.collect.attempts import Player, Record
 from onrecord.collect.endpoint import check_reachable
@@ -92,9 +92,9 @@ def run(open_study: Callable[[], Study], options: RunOptions, outcome: Outcome) 
 
 
 def _check_options(study: Study, options: RunOptions) -> None:
-    preflight.require_known("panel", options.panels, study.design.panels)
-    preflight.require_known("model", options.models, study.design.models)
-    preflight.require_known("gate", options.override, study.design.gates)
+    require_known("panel", options.panels, study.design.panels)
+    require_known("model", options.models, study.design.models)
+    require_known("gate", options.override, study.design.gates)
     if options.override and not options.reason.strip():
         raise UserError('an override is published with its reason. Add --reason "...".')
     if options.concurrency < 1 or not 1 <= options.shard[0] <= options.shard[1]:
@@ -187,7 +187,7 @@ def _collect(
     if not options.trying:
         progress.usage = usage(study)
     progress.spent = spent_on(design, (t for t in study.trials if in_shard(t.id, options.shard)))
-    caveats = fit.caveats(design, asked) + changed_tools(study, todo)
+    caveats = fit.model_caveats(design, asked) + changed_tools(study, todo)
     for alias, text in caveats:
         options.warn(f"model {alias}: {text}")
 

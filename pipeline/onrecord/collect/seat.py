@@ -13,9 +13,10 @@ from onrecord.collect.replay import Answer, PendingRequest, Replay, StageNotVali
 from onrecord.design.plan import seed_of
 from onrecord.design.schema import NAME, RESERVED, Rule, rule_for
 from onrecord.design.tools import Tool, checked_charge, tool_of
+from onrecord.dialects.protocol import Reply
 from onrecord.dialects.reasoning import prefix_of
-from onrecord.dialects.replies import Reply, carried, read_reply
-from onrecord.score.stage import BETWEEN, FREE_TEXT, Call, Delivery, link
+from onrecord.dialects.replies import carried, read_reply
+from onrecord.score.stage import BETWEEN, FREE_TEXT, Call, Delivery, conversation_hash
 from onrecord.score.status import Status, goes_on, judge_last_round
 from onrecord.store.events import DeliveryEvent, RequestEvent
 from onrecord.store.messages import EarlierReply, Message, Origin, ToolSpec
@@ -248,7 +249,7 @@ class Seat:
 
     def _append(self, message: Message) -> None:
         self._sent.append(message)
-        self._tip = link(self._tip, message.as_sent())
+        self._tip = conversation_hash(self._tip, message.as_sent())
 
 
 def _delivery(text: str, charged: float, data: Json) -> Json:

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 
 from onrecord.base.values import NUMBER
-
-Span = tuple[int, int]
+from onrecord.text.words import Span
 
 # Markdown, LaTeX, quotation marks and brackets, which may stand around an answer.
 _OPENERS = r"""(?:[*_`"'“‘(\[{$]|\\[(\[$]|\\(?:text|math)[a-z]*\{|\\boxed\{|<answer>)"""

@@ -24,7 +24,7 @@ def beside(document: YamlFile, name: Any, where: Where) -> Path:
     return path
 
 
-def read_rows(path: Path) -> list[tuple[int, Any]]:
+def read_items(path: Path) -> list[tuple[int, Any]]:
     """The items of a YAML, JSON, JSONL, CSV, TSV or xlsx file, each with its line."""
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson"):
@@ -44,7 +44,7 @@ def read_levels(document: YamlFile, spec: Any, where: Where) -> tuple[Level, ...
         for name in spec:
             document.require("key", [name], _FILE_KEYS, (*where, name))
         key, path = spec.get("name", key), beside(document, spec["from"], where)
-        rows, only = read_rows(path), spec.get("only")
+        rows, only = read_items(path), spec.get("only")
         if len(rows) == 1 and _is_bundles(rows[0][1]):
             rows = [(1, {key: typed(name), **(bundle or {})}) for name, bundle in rows[0][1].items()]
     elif _is_bundles(spec):

@@ -113,10 +113,10 @@ class Changes:
 
     def compare(self, locked: bool, where: Where, name: str, old: Any, new: Any) -> None:
         if old != new:
-            self.add(locked, where, f"{name} changed", difference(old, new))
+            self.add(locked, where, f"{name} changed", changed_lines(old, new))
 
 
-def difference(old: Any, new: Any) -> str:
+def changed_lines(old: Any, new: Any) -> str:
     def lines(value: Any) -> list[str]:
         return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split("\n")
 

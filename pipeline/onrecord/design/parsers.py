@@ -10,7 +10,8 @@ from onrecord.base.errors import UserError, suggest
 from onrecord.base.jsonio import Json, dumps
 from onrecord.base.values import NUMBER, text_of, typed
 from onrecord.design.code import Code, blame
-from onrecord.design.lenient import Span, choice_statements, json_objects, number_statements, stated_scale
+from onrecord.design.lenient import choice_statements, json_objects, number_statements, stated_scale
+from onrecord.text.words import Span
 
 _PATTERN_SECONDS = 5
 _MINUS = "\N{MINUS SIGN}"

@@ -14,9 +14,9 @@ from ahocorasick_rs import AhoCorasick
 from onrecord.base.errors import UserError
 from onrecord.design.clues import Clues
 from onrecord.design.credentials import credentials_in
-from onrecord.design.spellings import Span, spellings, without_escapes
+from onrecord.design.spellings import spellings, without_escapes
 from onrecord.text.fold import fold
-from onrecord.text.words import applied, is_word
+from onrecord.text.words import Span, applied, is_word
 
 MASK = "█"
 CREDENTIALS = "(?#credentials)"  # a pattern that matches nothing, and stands for the scanner

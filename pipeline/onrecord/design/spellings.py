@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from onrecord.text.fold import Folded, Rewriting
-
-Span = tuple[int, int]
+from onrecord.text.words import Span
 
 # JSON inside JSON doubles the backslashes, so any number of them makes an escape.
 _ESCAPE = re.compile(  # it starts with one plain character, which is far quicker to search for

@@ -6,7 +6,7 @@ import jinja2
 
 from onrecord.base.errors import UserError, suggest
 from onrecord.base.files import read_text
-from onrecord.design.levels import beside, read_rows
+from onrecord.design.levels import beside, read_items
 from onrecord.design.schema import NAME, RESERVED, Panel, Rule, Step
 from onrecord.design.templates import names_in
 from onrecord.design.yamlfile import Where, YamlFile
@@ -68,7 +68,7 @@ def _expanded(document: YamlFile, kind: str, value: Any, at: Where) -> Any:
 
 def _saved_chat(document: YamlFile, name: Any, at: Where) -> list[Any]:
     path = beside(document, name, at)
-    items = [item for _, item in read_rows(path)]
+    items = [item for _, item in read_items(path)]
     chats = [item["messages"] for item in items if isinstance(item, dict) and "messages" in item]
     if len(chats) > 1:
         raise UserError(f"the file holds {len(chats)} chats. Keep the one to continue.", path)

@@ -36,7 +36,7 @@ class _Environment(SandboxedEnvironment):
 
 @jinja2.pass_context
 def _render_filter(context: jinja2.runtime.Context, text: str) -> str:
-    return render(text, context.get_all())
+    return fill_template(text, context.get_all())
 
 
 _ENVIRONMENT = _Environment(
@@ -51,7 +51,7 @@ del _ENVIRONMENT.filters["random"], _ENVIRONMENT.globals["lipsum"]
 _compiled = functools.lru_cache(maxsize=1024)(_ENVIRONMENT.from_string)
 
 
-def render(template: str, variables: Mapping[str, Any]) -> str:
+def fill_template(template: str, variables: Mapping[str, Any]) -> str:
     return _compiled(template).render(variables)
 
 

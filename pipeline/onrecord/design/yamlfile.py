@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from onrecord.base.errors import UserError, suggest
+from onrecord.base.errors import UserError, require_known, suggest
 from onrecord.base.files import MAX_DEPTH, read_text, too_deep
 from onrecord.base.values import NUMBER, typed
 
@@ -56,9 +56,8 @@ class YamlFile:
 
     def require(self, kind: str, names: Iterable[str], known: Collection[str], where: Where) -> None:
         """Raises at the first name that is not known."""
-        for name in names:
-            if name not in known:
-                raise self.error(where, f'unknown {kind} "{name}". {suggest(name, known)}')
+        with self.errors_at(where):
+            require_known(kind, names, known)
 
     def parse(self, model: type[M], data: Any, where: Where = ()) -> M:
         try:
@@ -99,9 +98,15 @@ def _keys(model: type[BaseModel], where: Where) -> list[str]:
 
 
 def read_yaml(path: Path) -> YamlFile:
-    text = read_text(path).rstrip("\x1a")
+    root, lines = yaml_nodes(read_text(path).rstrip("\x1a"), path), dict[Where, int]()
+    data = None if root is None else _build(root, (), lines, path)
+    return YamlFile(path, data, lines, {path: path.read_bytes()})
+
+
+def yaml_nodes(text: str, path: Path) -> yaml.Node | None:
+    """Parses a file's text into nodes, which keep their lines and the spelling of each value."""
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         opened = error.context_mark
@@ -114,9 +119,7 @@ def read_yaml(path: Path) -> YamlFile:
         raise UserError("this line holds a control character. Delete it.", path, line) from None
     except RecursionError:
         raise too_deep(path) from None
-    lines: dict[Where, int] = {}
-    data = None if root is None else _build(root, (), lines, path)
-    return YamlFile(path, data, lines, {path: path.read_bytes()})
+    return root
 
 
 def _build(node: yaml.Node, where: Where, lines: dict[Where, int], path: Path) -> Any:

@@ -52,7 +52,9 @@ def finish_reason(finish: Any) -> Any:
     return _FINISH.get(column_key(text_of(finish)), finish) if finish else None
 
 
-def completion(text: str, finish: Any = None, model: Any = None, usage: Any = None, **more: Any) -> Json:
+def logged_completion(
+    text: str, finish: Any = None, model: Any = None, usage: Any = None, **more: Any
+) -> Json:
     """Makes a reply in the shape of a chat completion. `more` goes into its message."""
     filled = {key: value for key, value in more.items() if value}
     return chat.completion({"content": text, **filled}, finish_reason(finish), model, usage)
@@ -68,7 +70,7 @@ def from_message(message: Json) -> tuple[Json, Parts]:
     if calls and not text:  # there is no answer yet, and the commentary is all that the model says
         text, commentary = commentary, ""
     reasoning = text_of(first_of(said, *REASONING_KEYS) or "\n\n".join(parts.thoughts))
-    raw = completion(
+    raw = logged_completion(
         text,
         first_of(said, *_FINISH_KEYS),
         said.get("model"),
@@ -89,7 +91,7 @@ def call_as_message(body: Any) -> Json:
     return {"content": "", "tool_calls": calls or [{"arguments": body}]}
 
 
-def is_response(body: Any) -> bool:
+def is_api_body(body: Any) -> bool:
     """Whether this is the whole body that some API answered with."""
     if not isinstance(body, dict):
         return False

@@ -12,8 +12,6 @@ from onrecord.dialects.turns import arguments_of
 from onrecord.store.events import RequestEvent
 from onrecord.store.messages import Message, Origin
 
-__all__ = ["Reply", "carried", "checked", "read_reply", "rejection", "reply_from"]
-
 
 def read_reply(raw: Json, reasoning_field: str | None = None, request: RequestEvent | None = None) -> Reply:
     """Reads a stored reply. Its `request` is needed where that offers tools or starts the model's turn."""

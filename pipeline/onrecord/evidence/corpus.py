@@ -29,7 +29,9 @@ class Corpus:
 
     def exact(self, quotations: Collection[str]) -> dict[str, list[Passage]]:
         """Gives those in which each stands by the stricter rules of the `quote` macro."""
-        return {typed: exactly(typed, passages) for typed, passages in self.holding(quotations).items()}
+        return {
+            typed: holding_exactly(typed, passages) for typed, passages in self.holding(quotations).items()
+        }
 
     def candidates(self, quotations: Collection[str]) -> dict[str, list[Passage]]:
         """Gives the passages that come closest to each, best first, from every speaker."""
@@ -87,6 +89,6 @@ def with_speaker(passage: SomePassage) -> tuple[tuple[str, ...], SomePassage]:
     return () if passage.supplied else passage.models, passage
 
 
-def exactly(typed: str, passages: Sequence[SomePassage]) -> list[SomePassage]:
+def holding_exactly(typed: str, passages: Sequence[SomePassage]) -> list[SomePassage]:
     holds = functools.cache(lambda text: first_match(typed, text) is not None)
     return [passage for passage in passages if holds(passage.text)]

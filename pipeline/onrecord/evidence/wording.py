@@ -16,7 +16,7 @@ _LABEL_COLUMN = re.compile(r"([^.]+)\.([^@]+)(?:@(.+))?")
 _IN_QUOTES = re.compile(r"[\"“][^\"“”]*[\"”]")
 
 
-def words_of(name: str) -> str:
+def name_in_words(name: str) -> str:
     """Spells a name from the study's code as words, such as "first reply" for first_reply."""
     return _JOINT.sub(" ", name)
 
@@ -60,7 +60,7 @@ class Words:
 
     def named(self, name: str) -> str:
         """A name from the study's code, as quoted words. It is masked first, while rules still match it."""
-        return quoted(words_of(self.text(name)))
+        return quoted(name_in_words(self.text(name)))
 
     def name(self, column: str) -> str:
         """A column's own name, where a page wrote `decision__status` for `decision.status`."""
@@ -80,8 +80,8 @@ class Words:
             label := _LABEL_COLUMN.fullmatch(self.text(name))
         ):
             audit, question, coder = label.groups()
-            return f"the {quoted(words_of(question))} label ({words_of(coder or audit)})"
-        return "the model" if name == "model" else words_of(self.text(name))
+            return f"the {quoted(name_in_words(question))} label ({name_in_words(coder or audit)})"
+        return "the model" if name == "model" else name_in_words(self.text(name))
 
     def _title(self, name: str) -> str | None:
         titles = (column_title(study.design, name) for study in self._trials.studies)
@@ -103,7 +103,7 @@ class Words:
             return self._model(str(value))
         design = next((s.design for s in self._trials.studies if name in s.design.titles), None)
         title = self.text(value_title(design, name, value) if design else value)
-        return words_of(title) if name == "panel" else title
+        return name_in_words(title) if name == "panel" else title
 
     def _model(self, alias: str) -> str:
         """A model's full name, or its short one if the selection's studies give that to different models."""
@@ -153,7 +153,7 @@ class Words:
     @property
     def place(self) -> str:
         """Such as "the poker study, where note is high", or "the “main” panel of the poker study"."""
-        names = [words_of(study.name) for study in self._trials.studies]
+        names = [name_in_words(study.name) for study in self._trials.studies]
         place, apart_from = f"the {joined(names)} {'study' if len(names) == 1 else 'studies'}", ""
         panels = [
             step["panel"] for step in self._trials.steps if not isinstance(step, str) and "panel" in step

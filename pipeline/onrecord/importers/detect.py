@@ -12,7 +12,7 @@ from dataclasses import replace
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from onrecord.base.errors import UserError, suggest
+from onrecord.base.errors import UserError, require_known, suggest
 from onrecord.base.files import readable
 from onrecord.design.code import blame
 from onrecord.importers.conversation import Conversation
@@ -69,8 +69,7 @@ def _formats_for(options: Options) -> list[Format]:
     every = [*added, *NAMED, *GENERAL]
     if options.format:
         by_name = {known.name.lower(): known for known in every}
-        if options.format not in by_name:
-            raise UserError(f'unknown format "{options.format}". {suggest(options.format, by_name)}')
+        require_known("format", [options.format], by_name)
         return [replace(by_name[options.format], recognises=lambda _: True)]
     if options.shape or options.pattern:
         return [known for known in GENERAL if known.name == "table"]

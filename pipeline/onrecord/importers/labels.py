@@ -15,7 +15,7 @@ import yaml
 from onrecord.base.errors import UserError, listed, plural, suggest
 from onrecord.base.files import RecoverableError, provenance
 from onrecord.base.jsonio import Json
-from onrecord.base.jsonstream import Record, records
+from onrecord.base.jsonstream import Record, json_records
 from onrecord.base.tables import column_key, read_table
 from onrecord.base.values import is_missing, text_of, typed
 from onrecord.design.codebook import CODEBOOK_FILE, read_codebook
@@ -47,7 +47,7 @@ def _rows(path: Path) -> Iterator[Record]:
         for line, cells in read_table(path).rows:
             yield line, {name: typed(cell.strip()) for name, cell in cells.items()}
         return
-    for line, row in records(path):
+    for line, row in json_records(path):
         if not isinstance(row, dict):
             raise UserError("this record is not an object of named fields. Mend the line.", path, line)
         yield line, row

@@ -31,7 +31,7 @@ from onrecord.base.files import (
     readable,
 )
 from onrecord.base.jsonio import Json
-from onrecord.base.jsonstream import JsonStream, Record, outline, records
+from onrecord.base.jsonstream import JsonStream, Record, json_records, outline
 from onrecord.base.workbooks import check_archive
 from onrecord.importers.options import Options
 
@@ -146,7 +146,7 @@ class LogFile:
             yield from json_lines(self.path, leave_out)
             return
         try:
-            yield from records(self.path, where, lenient=True)
+            yield from json_records(self.path, where, lenient=True)
         except UserError as error:
             leave_out(f"{error.line} and all after it", error)
 

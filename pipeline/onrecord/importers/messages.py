@@ -54,7 +54,7 @@ def as_messages(value: Any) -> list[Json] | None:
 
 
 def _is_message(said: Json) -> bool:
-    return bool(speaker_of(said)) and (not _SAYING.isdisjoint(said) or len(said) == 1)
+    return bool(speaker_name(said)) and (not _SAYING.isdisjoint(said) or len(said) == 1)
 
 
 def ends_in_reply(messages: list[Json]) -> bool:
@@ -63,10 +63,10 @@ def ends_in_reply(messages: list[Json]) -> bool:
 
 def usual_role(message: Json) -> str | None:
     """Gives a message's role, unless its speaker has a name of their own."""
-    return SPEAKERS.get(column_key(speaker_of(keyed(message))))
+    return SPEAKERS.get(column_key(speaker_name(keyed(message))))
 
 
-def speaker_of(said: Json) -> str:
+def speaker_name(said: Json) -> str:
     """Names the speaker of a message whose keys are in one spelling."""
     name = first_of(said, *SPEAKER_KEYS)
     if isinstance(name, dict):  # as in ChatGPT's own messages
@@ -87,7 +87,7 @@ class Cast:
 
     def part_of(self, said: Json) -> tuple[str, str | None]:
         """Gives a message's role, and its seat if a named model spoke it."""
-        usual = speaker_of(said)
+        usual = speaker_name(said)
         name = usual
         if self.key and SPEAKERS.get(column_key(usual)) not in ("system", "developer", "tool"):
             name = text_of(said.get(column_key(self.key))).strip() or usual

@@ -6,7 +6,7 @@ import re
 import warnings
 from typing import Any
 
-from onrecord.dialects.logged import is_response
+from onrecord.dialects.logged import is_api_body
 
 _OBJECT = r"""\{\s*["']|[A-Z]\w+\(\w+="""
 _OPENING = re.compile(rf"""\s*(\[\s*[{{\["']|\[?({_OBJECT}))""")
@@ -43,7 +43,7 @@ def printed_reply(value: Any) -> Any:
         return {"role": "assistant", "content": held} if has_text else None
     if isinstance(held, dict):
         message = held["message"] if isinstance(held.get("message"), dict) else held
-        if is_response(held) or (message.get("role") == "assistant" and "content" in message):
+        if is_api_body(held) or (message.get("role") == "assistant" and "content" in message):
             return held
     found = _OWN_CLASS.match(value)
     return found and {"role": "assistant", "content": decoded(f"[{found[1]}]")[0]}

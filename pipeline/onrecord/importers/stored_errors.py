@@ -2,8 +2,7 @@
 
 import re
 
-from onrecord.dialects.protocol import CUT_OFF
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import CUT_OFF, Reply
 
 EMPTY = "an empty reply"
 _LONGEST = 4000

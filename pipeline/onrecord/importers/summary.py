@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from onrecord.base.errors import display_path, listed, plural, visible
-from onrecord.dialects.protocol import CUT_OFF
-from onrecord.dialects.replies import Reply, read_reply
+from onrecord.dialects.protocol import CUT_OFF, Reply
+from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, stage_name
 from onrecord.importers.factors import NOT_RECORDED
 from onrecord.importers.logfile import LogFile
@@ -62,8 +62,8 @@ class FileSummary:
         if len(named) > 1 and any(turn.raw and turn.raw.get("model") for turn in conversation.turns):
             self.log.note("a reply that names no model is credited to the model of its trial.")
         if not self.shown and says_something(conversation):
-            self.shown, self.first = self.trials, preview(conversation)
-        self.first = self.first or preview(conversation)
+            self.shown, self.first = self.trials, sample_lines(conversation)
+        self.first = self.first or sample_lines(conversation)
 
 
 def _kinds(turn: Turn, reply: Reply | None) -> dict[str, bool]:
@@ -231,7 +231,7 @@ def says_something(conversation: Conversation) -> bool:
     return any(stored_error(reply) != EMPTY for reply in replies)
 
 
-def preview(conversation: Conversation) -> list[str]:
+def sample_lines(conversation: Conversation) -> list[str]:
     rows = [] if conversation.model in (None, NOT_RECORDED) else [("model", str(conversation.model))]
     for index, turn in enumerate(conversation.turns[:_STAGES]):
         rows += _rows(stage_name(index), turn)

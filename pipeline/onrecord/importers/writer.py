@@ -11,7 +11,8 @@ from typing import Any
 from onrecord.base.jsonio import digest, sha256
 from onrecord.base.project import Project
 from onrecord.base.values import text_of
-from onrecord.dialects.replies import Reply, read_reply
+from onrecord.dialects.protocol import Reply
+from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, Score, Turn, present
 from onrecord.importers.destination import Staging, staged, study_folder, trial_events
 from onrecord.importers.detect import NAMED_FORMATS

@@ -9,8 +9,7 @@ from typing import IO, Any
 from onrecord.base.jsonio import Json, dumps
 from onrecord.base.tables import guard_formula
 from onrecord.base.values import text_of
-from onrecord.dialects.protocol import CUT_OFF
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import CUT_OFF, Reply
 from onrecord.publish.view import Stage, Status, StudyView
 from onrecord.store.messages import Message, Origin
 
@@ -82,21 +81,21 @@ def _messages(stages: list[Stage]) -> list[Json]:
     messages: list[Json] = []
     for stage in stages:
         added = [_given(message) for message in stage.messages]
-        for each in stage.rounds:
-            added.append(_generated(each.reply))
-            if not each.final:  # the results of a last round open the next stage
-                results = ((call.result.text, call.id) for call in each.calls if call.result)
-                added += [
-                    _given(Message("tool", text, Origin.ENVIRONMENT, call_id=id_)) for text, id_ in results
-                ]
+        for played in stage.rounds:
+            added.append(_generated(played.reply))
+            for call in played.calls:
+                if call.result and not played.final:  # the results of a last round open the next stage
+                    added.append(
+                        _given(Message("tool", call.result.text, Origin.ENVIRONMENT, call_id=call.id))
+                    )
         if stage.status is Status.FAILED:
             added.append({"role": "assistant", "error": stage.verdict.why})
         if messages and added and stage.starts_afresh:
             added[0]["restart"] = True
         messages += added
     # An imported chat may end on words that got no reply.
-    closing = (each for each in stages[-1].deliveries if each.data in ({"role": "user"}, {"role": "system"}))
-    return messages + [{"role": each.data["role"], "content": each.text} for each in closing]
+    closing = (last for last in stages[-1].deliveries if last.data in ({"role": "user"}, {"role": "system"}))
+    return messages + [{"role": last.data["role"], "content": last.text} for last in closing]
 
 
 def _given(message: Message) -> Json:

@@ -84,7 +84,7 @@ def text_state(study: AuditedStudy) -> Iterator[object]:
     yield _journal_state(study.journal)
 
 
-def stored_state(study: AuditedStudy) -> Iterator[object]:
+def files_state(study: AuditedStudy) -> Iterator[object]:
     """All its files."""
     yield from text_state(study)
     yield from declared_files(study).items()

@@ -10,7 +10,7 @@ from onrecord.base.project import Project
 from onrecord.design.credentials import credentials_in, scanner_version
 from onrecord.design.redaction import Mask, SlowRule
 from onrecord.design.spellings import plainest
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import Reply
 from onrecord.publish.files import declared_files
 from onrecord.publish.masking import joined_parts, masked_event, masked_value
 from onrecord.score.library import AuditedStudy

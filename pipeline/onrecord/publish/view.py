@@ -20,7 +20,7 @@ from onrecord.design.codebook import Codebook
 from onrecord.design.declared import scoring_hash
 from onrecord.design.schema import Design, Panel
 from onrecord.publish.copy import redacted_files
-from onrecord.publish.files import computed_state, hash_of, stored_state, study_files, text_state
+from onrecord.publish.files import computed_state, files_state, hash_of, study_files, text_state
 from onrecord.publish.masking import masked_quotation, masked_value, parts_quoted
 from onrecord.publish.matched import MaskedReader, StudyMatches
 from onrecord.score.audits import Audit, statement
@@ -29,9 +29,10 @@ from onrecord.score.labels import CitedSpan, Label
 from onrecord.score.library import AuditedStudy
 from onrecord.score.reader import EventReader
 from onrecord.score.selection import Trials, order
-from onrecord.score.stage import BETWEEN, PARTS, Call, Delivery, Round, Stage, TrialContext
+from onrecord.score.stage import BETWEEN, PARTS, Call, Delivery, Stage, TrialContext
 from onrecord.score.stats import kappa
 from onrecord.score.status import Status, Verdict
+from onrecord.score.transcript import TranscriptBlock, blocks_of
 from onrecord.score.trial import Home, Standing, Trial
 from onrecord.score.usage import Usage, tally, usage, usage_cautions
 from onrecord.store.events import CaveatEvent, Event
@@ -46,12 +47,13 @@ __all__ = [
     "ColumnView",
     "Delivery",
     "LabelView",
-    "Round",
     "Stage",
     "Standing",
     "Status",
     "StudyView",
+    "TranscriptBlock",
     "TrialView",
+    "blocks_of",
     "kappa",
     "order",
     "public",
@@ -163,7 +165,7 @@ class StudyView:
         """A hash that changes whenever anything that this view gives does."""
         columns = [(column, self.stage_behind(column.name)) for column in self.columns]
         abouts = [self.about(column.name) for column in self.columns if column.kind == "measure"]
-        parts = [columns, abouts, self.text_state], stored_state(self._study), computed_state(self._study)
+        parts = [columns, abouts, self.text_state], files_state(self._study), computed_state(self._study)
         return hash_of(map(hash_of, parts))
 
     @property
@@ -175,7 +177,7 @@ class StudyView:
     @property
     def download_state(self) -> str:
         """The same for its download."""
-        return self.state if self.masks else hash_of(stored_state(self._study))
+        return self.state if self.masks else hash_of(files_state(self._study))
 
     @property
     def manifests(self) -> dict[str, str]:
@@ -305,6 +307,9 @@ class TrialView:
 
     def asked(self) -> list[Stage]:
         return [self.stages[stage.name] for stage in self._trial.asked()]
+
+    def in_order(self) -> list[Stage]:
+        return [self.stages[stage.name] for stage in self._trial.in_order()]
 
     def labels(self) -> Iterator[LabelView]:
         for audit in self.study._study.audits.values():

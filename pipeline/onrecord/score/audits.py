@@ -135,7 +135,8 @@ class Audit:
     def _ever_selected(self) -> list[Trial]:
         """Its selection, and the trials that were frozen in it and have since been withdrawn or excluded."""
         manifests = Lineage(self.folder, self.journal).manifests if self.selection.left_out else []
-        frozen = {level.name for one in manifests for level in one.design.panels["audit"].factors["target"]}
+        panels = (manifest.design.panels["audit"] for manifest in manifests)
+        frozen = {level.name for panel in panels for level in panel.factors["target"]}
         return [t for t in self.study.trials if t.id in self._selected or (t.id in frozen and t.is_left_out)]
 
     @functools.cached_property

@@ -11,9 +11,9 @@ from onrecord.dialects.reasoning import decode_string, find_field
 from onrecord.score.stage import BETWEEN, Stage
 from onrecord.score.study import Study
 from onrecord.store.messages import ToolCall
+from onrecord.text.words import Span
 
 _NO_RESULT = "Error: no result of this call was recorded."
-Span = tuple[int, int]
 
 
 class Cut(NamedTuple):

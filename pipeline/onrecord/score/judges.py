@@ -13,7 +13,7 @@ from onrecord.design.manifest import Manifest
 from onrecord.design.templates import names_in
 from onrecord.design.yamlfile import YamlFile
 from onrecord.dialects.errors import Kind
-from onrecord.score.labels import ACCEPTED, OWN, CitedSpan, Label, combined
+from onrecord.score.labels import ACCEPTED, OWN, CitedSpan, Label, combined_label
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial
@@ -96,7 +96,7 @@ def model_labels(
             continue  # a combined label waits for every judge
         for name, question in book.questions.items():
             if answers := [labels[name] for labels in group if name in labels]:
-                yield coding, target, combined(answers, question) if len(group) > 1 else answers[0]
+                yield coding, target, combined_label(answers, question) if len(group) > 1 else answers[0]
 
 
 def _lasting_failure(reading: Trial) -> str | None:

@@ -52,7 +52,7 @@ class Label:
 Coding = dict[str, dict[str, Label]]  # by trial, then question
 
 
-def combined(labels: Sequence[Label], question: Question) -> Label:
+def combined_label(labels: Sequence[Label], question: Question) -> Label:
     """The mean of the usable scores, or else the most frequent label. A tie gives no value."""
     usable = [label for label in labels if label.state == ACCEPTED]
     by = " and ".join(dict.fromkeys(label.by for label in labels))

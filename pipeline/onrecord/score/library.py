@@ -30,6 +30,13 @@ class AuditedStudy(Study):
     def audits(self) -> dict[str, Audit]:
         return _read_audits(self)
 
+    def audit(self, name: str) -> Audit:
+        if name not in self.audits:
+            raise UserError(
+                f"study {self.name} has no audits/{name}/codebook.yml. {suggest(name, self.audits)}"
+            )
+        return self.audits[name]
+
     def label_columns(self) -> Iterator[Column]:
         for audit in self.audits.values():
             yield from audit.columns()

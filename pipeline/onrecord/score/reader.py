@@ -10,7 +10,8 @@ from onrecord.base.jsonio import Json, dumps, loads, sha256
 from onrecord.base.project import Project
 from onrecord.design.parsers import CallParser
 from onrecord.design.schema import Rule
-from onrecord.dialects.replies import Reply, read_reply
+from onrecord.dialects.protocol import Reply
+from onrecord.dialects.replies import read_reply
 from onrecord.score.status import Status, Verdict
 from onrecord.store.events import Event, RequestEvent
 from onrecord.store.reader import Entry, JournalFile

@@ -154,7 +154,7 @@ class Trials(Sequence[Trial]):
         shown = self._trials[:_DISPLAYED]
         more = f" The first {len(shown)} are shown." if len(self) > len(shown) else ""
         head = as_html(f"{plural(len(self), 'trial')} of {self.description}.{more}", ())
-        return head + "".join(as_html(trial.heading, trial.stages.values()) for trial in shown)
+        return head + "".join(trial._repr_html_() for trial in shown)
 
     @property
     def description(self) -> str:

@@ -104,7 +104,7 @@ def calls_with_results(reply: Reply, deliveries: Iterable[DeliveryEvent]) -> tup
     return tuple(Call.of(call, results.get(position)) for position, call in enumerate(reply.calls))
 
 
-def link(parent: str | None, message: Json) -> str:
+def conversation_hash(parent: str | None, message: Json) -> str:
     """The hash of a conversation, from the hash of all before its last message."""
     return sha256((parent or "") + canonical(message))
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from onrecord.base.values import text_of
 from onrecord.design.code import Code
-from onrecord.design.lenient import Span
 from onrecord.design.parsers import ChoiceParser, Invalid
 from onrecord.design.schema import Rule
-from onrecord.dialects.protocol import CUT_OFF
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import CUT_OFF, Reply
+from onrecord.text.words import Span
 
 _TINY_CAP = 8  # tokens. A reply that ran longer was not capped in order to get a bare choice
 

@@ -1,4 +1,4 @@
-"""A trial laid out as a conversation, for a terminal, a notebook or a judge."""
+"""A trial laid out as a conversation, for the site, a terminal, a notebook or a judge."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,9 @@ from html import escape
 from typing import NamedTuple
 
 from onrecord.base.values import text_of
-from onrecord.score.stage import Call, Delivery, Stage
-from onrecord.store.messages import Origin
+from onrecord.dialects.protocol import Reply
+from onrecord.score.stage import BETWEEN, Call, Delivery, Stage
+from onrecord.store.messages import Message, Origin
 
 _TAGS = {
     "answer": "assistant",
@@ -29,12 +30,20 @@ class TranscriptBlock(NamedTuple):
     kind: str  # a message's role, or else reasoning, remark, answer, call, result or delivery
     text: str
     part: str | None  # the part of its stage that holds it, if any does
-    origin: Origin = Origin.GENERATED
-    note: str = ""
+    source: Message | Reply | Delivery
+    offset: int = 0  # in that part
+
+    @property
+    def origin(self) -> Origin:
+        if isinstance(self.source, Message):
+            return self.source.origin
+        return Origin.GENERATED if isinstance(self.source, Reply) else Origin.ENVIRONMENT
 
     @property
     def label(self) -> str:
-        detail = self.note if self.part == "delivery" or self.origin is Origin.PROMPT else self.origin
+        detail = "" if self.origin is Origin.PROMPT else str(self.origin)
+        if isinstance(delivery := self.source, Delivery):
+            detail = delivery.error or (f"charged {text_of(delivery.charged)}" if delivery.charged else "")
         return f"{self.kind} ({detail})" if detail else self.kind
 
 
@@ -44,46 +53,52 @@ def heading_of(stage: Stage) -> str:
     return f"{stage.name}{who}: {stage.status}" + (f" ({result})" if result else "")
 
 
-def blocks_of(stage: Stage, before: Stage | None = None) -> Iterator[TranscriptBlock]:
-    """A stage's texts in the order of events. What was delivered in the stage `before` is not repeated."""
-    delivered = [delivery.text for delivery in before.deliveries] if before else []
+def blocks_of(stage: Stage) -> Iterator[TranscriptBlock]:
+    """Yields all a stage's texts in the order of events."""
+    offsets: dict[str | None, int] = {}
+    for kind, text, part, source in _texts_of(stage):
+        offset = offsets.get(part, 0)
+        yield TranscriptBlock(kind, text, part, source, offset)
+        offsets[part] = offset + len(text) + len(BETWEEN)
+
+
+def _texts_of(stage: Stage) -> Iterator[tuple[str, str, str | None, Message | Reply | Delivery]]:
     for message in stage.messages:
-        if message.origin is Origin.ENVIRONMENT and message.content in delivered:
-            delivered.remove(message.content)
-            continue
-        if message.content or not message.calls:
-            yield TranscriptBlock(message.role, message.content, "prompt", message.origin)
+        yield message.role, message.content, "prompt", message
         for earlier in message.calls:
-            yield TranscriptBlock("call", Call.of(earlier).text, None, message.origin)
-    for round_ in stage.rounds:
-        if round_.reply.reasoning is not None:
-            yield TranscriptBlock("reasoning", round_.reply.reasoning, "reasoning")
-        if round_.reply.commentary:
-            yield TranscriptBlock("remark", round_.reply.commentary, None)
-        if round_.remark.strip():
-            yield TranscriptBlock("remark", round_.remark, "calls")
-        if round_.final and (stage.answer or not round_.calls):
-            yield TranscriptBlock("answer", stage.answer or "", "answer")
-        for call in round_.calls:
-            yield TranscriptBlock("call", call.text, "calls")
+            yield "call", Call.of(earlier).text, None, message
+    for played in stage.rounds:
+        reply = played.reply
+        if reply.reasoning is not None:
+            yield "reasoning", reply.reasoning, "reasoning", reply
+        if reply.commentary:
+            yield "remark", reply.commentary, None, reply
+        if played.remark.strip():
+            yield "remark", played.remark, "calls", reply
+        if played.final and (reply.answer or reply.refusal or not played.calls):
+            yield "answer", reply.answer or reply.refusal or "", "answer", reply
+        for call in played.calls:
+            yield "call", call.text, "calls", reply
             if call.result:
-                yield _delivered("result", call.result)
+                yield "result", call.result.text, "delivery", call.result
     for delivery in stage.deliveries:
         if delivery.tool is None:
-            yield _delivered("delivery", delivery)
-
-
-def _delivered(kind: str, delivery: Delivery) -> TranscriptBlock:
-    note = delivery.error or (f"charged {text_of(delivery.charged)}" if delivery.charged else "")
-    return TranscriptBlock(kind, delivery.text, "delivery", Origin.ENVIRONMENT, note)
+            yield "delivery", delivery.text, "delivery", delivery
 
 
 def laid_out(stages: Iterable[Stage]) -> Iterator[tuple[Stage, list[TranscriptBlock]]]:
-    """Each stage with its blocks."""
-    before = None
+    """Yields each stage with its blocks, but for empty messages and prompts that repeat a delivery."""
+    delivered: list[str] = []
     for stage in stages:
-        yield stage, list(blocks_of(stage, before))
-        before = stage
+        blocks = []
+        for block in blocks_of(stage):
+            message = block.source if isinstance(block.source, Message) and block.part else None
+            if message and message.origin is Origin.ENVIRONMENT and block.text in delivered:
+                delivered.remove(block.text)
+            elif block.text or not (message and message.calls):
+                blocks.append(block)
+        yield stage, blocks
+        delivered = [delivery.text for delivery in stage.deliveries]
 
 
 def as_text(stages: Iterable[Stage]) -> str:

@@ -97,7 +97,7 @@ class Trial:
 
     def _repr_html_(self) -> str:
         """A notebook shows it as a conversation."""
-        return as_html(self.heading, self.stages.values())
+        return as_html(self.heading, self.in_order())
 
     @property
     def heading(self) -> str:
@@ -264,6 +264,12 @@ class Trial:
         """The stages that were attempted, in the order in which they were."""
         names = dict.fromkeys(entry.stage for entry in self.entries if entry.type in ("request", "failure"))
         return [self.stages[name] for name in names if name in self.stages]
+
+    def in_order(self) -> list[Stage]:
+        """The stages that were asked, in that order, and then the rest of the plan."""
+        if len(self.stages) == 1 or self.design.steps:
+            return list(self.stages.values())
+        return list(dict.fromkeys([*self.asked(), *self.stages.values()]))
 
     def events(self, kind: type[E]) -> list[E]:
         """Its events of one type, leaving out those of a second worker's line of play."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from onrecord.base.errors import plural
 from onrecord.base.jsonio import Json
-from onrecord.dialects.replies import Reply
+from onrecord.dialects.protocol import Reply
 from onrecord.score.status import Status
 from onrecord.score.study import Study
 from onrecord.score.trial import Trial

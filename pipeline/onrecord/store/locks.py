@@ -20,7 +20,7 @@ def in_shard(trial_id: str, shard: Shard) -> bool:
     return int(trial_id, 16) % shard[1] == shard[0] - 1
 
 
-def overlap(one: Shard, other: Shard) -> bool:
+def shards_overlap(one: Shard, other: Shard) -> bool:
     return (one[0] - other[0]) % math.gcd(one[1], other[1]) == 0
 
 
@@ -35,7 +35,7 @@ def claim(folder: Path, shard: Shard = WHOLE) -> Iterator[None]:
         with FileLock(locks / "door", timeout=60):
             for path in locks.glob("*.lock"):
                 index, count = map(int, path.stem.split("-"))
-                if overlap(shard, (index, count)):
+                if shards_overlap(shard, (index, count)):
                     with FileLock(path, timeout=0):
                         pass
             own.acquire()
@@ -54,5 +54,5 @@ def seal_abandoned(journal: Journal, shard: Shard = WHOLE) -> None:
     for file in journal.files:
         index, count = file.header.get("shard", WHOLE)
         # A file with no header yet may belong to a live shard that is just opening it.
-        if not file.sealed and overlap(shard, (index, count)) and (file.header or shard == WHOLE):
+        if not file.sealed and shards_overlap(shard, (index, count)) and (file.header or shard == WHOLE):
             write_seal(file.path, Seal(file.lines, file.last, recovered=True))

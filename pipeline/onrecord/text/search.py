@@ -126,7 +126,7 @@ class _Closest(Generic[Where]):
             del kept[_EACH_SPEAKER:]
 
     def places(self) -> list[Where]:
-        kept = sorted((one for some in self._by_speaker.values() for one in some), key=lambda one: -one[0])
+        kept = sorted(itertools.chain(*self._by_speaker.values()), key=lambda candidate: -candidate[0])
         return [where for score, _, where in kept if score >= self._top / 2]
 
 

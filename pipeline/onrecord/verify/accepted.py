@@ -9,6 +9,7 @@ import yaml
 from onrecord.base.errors import Problem, Severity, UserError, relative
 from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
+from onrecord.design.yamlfile import yaml_nodes
 from onrecord.text.fold import fold
 from onrecord.verify.ledger import CheckStatus, LedgerEntry, Number
 
@@ -36,11 +37,7 @@ class Accepted:
 
     def _read(self) -> None:
         shape = "each entry must start with `- page:`, and have `words:` and `reason:` below it."
-        try:
-            root = yaml.compose(read_text(self.path), yaml.SafeLoader)
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else None
-            raise UserError(f"this is not valid YAML: {error.problem}.", self.path, line) from None
+        root = yaml_nodes(read_text(self.path), self.path)
         if root is None:
             return
         for node in root.value if isinstance(root, yaml.SequenceNode) else [root]:

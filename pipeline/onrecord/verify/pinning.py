@@ -14,7 +14,7 @@ from onrecord.verify.ledger import CheckStatus, Number, WriteUp
 from onrecord.verify.numbers.addresses import STUDY, parse_address
 from onrecord.verify.numbers.pins import Pin, PinFile, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
-from onrecord.verify.numbers.rounding import corrected, holds, retyped, scales_of
+from onrecord.verify.numbers.rounding import holds, retyped, scales_of, with_right_values
 from onrecord.verify.repairs import Fixed, apply_repairs
 
 
@@ -72,7 +72,7 @@ def pin_by_hand(checker: Checker, writeup: WriteUp, number: Number, addresses: S
         matches.append(
             TiedValue(str(address), value, fitting[0] if fitting and usual not in fitting else usual)
         )
-    if (right := corrected(typed, [match.value * match.scale for match in matches])) != typed.text:
+    if (right := with_right_values(typed, [match.value * match.scale for match in matches])) != typed.text:
         raise UserError(f'"{number.text}" was not pinned, because that address gives {right}.', *number.place)
     file, old = tying.files[writeup], tying.pins.get(number)
     file.write(_new_pins(checker, writeup, {number: matches}), [old] if old else [])
@@ -110,7 +110,7 @@ def carry_pins(old_folder: Path, new_folder: Path, moved: Callable[[Path], Path 
         PinFile(new_folder).write(carried)
 
 
-def fix_numbers(base: Path, checker: Checker) -> list[Fixed]:
+def fix_numbers(checker: Checker, base: Path) -> list[Fixed]:
     """Writes the value of its source into each pinned number that differs, at the precision typed."""
     numbers = (number for writeup in checker.writeups for number in writeup.numbers)
     differing = [number for number in numbers if number.status is CheckStatus.DIFFERS]

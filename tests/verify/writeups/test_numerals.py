@@ -1,6 +1,6 @@
 import pytest
 
-from onrecord.verify.writeups.markdown import find
+from onrecord.verify.writeups.markdown import spans_in
 from onrecord.verify.writeups.numerals import parse_number
 
 
@@ -30,7 +30,7 @@ def test_a_number_is_parsed_as_people_type_it(text, notation, numerals):
     assert number.notation == notation
     assert [f"{n.value}{f'e{n.scale}' * bool(n.scale)}{'%' * n.percent}" for n in number.numerals] == numerals
     assert all(text[numeral.start : numeral.end] == numeral.text for numeral in number.numerals)
-    assert [listed.text for listed in find(f"It was {text} in all.").numbers] == [text]
+    assert [listed.text for listed in spans_in(f"It was {text} in all.").numbers] == [text]
 
 
 def test_a_bound_and_the_decimals_are_kept():
@@ -51,4 +51,4 @@ def test_a_bound_and_the_decimals_are_kept():
     ],
 )
 def test_names_dates_and_sections_are_no_results(page, results):
-    assert [number.text for number in find(page).numbers] == results
+    assert [number.text for number in spans_in(page).numbers] == results

@@ -41,7 +41,9 @@ class Cluster:
     def __init__(
         self, address: str, design: Design, code: Code, keys: dict[str, str | None], concurrency: int
     ) -> None:
-        self._kit = Kit(version("onrecord"), code.folder.name, study_files(code), design, keys, concurrency)
+        self._kit = Kit(
+            version("onrecord"), code.folder.name, files_for_workers(code), design, keys, concurrency
+        )
         self._ray = ray = _connect(address)
         # Each trial has one call open at a time, and closing needs one more.
         options = {"num_cpus": 1, "max_concurrency": concurrency + 2, "scheduling_strategy": "SPREAD"}
@@ -132,7 +134,7 @@ def _no_worker(error: Exception) -> UserError:
     return UserError(f"a Ray worker could not start ({cause[0]}). Install onrecord on every node.")
 
 
-def study_files(code: Code) -> dict[str, bytes]:
+def files_for_workers(code: Code) -> dict[str, bytes]:
     """The study's Python, and whatever else in its folder an episode may read. Hidden files stay behind."""
     paths = {}
     for top in code.folder.iterdir():

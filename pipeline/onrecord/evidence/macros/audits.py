@@ -20,17 +20,10 @@ from onrecord.score.selection import Split, Trials
 from onrecord.score.trial import Trial
 
 
-def _audit(context: Context, study: str, name: str) -> Audit:
-    audits = context.library.study(study).audits
-    if name not in audits:
-        raise UserError(f'study {study} has no audit "{name}". {suggest(name, audits)}')
-    return audits[name]
-
-
 @macro
 def audited(context: Context, study: str, audit: str, *, by: str = OWN) -> Selection:
     """Selects the trials that an audit covers, or with `by` those of them that one reviewer labelled."""
-    opened = _audit(context, study, audit)
+    opened = context.library.study(study).audit(audit)
     if by not in opened.codings:
         raise UserError(
             f'nobody called "{by}" has reviewed {audit}. {suggest(by, filter(None, opened.codings))}'
@@ -44,7 +37,7 @@ def audited(context: Context, study: str, audit: str, *, by: str = OWN) -> Selec
 @macro
 def labelled_by(context: Context, study: str, audit: str) -> Text:
     """Says who gave an audit's labels, whether blind, and how many of them a person reviewed."""
-    opened = _audit(context, study, audit)
+    opened = context.library.study(study).audit(audit)
     method = f"These are the trials of the audit {Words(opened.selection).named(audit)}."
     return Text(statement(opened), TrialSet.plain(opened.selection, method))
 

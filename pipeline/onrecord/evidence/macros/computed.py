@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, require_known
 from onrecord.base.values import text_of
 from onrecord.design.code import blame
 from onrecord.evidence.kinds import Computed, Given, Group, TrialSet
@@ -60,8 +60,7 @@ def value(
         if expect is not None and expect != result:
             raise UserError(f"expected {expect!r}, but {name} gives {result!r}.")
         return Computed(math.nan, text_of(result), behind, source=source)
-    if style not in _STYLES:
-        raise UserError(f'unknown style "{style}". Choose from: {", ".join(_STYLES)}.')
+    require_known("style", [style], _STYLES)
     if isinstance(result, Estimate):
         return _estimate(result, name, style, digits, expect, behind, source)
     exact = _exact(result, name)

@@ -10,7 +10,7 @@ from onrecord.evidence.macros.base import Context, Selection, link_to, macro, na
 from onrecord.evidence.macros.expect import percentage
 from onrecord.evidence.macros.rates import rate_of
 from onrecord.evidence.macros.tables import MOST_VALUES, count_cell, if_not_run
-from onrecord.evidence.wording import Words, denominator, sentences, words_of
+from onrecord.evidence.wording import Words, denominator, name_in_words, sentences
 from onrecord.publish.view import public
 from onrecord.score.columns import unique
 from onrecord.score.selection import Split, Trials
@@ -129,7 +129,7 @@ def path(context: Context, trial: Any, *, rounds: str = "", caption: str | None 
         if not (name.startswith(rounds) and isinstance(note, dict) and note.keys() >= set(_ROUND)):
             continue
         link = link_to(found)
-        link.text, link.stage = words_of(name), name if name in found.stages else None
+        link.text, link.stage = name_in_words(name), name if name in found.stages else None
         holder, challenger, winner = (note[key] for key in _ROUND)
         meeting = [
             Cell(Text(text_of(side)), "agrees" if side == winner else "") for side in (holder, challenger)

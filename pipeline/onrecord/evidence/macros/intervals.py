@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from onrecord.base.errors import UserError, plural, suggest
+from onrecord.base.errors import UserError, plural, require_known
 from onrecord.evidence.kinds import Figure, Text, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, names, option, selected
 from onrecord.evidence.macros.expect import check_expected, check_expected_range, percentage, written
@@ -268,8 +268,7 @@ def detectable(
         raise UserError("power and baseline are shares below 1, as in power=0.8, baseline=0.25.")
     words, units, sizes = Words(trials), units_of(context, trials), Sizes.of(trials, across).units
     test = test or _planned_test(trials, words.name(across))
-    if test not in RATE_TESTS:
-        raise UserError(f'unknown test "{test}". {suggest(test, RATE_TESTS)}')
+    require_known("test", [test], RATE_TESTS)
     gap, noun = detectable_gap(test, sizes, baseline, power, level), "unit" if units.names else "trial"
     if gap is None:
         raise UserError(f"with {plural(sizes[0], noun)} a side, no gap is wide enough to give that power.")

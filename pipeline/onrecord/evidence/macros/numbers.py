@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from onrecord.base.errors import UserError
+from onrecord.base.errors import UserError, require_known
 from onrecord.evidence.kinds import Figure, TrialSet
 from onrecord.evidence.macros.base import Context, Selection, Where, macro, merged, selected
 from onrecord.evidence.macros.expect import as_points, check_expected, percentage, written
@@ -31,8 +31,7 @@ def count(
     """How many trials pass the filters. `unit` counts their "requests", "attempts" or "replies" instead."""
     everything, outcome = selected(selection, may_be_empty=True), merged(where, filters)
     trials = everything.where(outcome)
-    if unit not in _COUNTED:
-        raise UserError(f'unknown unit "{unit}". Choose from: {", ".join(_COUNTED)}.')
+    require_known("unit", [unit], _COUNTED)
     if unit == "trials":
         number = len(trials)
     elif unit == "replies":

@@ -19,7 +19,7 @@ from onrecord.evidence.planning import (
     scoring_of,
     tests_in_words,
 )
-from onrecord.evidence.wording import Words, capitalised, denominator, quoted, sentences, words_of
+from onrecord.evidence.wording import Words, capitalised, denominator, name_in_words, quoted, sentences
 from onrecord.score.gates import GateState, judge_gates
 from onrecord.score.regression import columns_in
 from onrecord.score.selection import Trials
@@ -81,7 +81,7 @@ def _in_words(words: Words, changes: str) -> str:
         kind, names = found[1], found[2].split(", ")
         if kind == "model":
             return f"model {words.value(kind, found[2])}"
-        titles = [words.value("panel", name) if "panel" in kind else words_of(name) for name in names]
+        titles = [words.value("panel", name) if "panel" in kind else name_in_words(name) for name in names]
         noun = "panel" if kind == "panels" and len(names) == 1 else kind
         return f"{noun} {', '.join(map(quoted, titles))}"
 
@@ -129,7 +129,7 @@ def gate_grid(study: Study, caption: str | None = None) -> Grid:
         gate, state = result.gate, result.state.value + (", overridden" if result.override else "")
         rows.append(
             [
-                Cell(words_of(words.text(result.name))),
+                Cell(name_in_words(words.text(result.name))),
                 Cell(words.value("model", result.model)),
                 Cell(state, _TONES[result.state]),
                 Cell(rate_of(result.trials, result.split, gate.outcome, gate.of)),

@@ -7,7 +7,7 @@ read together with its siblings, and then in each way that the lists and keyed o
 from collections.abc import Iterator, Sequence
 
 from onrecord.base.values import text_of
-from onrecord.importers.advice.outline import OutlineField, outline_of
+from onrecord.importers.advice.outline import OutlineField, outline_fields
 from onrecord.importers.infer.fields import THROUGH
 from onrecord.importers.infer.names import usual_role_of
 from onrecord.importers.infer.sample import is_prose
@@ -15,7 +15,7 @@ from onrecord.importers.logfile import LogFile
 from onrecord.importers.options import Options, Role, Roles, TextShape
 from onrecord.importers.rows.dialogues import dialogue
 from onrecord.importers.rows.mapping import KEY, name_words
-from onrecord.importers.rows.paths import ANY, EACH, Steps, expression, innermost
+from onrecord.importers.rows.paths import ANY, EACH, Steps, innermost, jmespath_of
 
 ORDER = "Fields named like a reply come first, and then those with most text."
 
@@ -23,7 +23,7 @@ ORDER = "Fields named like a reply come first, and then those with most text."
 class Candidates:
     def __init__(self, log: LogFile) -> None:
         self._log, self._rows, self._options = log, log.first_rows, log.options
-        self._fields = outline_of(self._rows)
+        self._fields = outline_fields(self._rows)
         self._texts = [field for field in self._fields if field.is_text or _role(field) is Role.PROMPT]
 
     def __iter__(self) -> Iterator[Options]:
@@ -85,8 +85,8 @@ class Candidates:
         offer = self._options.mapping(roles | self._options.mapped)
         is_rare = 0 < sum(replies[0].steps[0] in row for row in self._rows) < len(self._rows)
         if not (records or offer.records) and is_rare:
-            return offer.having("records", f"[?{expression(replies[0].steps[:1])}]")  # of a log's events
-        return offer.having("records", expression(records)) if records else offer
+            return offer.having("records", f"[?{jmespath_of(replies[0].steps[:1])}]")  # of a log's events
+        return offer.having("records", jmespath_of(records)) if records else offer
 
     def _whole_file(self, reply: OutlineField) -> Iterator[Options]:
         """Reads a table that is stored by column, a log that wraps messages, or a text that is a dialogue."""
@@ -94,10 +94,10 @@ class Candidates:
         if len(self._rows) == 1 and steps[1:] == (ANY,) and _role(reply) is Role.REPLY:
             yield options.having("records", "rows(@)")
         if len(steps) > 1 and any(field.steps == (steps[0], "role") for field in self._fields):
-            yield options.having("records", "[?{0}].{0}".format(expression(steps[:1])))
+            yield options.having("records", "[?{0}].{0}".format(jmespath_of(steps[:1])))
         text = reply.values if steps[1:] == (EACH,) else reply.values[0] if len(steps) == 1 else ""
         if len(dialogue(text)) > 1:
-            yield options.mapping({Role.MESSAGES: [f"dialogue({expression(steps[:1])})"]})
+            yield options.mapping({Role.MESSAGES: [f"dialogue({jmespath_of(steps[:1])})"]})
 
     def _with_siblings(self, reply: OutlineField, replies: list[OutlineField]) -> Iterator[Options]:
         """Siblings have names that are much alike, or else are texts side by side."""

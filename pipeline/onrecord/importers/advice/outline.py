@@ -9,7 +9,7 @@ from typing import Any
 from onrecord.base.errors import plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.dialects.logged import is_response
+from onrecord.dialects.logged import is_api_body
 from onrecord.importers.infer.names import usual_role_of
 from onrecord.importers.infer.sample import is_prose
 from onrecord.importers.messages import as_messages
@@ -66,7 +66,7 @@ class OutlineField:
         return sum(map(len, set(map(text_of, self.values))))
 
 
-def outline_of(rows: Sequence[Json]) -> list[OutlineField]:
+def outline_fields(rows: Sequence[Json]) -> list[OutlineField]:
     found: dict[Steps, OutlineField] = {}
     for row in rows:
         for steps, keys, value in _leaves(row, (), (), is_row=len(rows) > 1):
@@ -92,7 +92,7 @@ def _leaves(
     held = decoded(value)  # a cell may hold a list or a record as text. Any other object is a reply in JSON
     is_opened = isinstance(held, list) or (isinstance(held, dict) and any(map(usual_role_of, held)))
     value = held if is_opened and not printed_reply(value) else value
-    if len(steps) > _DEPTH or (steps and (as_messages(value) or is_response(value))):
+    if len(steps) > _DEPTH or (steps and (as_messages(value) or is_api_body(value))):
         yield steps, keys, value
     elif isinstance(value, dict) and _is_keyed(value) and (steps or not is_row):
         for key, item in list(value.items())[:_ITEMS]:

@@ -9,13 +9,13 @@ from pathlib import Path
 from onrecord.base.errors import UserError, plural
 from onrecord.base.files import RecoverableError
 from onrecord.importers.advice.candidates import ORDER, Candidates
-from onrecord.importers.advice.outline import are_alike, outline_lines, outline_of
+from onrecord.importers.advice.outline import are_alike, outline_fields, outline_lines
 from onrecord.importers.conversation import Conversation
 from onrecord.importers.detect import find_logs, read_all
 from onrecord.importers.factors import complete
 from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.options import Options, Role
-from onrecord.importers.summary import preview, says_something
+from onrecord.importers.summary import sample_lines, says_something
 
 _MOST_OFFERS, _MOST_TRIES, _RECORDS_TRIED, _SAMPLE_LINES = 4, 40, 200, 3
 _OTHERWISE = (
@@ -49,7 +49,7 @@ def advised(doubt: AmbiguityError, read: Read, command: Callable[[Options], str]
     """Words a refusal. `read` tries options on the file, and `command` writes them down."""
     lines, rows = [f"{doubt.message} Nothing was imported."], doubt.log.first_rows
     if rows:
-        lines += ["Its records hold:", *outline_lines(outline_of(rows))]
+        lines += ["Its records hold:", *outline_lines(outline_fields(rows))]
     offers: dict[str, tuple[Options, list[Conversation]]] = {}  # by what they give, so that none stands twice
     for options, trials in itertools.islice(_tried(doubt, read, 2), _MOST_TRIES):
         if any(map(says_something, trials)):
@@ -71,7 +71,7 @@ def advised(doubt: AmbiguityError, read: Read, command: Callable[[Options], str]
 
 def _sample(trial: Conversation) -> list[str]:
     """Shows a trial in a title and a few lines, from the message before its first reply."""
-    lines = preview(trial)
+    lines = sample_lines(trial)
     model = f", by {lines.pop(0).removeprefix('model: ')}" if lines[0].startswith("model: ") else ""
     first = next((place for place, line in enumerate(lines) if line.startswith("turn1")), 0)
     shown = lines[max(0, first - 1) :][:_SAMPLE_LINES]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from onrecord.base.errors import plural
 from onrecord.base.jsonio import Json
 from onrecord.base.values import text_of
-from onrecord.dialects.logged import is_response, replies_in
+from onrecord.dialects.logged import is_api_body, replies_in
 from onrecord.dialects.parts import first_of
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, without
@@ -39,7 +39,7 @@ def is_gemini(log: LogFile) -> bool:
         return False
     request = record.get("request")
     is_request = isinstance(request, dict) and "contents" in request
-    return is_request or is_response(record.get("response")) or record.keys() == {"key", "error"}
+    return is_request or is_api_body(record.get("response")) or record.keys() == {"key", "error"}
 
 
 def _is_result(record: Json) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from onrecord.base.jsonio import Json, canonical
-from onrecord.base.jsonstream import records
-from onrecord.dialects.logged import completion
+from onrecord.base.jsonstream import json_records
+from onrecord.dialects.logged import logged_completion
 from onrecord.importers.conversation import Conversation, Score, present, without
 from onrecord.importers.endings import ending_of
 from onrecord.importers.logfile import LogFile
@@ -36,7 +36,7 @@ def _stats(log: LogFile) -> dict[str, list[Score]]:
     if not path.is_file():
         return found
     log.read_as[STATS_FILE] = "labels"
-    for line, entry in records(path):
+    for line, entry in json_records(path):
         with replace(log, path=path).record(line):
             scores = found.setdefault(_key(entry["instance_id"], entry, entry.get("perturbation")), [])
             scores += [Score(_CREDIT, _metric(stat["name"]), stat.get("mean")) for stat in entry["stats"]]
@@ -82,7 +82,7 @@ def _conversations(state: Json, stats: dict[str, list[Score]], log: LogFile) -> 
                 log.left_out["lists of tokens, which spell out the reply again"] += 1
             finish, thinking = choice.get("finish_reason") or {}, choice.get("thinking") or {}
             echo = request.get("prompt", "") if request.get("echo_prompt") else ""
-            raw = completion(choice["text"].removeprefix(echo), reasoning_content=thinking.get("text"))
+            raw = logged_completion(choice["text"].removeprefix(echo), reasoning_content=thinking.get("text"))
             # HELM's statistics are those of the first completion.
             conversation = base.copy(repeat=repeat, scores=base.scores if repeat == 1 else [])
             conversation.answer(raw, ending=ending_of(finish.get("reason")))

@@ -12,7 +12,7 @@ from onrecord.importers.logfile import AmbiguityError, LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Options, Role, TextShape
 from onrecord.importers.rows.labelled import LONG_RULE, LineLabel, recurring_labels, texts_after, trimmed
-from onrecord.importers.rows.paths import EACH, expression
+from onrecord.importers.rows.paths import EACH, jmespath_of
 from onrecord.importers.rows.transcripts import NAMES, labels_in, own_labels, own_speakers, parting_rule
 
 _MARKDOWN = (".md", ".markdown")
@@ -28,7 +28,7 @@ def records_key(log: LogFile) -> str | None:
     lists = {key: value.first for key, value in header.items() if isinstance(value, Listed)}
     keys = [key for key, first in lists.items() if isinstance(first, dict)]
     if options.records:  # a large file's list is streamed
-        wanted = (key for key in keys if options.records in (expression((key,)), expression((key, EACH))))
+        wanted = (key for key in keys if options.records in (jmespath_of((key,)), jmespath_of((key, EACH))))
         return next(wanted, None) if log.path.stat().st_size > _LARGEST_HELD else None
     if len(keys) != 1 or any(as_messages([first]) for first in lists.values()):
         return None

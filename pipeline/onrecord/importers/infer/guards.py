@@ -18,7 +18,7 @@ from onrecord.importers.messages import (
     as_messages,
     ends_in_reply,
     is_item,
-    speaker_of,
+    speaker_name,
     usual_role,
 )
 from onrecord.importers.options import Role, Roles
@@ -123,7 +123,7 @@ class Guards:
             return
         if unknown:
             key = key or next((key for key in SPEAKER_KEYS if key in unknown[0]), "role")
-            names = list(dict.fromkeys(map(speaker_of, unknown)))
+            names = list(dict.fromkeys(map(speaker_name, unknown)))
         topics = [text for text in self._texts if text not in self._chat]
         seats = {Role.SEAT: [key or "name"], Role.PROMPT: [] if mapping.turns[0] else topics[:1]}
         choices = [seats, *(seats | {Role.USER: [user]} for user in (names[0], names[-1]))]

@@ -79,7 +79,7 @@ def _fields(labels: list[LineLabel]) -> list[LineLabel]:
     return []
 
 
-def records(log: LogFile) -> Iterator[Record]:
+def labelled_records(log: LogFile) -> Iterator[Record]:
     lines = log.whole_text().split("\n")
     every = _labels(lines)
     if not (labels := _fields(every)):

@@ -24,7 +24,7 @@ class Spread(list[Any]):
         super().__init__(self.at.values())
 
 
-def expression(steps: Steps) -> str:
+def jmespath_of(steps: Steps) -> str:
     """Writes the JMESPath that follows these steps."""
     text = ""
     for step, following in zip(steps, (*steps[1:], ""), strict=False):
@@ -41,7 +41,7 @@ def expression(steps: Steps) -> str:
 
 def field_name(steps: Steps) -> str:
     """Writes a path as `--map` takes it."""
-    return steps[0] if len(steps) == 1 and steps[0] != ANY else expression(steps)
+    return steps[0] if len(steps) == 1 and steps[0] != ANY else jmespath_of(steps)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -7,13 +7,13 @@ from onrecord.base.errors import UserError
 from onrecord.base.jsonio import Json
 from onrecord.base.tables import column_key
 from onrecord.base.values import is_missing, text_of, typed
-from onrecord.dialects.logged import completion, error_text, from_message, keyed, replies_in, unread
+from onrecord.dialects.logged import error_text, from_message, keyed, logged_completion, replies_in, unread
 from onrecord.dialects.parts import Parts
 from onrecord.dialects.replies import read_reply
 from onrecord.importers.conversation import Conversation, present, without
 from onrecord.importers.factors import whole_number
 from onrecord.importers.logfile import LogFile
-from onrecord.importers.messages import as_messages, ends_in_reply, speaker_of, usual_role
+from onrecord.importers.messages import as_messages, ends_in_reply, speaker_name, usual_role
 from onrecord.importers.options import Role
 from onrecord.importers.printed import printed_reply
 from onrecord.importers.rows.mapping import Mapping, Slot, Slots
@@ -208,7 +208,7 @@ class RowReader:
             return
         if isinstance(given, dict) and as_messages([given]) and not ends_in_reply([given]):
             raise UserError(
-                f'the message that is to be the reply has the role "{speaker_of(keyed(given))}". '
+                f'the message that is to be the reply has the role "{speaker_name(keyed(given))}". '
                 "If each record holds one message of a conversation, pick them with --records."
             )
         conversation.user(values.get(Role.PROMPT))
@@ -247,7 +247,7 @@ class RowReader:
 def _replies(given: Any, values: Values) -> list[tuple[Json, Parts]]:
     """Puts a reply into the shape that records store. An API's whole answer may hold several."""
     if isinstance(given, str) and Role.REASONING not in values and Role.FINISH not in values:
-        return [(completion(given), Parts())]
+        return [(logged_completion(given), Parts())]
     message = {
         "content": given if isinstance(given, list) and given else text_of(given),
         "reasoning": text_of(values.get(Role.REASONING)),

@@ -12,7 +12,7 @@ from onrecord.base.jsonio import Json
 from onrecord.base.jsonstream import Listed, Record
 from onrecord.base.tables import read_table
 from onrecord.base.workbooks import parquet_rows
-from onrecord.dialects.logged import is_response
+from onrecord.dialects.logged import is_api_body
 from onrecord.importers.logfile import LogFile
 from onrecord.importers.messages import as_messages
 from onrecord.importers.options import Role, TextShape
@@ -55,7 +55,7 @@ def table_source(log: LogFile) -> RowSource:
         return RowSource(lambda _: _bare_replies(log))
     if options.shape == TextShape.LABELLED:
         log.format = "labelled text"
-        return RowSource(lambda _: labelled.records(log), has_cells=True)
+        return RowSource(lambda _: labelled.labelled_records(log), has_cells=True)
 
     def values(_: Places) -> Iterator[Record]:
         is_headless = options.shape == TextShape.HEADLESS
@@ -106,7 +106,7 @@ def rows_of(source: RowSource, log: LogFile, places: Places = None) -> Iterator[
         row = value if isinstance(value, dict) else _as_object(value)
         if not isinstance(row, dict):
             raise log.error("this record is not an object of named fields. Mend it or delete it.", line)
-        if not _OF_A_RESPONSE.isdisjoint(row) and is_response(row) and Role.REPLY not in log.options.mapped:
+        if not _OF_A_RESPONSE.isdisjoint(row) and is_api_body(row) and Role.REPLY not in log.options.mapped:
             added = row.keys() - _IN_A_COMPLETION if "choices" in row else set()  # by whoever saved it
             row = {name: value for name, value in row.items() if name in added} | {"response": row}
         for path in IN_REQUEST if "request" in row else ():

@@ -45,7 +45,7 @@ class ValueLookup:
     expression: str
 
     def __str__(self) -> str:
-        return prefix_of(self.source) + self.expression
+        return address_prefix(self.source) + self.expression
 
     def lookups(self) -> Iterator[ValueLookup]:
         yield self
@@ -85,7 +85,7 @@ class Combination:
     operands: tuple[ValueLookup | Combination, ...]
 
     def __str__(self) -> str:
-        return combined(self.operation, list(map(str, self.operands)))
+        return combined_address(self.operation, list(map(str, self.operands)))
 
     def lookups(self) -> Iterator[ValueLookup]:
         for operand in self.operands:
@@ -107,12 +107,12 @@ class Combination:
 ValueAddress = ValueLookup | Combination
 
 
-def prefix_of(source: str) -> str:
+def address_prefix(source: str) -> str:
     """Writes the start of an address in a file or a study."""
     return ("./" if _OPERATION.match(source) else "") + source.replace("#", "%23") + "#"
 
 
-def combined(operation: str, operands: Sequence[str]) -> str:
+def combined_address(operation: str, operands: Sequence[str]) -> str:
     return f"{operation}({'; '.join(operands)})"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from onrecord.verify.numbers.grids import FIELDS, TableGrid, disagreement_bits
 from onrecord.verify.numbers.index import PathPart, ValueIndex
-from onrecord.verify.numbers.names import share_named, words_of
+from onrecord.verify.numbers.names import share_named, words_in_name
 from onrecord.verify.numbers.rounding import SCALES
 from onrecord.verify.spans import Notation
 
@@ -62,7 +62,7 @@ class PartCandidates:
         worth = bits[np.arange(len(amounts)), self._scales][:, :, None]
         low, high = (np.where(np.isnan(worth), np.nan, (amounts + r)[:, None]) for r in (-reaches, reaches))
         agrees = (self.numbers >= low) & (self.numbers <= high)
-        named_by = self._index.scores(words_of(label), *self._ends)
+        named_by = self._index.scores(words_in_name(label), *self._ends)
         slots = grid.slots_in(self._side, at, self._across)
         if all(slot.typed.notation is Notation.FRACTION for slot in slots):
             named_by *= self._are_whole  # a share may have the same name, but is no half of a fraction

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from onrecord.verify.numbers.addresses import OF_TWO, OPERATIONS, combined
+from onrecord.verify.numbers.addresses import OF_TWO, OPERATIONS, combined_address
 from onrecord.verify.numbers.grids import ENOUGH_BITS, CellNumeral, TableGrid, disagreement_bits
 from onrecord.verify.numbers.records import TiedValue
 from onrecord.verify.numbers.rounding import SCALES
@@ -67,7 +67,9 @@ def _weighed(
         odd = [] if is_quotient else far
         is_sure = len(agreeing) >= NEARLY_ALL * (len(agreeing) + len(odd) - 1)
         bits = sum(math.log2(1 + abs(slot.amount) / slot.last_digit) for slot in agreeing)
-        addresses = {slot: combined(operation, [match.address for match in inputs[slot]]) for slot in values}
+        addresses = {
+            slot: combined_address(operation, [match.address for match in inputs[slot]]) for slot in values
+        }
         kept = [*agreeing, *odd] if is_sure else agreeing
         found = {slot: TiedValue(addresses[slot], values[slot], scale) for slot in kept}
         yield bits - disagreement_bits(len(values))[len(agreeing)], found

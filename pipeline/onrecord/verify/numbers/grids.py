@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from onrecord.verify.numbers.index import Floats, ValueIndex
-from onrecord.verify.numbers.names import share_named, words_of
+from onrecord.verify.numbers.names import share_named, words_in_name
 from onrecord.verify.numbers.rounding import SCALES, TWO_STEPS, amount, holds, last_digit, scales_of
 from onrecord.verify.spans import Notation, Numeral, Typed
 
@@ -26,7 +26,7 @@ class CellNumeral:
         self.index, self.typed, self.numeral, self.cell = index, typed, numeral, typed.cell
         self.place = place  # among the numerals of its cell
         self.amount, self.last_digit = amount(numeral), last_digit(numeral)
-        self.words = words_of(typed.row) | words_of(typed.column)
+        self.words = words_in_name(typed.row) | words_in_name(typed.column)
         self.scales = SCALES[:1] if typed.notation is Notation.FRACTION else scales_of(numeral)
         self.bits = [self._bits(scale) if scale in self.scales else math.nan for scale in SCALES]
 
@@ -49,7 +49,7 @@ class CellNumeral:
     def proposals(self) -> list[tuple[int, int, float]]:
         """Lists the best-named values that give it, each with the index of its scale and its score."""
         found: list[tuple[float, float, int, int]] = []
-        context = words_of(self.cell.table.caption) | words_of(self.typed.heading)
+        context = words_in_name(self.cell.table.caption) | words_in_name(self.typed.heading)
         for scale in self.scales:
             giving = self.index.giving(self.amount, self.last_digit, scale)
             scores = self.index.scores(self.words | context, giving)
@@ -98,7 +98,7 @@ class TableGrid:
         table = slots[0].cell.table
         of_lines, of_crossings = (table.rows, table.columns)[:: 1 if by_rows else -1]
         self.labels = [of_lines[along] for along in lines], [of_crossings[across] for across, _ in crossings]
-        self.context = words_of(table.caption) | words_of(slots[0].typed.heading)
+        self.context = words_in_name(table.caption) | words_in_name(slots[0].typed.heading)
         self.amounts, self.reaches = np.full((2, len(lines), len(crossings)), np.nan)
         self.bits = np.full((len(lines), len(crossings), len(SCALES)), np.nan)
         for cell, slot in self.slots.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onrecord.verify.numbers.names import words_of
+from onrecord.verify.numbers.names import words_in_name
 from onrecord.verify.numbers.records import Names, TiedValue, ValueRecord
 from onrecord.verify.numbers.rounding import TWO_STEPS
 
@@ -49,7 +49,7 @@ class ValueIndex:
         fields = [self._field_ids.setdefault(value.name, len(self._field_ids)) for value in self.values]
         self._field_of = np.array(fields, np.intp)
         # Of two values that fit as well, the likelier is of a higher rank, or else has a shorter name.
-        lengths = np.array([len(words_of(name)) for name in self._field_ids], float)[self._field_of]
+        lengths = np.array([len(words_in_name(name)) for name in self._field_ids], float)[self._field_of]
         self.plainness: Floats = self.ranks + 1 / (2 + lengths)
         self._in_path: dict[str, list[int]] = defaultdict(list)  # the records whose path has each name
         self._in_names: dict[str, list[int]] = defaultdict(list)  # the same, with their aliases
@@ -60,7 +60,7 @@ class ValueIndex:
                 self._in_names[name].append(place)
         self._names_with: dict[str, list[str]] = defaultdict(list)
         for name in {**self._in_names, **self._field_ids}:
-            for word in words_of(name):
+            for word in words_in_name(name):
                 self._names_with[word].append(name)
         self.parts: list[PathPart] = []
         self._part_ids: dict[PathPart, int] = {}
@@ -82,7 +82,7 @@ class ValueIndex:
         return (*self.path(value), *self.record(value).aliases)
 
     def words(self, value: int) -> frozenset[str]:
-        return frozenset().union(*map(words_of, self.names(value)))
+        return frozenset().union(*map(words_in_name, self.names(value)))
 
     def match(self, value: int, scale: float) -> TiedValue:
         return TiedValue(self.values[value].address, float(self.numbers[value]), scale)
@@ -107,7 +107,9 @@ class ValueIndex:
 
     def with_field_in(self, words: frozenset[str]) -> Mask:
         """Marks the values whose own name is wholly among some words."""
-        return self._mask([], [name for name in self._field_ids if frozenset() < words_of(name) <= words])
+        return self._mask(
+            [], [name for name in self._field_ids if frozenset() < words_in_name(name) <= words]
+        )
 
     def part_id(self, part: PathPart) -> int:
         if part not in self._part_ids:

@@ -21,7 +21,7 @@ def words_at(text: str) -> Iterator[tuple[str, int]]:
 
 
 @functools.lru_cache(maxsize=100_000)
-def words_of(name: str) -> frozenset[str]:
+def words_in_name(name: str) -> frozenset[str]:
     """Gives the words of a name. Its digits count only with their neighbours, as "heron7" or "4.5" do."""
     parts = _WORD.findall(name)
     bare = {part for part in parts if part.isdigit() and len(parts) > 1}

@@ -14,6 +14,7 @@ import yaml
 from onrecord.base.errors import UserError, relative, suggest
 from onrecord.base.files import read_text
 from onrecord.base.project import write_atomically
+from onrecord.design.yamlfile import yaml_nodes
 from onrecord.evidence.kinds import PLACEHOLDER
 from onrecord.verify.numbers.addresses import ValueAddress, parse_address
 from onrecord.verify.numbers.rounding import due
@@ -110,12 +111,7 @@ class PinFile:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = Path(os.path.normpath(folder.absolute())), folder / FILE
         self._text = read_text(self.path) if self.path.is_file() else ""
-        try:
-            root = yaml.compose(self._text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        except yaml.YAMLError as error:
-            mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "stray character")
-            line = mark and mark.line + 1
-            raise UserError(f"this is not valid YAML: {problem}.", self.path, line) from None
+        root = yaml_nodes(self._text, self.path)
         if root is not None and (not isinstance(root, yaml.SequenceNode) or (root.flow_style and root.value)):
             raise UserError(_SHAPE, self.path, root.start_mark.line + 1)
         self.pins: list[Pin] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from onrecord.verify.numbers.addresses import combined
+from onrecord.verify.numbers.addresses import combined_address
 
 Names = tuple[str, ...]
 _NEIGHBOURS = 2  # how many fields on either side of a whole number it is divided by
@@ -51,5 +51,5 @@ def ratios(values: Sequence[Value]) -> Iterator[Value]:
         beside = whole[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
         for total in dict.fromkeys([*beside, whole[0], whole[-1]]):
             if total is not part and total.number >= max(part.number, 1 if type(total.number) is int else 2):
-                address = combined("ratio", (part.address, total.address))
+                address = combined_address("ratio", (part.address, total.address))
                 yield Value(f"{part.name} / {total.name}", part.number / total.number, address)

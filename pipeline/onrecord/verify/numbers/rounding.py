@@ -83,7 +83,7 @@ def retyped(numeral: Numeral, value: float) -> str:
     return ("+" if numeral.text.startswith("+") else "") + digits
 
 
-def corrected(typed: Typed, values: Sequence[float]) -> str:
+def with_right_values(typed: Typed, values: Sequence[float]) -> str:
     """Gives a number's text with each numeral that does not hold replaced by its value."""
     pieces, rest = [], typed.text
     for numeral, value in zip(typed.numerals, values, strict=True):

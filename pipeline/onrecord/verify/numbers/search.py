@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from onrecord.verify.numbers.derived import tie_derived
 from onrecord.verify.numbers.grids import TableGrid, slots_of
 from onrecord.verify.numbers.index import ValueIndex
-from onrecord.verify.numbers.names import words_of
+from onrecord.verify.numbers.names import words_in_name
 from onrecord.verify.numbers.records import TiedValue, Value, ValueRecord
 from onrecord.verify.numbers.sentences import ScaledId, Wording, best_named, named_fraction, tie_in_sentence
 from onrecord.verify.numbers.sources import Sources
@@ -72,7 +72,7 @@ class ValueSearch:
 
     def giving(self, typed: Typed, most: int) -> list[list[TiedValue]]:
         """Lists values that give a number, best named first. They may all be coincidences."""
-        words = words_of(f"{typed.row} | {typed.column}") | Wording(typed).words
+        words = words_in_name(f"{typed.row} | {typed.column}") | Wording(typed).words
         found = itertools.islice(best_named(self.index, typed, words), most)
         return [[self.index.match(*value) for value in values] for values in found]
 

@@ -12,7 +12,7 @@ import numpy as np
 from onrecord.text.words import negations
 from onrecord.verify.numbers.grids import DECOYS
 from onrecord.verify.numbers.index import Floats, Mask, PathPart, ValueIndex
-from onrecord.verify.numbers.names import share_named, words_at, words_of
+from onrecord.verify.numbers.names import share_named, words_at, words_in_name
 from onrecord.verify.numbers.records import ValueRecord
 from onrecord.verify.numbers.rounding import TWO_STEPS, amount, holds, last_digit
 from onrecord.verify.spans import Notation, Numeral, Typed
@@ -32,7 +32,7 @@ class Wording:
         self.first_number = self.text.find("\0")
         self.offsets = list(words_at(self.text))
         self.words = frozenset(word for word, _ in self.offsets)
-        self.context = words_of(typed.heading)
+        self.context = words_in_name(typed.heading)
         start = max(text.rfind(mark, 0, self.at) for mark in "\0,;")
         rest = text[self.at :].lstrip("\0")
         end = len(text) - len(rest) + min((rest + mark).find(mark) for mark in "\0,;")
@@ -206,9 +206,11 @@ def _has_rival(index: ValueIndex, value: int, wording: Wording) -> bool:
             sibling, *more = index.parts[part].before
             if more or index.numbers[other] == index.numbers[value]:
                 continue
-            if not words_of(sibling) & wording.words or share_named(sibling, wording.words) < 0.5:
+            if not words_in_name(sibling) & wording.words or share_named(sibling, wording.words) < 0.5:
                 continue
-            rival = (words_of(sibling) & wording.words) - index.words(value)
-            if rival and not wording.prefers((words_of(name) & wording.words) - words_of(sibling), rival):
+            rival = (words_in_name(sibling) & wording.words) - index.words(value)
+            if rival and not wording.prefers(
+                (words_in_name(name) & wording.words) - words_in_name(sibling), rival
+            ):
                 return True
     return False

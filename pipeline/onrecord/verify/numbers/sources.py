@@ -37,7 +37,7 @@ _SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {
 }
 
 
-def is_number(value: Any) -> bool:
+def is_plain_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
@@ -58,7 +58,7 @@ class _Functions(functions.Functions):
             raise UserError(f"write it as {name}(ROWS, &FIELD).")
         measured = [measures[0].visit(measures[0].expression, row) for row in rows]
         if name in _SUMMARIES:
-            return _SUMMARIES[name](list(filter(is_number, measured)))
+            return _SUMMARIES[name](list(filter(is_plain_number, measured)))
         if not any(_has_fields(measures[0], row) for row in rows):
             raise UserError("no row has the fields that it tests.")
         hits = sum(value is True for value in measured)
@@ -139,7 +139,7 @@ class Sources:
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise UserError(f"it cannot be worked out ({str(error).splitlines()[0].rstrip(':.')}).") from None
         found = _only(found) if isinstance(found, list) else found
-        if not is_number(found):
+        if not is_plain_number(found):
             raise UserError("nothing is there." if found is None else "what is there is not a number.")
         return float(found)
 
@@ -182,7 +182,7 @@ class Sources:
         for row, is_hit in zip(rows, hits or [True] * len(rows), strict=True):
             if trial := self._trials.get(id(row)):
                 (counted if is_hit else rest).append(trial)
-        return (Group("Counted", counted), *([Group("Rest of the denominator", rest)] if hits else []))
+        return (Group("Counted", counted), *([Group("With another outcome", rest)] if hits else []))
 
     def _search(self, expression: str, document: Any) -> Any:
         return self._interpreter.visit(jmespath.compile(expression).parsed, document)

@@ -16,7 +16,7 @@ from onrecord.base.values import text_of
 from onrecord.results import expression
 from onrecord.verify.numbers.addresses import equals, selection
 from onrecord.verify.numbers.records import Names, Value, ValueRank, ValueRecord, ratios
-from onrecord.verify.numbers.sources import LONGEST_LABEL, is_number
+from onrecord.verify.numbers.sources import LONGEST_LABEL, is_plain_number
 
 MOST_COLUMNS = 60
 MOST_GROUPS = 100  # a column with more levels is not grouped by
@@ -34,7 +34,7 @@ class RowColumn:
 
     @functools.cached_property
     def is_numeric(self) -> bool:
-        return any(map(is_number, self.levels))
+        return any(map(is_plain_number, self.levels))
 
     @functools.cached_property
     def is_discrete(self) -> bool:
@@ -154,7 +154,9 @@ class RowTable:
     @functools.cached_property
     def _numeric(self) -> dict[RowColumn, NDArray[np.float64]]:
         return {
-            column: column.spread([float(v) if is_number(v) else math.nan for v in column.levels], math.nan)
+            column: column.spread(
+                [float(v) if is_plain_number(v) else math.nan for v in column.levels], math.nan
+            )
             for column in self.columns
             if column.is_numeric
         }
@@ -200,7 +202,7 @@ def _gather(part: Any, keys: Names, index: int, cells: dict[Names, dict[int, Any
         if kind is dict:
             if len(keys) < 4:
                 _gather(value, (*keys, key), index, cells)
-        elif (kind is str and len(value) <= LONGEST_LABEL) or kind is bool or is_number(value):
+        elif (kind is str and len(value) <= LONGEST_LABEL) or kind is bool or is_plain_number(value):
             cells.setdefault((*keys, key) if fields is part else (), {})[index] = value
 
 

@@ -24,7 +24,7 @@ from onrecord.verify.numbers.grids import (
     disagreement_bits,
 )
 from onrecord.verify.numbers.index import PathPart, ValueIndex
-from onrecord.verify.numbers.names import words_of
+from onrecord.verify.numbers.names import words_in_name
 from onrecord.verify.numbers.records import Names, TiedValue
 from onrecord.verify.numbers.rounding import SCALES
 from onrecord.verify.spans import Notation, Typed
@@ -249,7 +249,7 @@ def _halves(path: Names) -> Iterator[tuple[Names, Names, Names]]:
 
 
 def _shared_words(label: str, part: PathPart) -> frozenset[str]:
-    return words_of(label) & frozenset().union(*map(words_of, part.names))
+    return words_in_name(label) & frozenset().union(*map(words_in_name, part.names))
 
 
 def _distance(first: PathPart, second: PathPart) -> int:

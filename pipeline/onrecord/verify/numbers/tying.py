@@ -18,7 +18,7 @@ from onrecord.verify.numbers.addresses import parse_address
 from onrecord.verify.numbers.macros import macro_for
 from onrecord.verify.numbers.pins import Pin, PinFile, located, renamed, spots_of
 from onrecord.verify.numbers.records import TiedValue
-from onrecord.verify.numbers.rounding import all_hold, corrected
+from onrecord.verify.numbers.rounding import all_hold, with_right_values
 from onrecord.verify.numbers.sources import Sources
 from onrecord.verify.settings import Settings
 from onrecord.verify.spans import Typed
@@ -151,7 +151,7 @@ class NumberTying:
             texts,
             values,
             scales,
-            corrected(typed, scaled),
+            with_right_values(typed, scaled),
             ", and ".join(address.description for address in addresses),
             functools.partial(self.sources.evidence, addresses),
             pinned=pin is not None,

@@ -6,9 +6,9 @@ from typing import Any
 
 from onrecord.base.errors import UserError
 from onrecord.results import Shape, expression
-from onrecord.verify.numbers.addresses import STUDY, equals, prefix_of, selection
+from onrecord.verify.numbers.addresses import STUDY, address_prefix, equals, selection
 from onrecord.verify.numbers.records import Value, ValueRank, ValueRecord, ratios
-from onrecord.verify.numbers.sources import LONGEST_LABEL, Sources, is_number
+from onrecord.verify.numbers.sources import LONGEST_LABEL, Sources, is_plain_number
 from onrecord.verify.numbers.statistics import MOST_COLUMNS, RowTable, label_of
 
 MOST_BYTES = 500 * 2**20
@@ -44,7 +44,7 @@ class ValueList:
 
     def _read(self, sources: Sources) -> None:
         for name, rows in sources.studies():
-            self._waiting.append((rows, prefix_of(STUDY + name), "", ValueRecord((name,)), False))
+            self._waiting.append((rows, address_prefix(STUDY + name), "", ValueRecord((name,)), False))
         sizes = {file: file.path.stat().st_size for file in sources.results if file.shape is not Shape.TEXT}
         size = 0
         for file in sorted(sizes, key=sizes.__getitem__):
@@ -58,7 +58,7 @@ class ValueList:
                 continue
             path = PurePosixPath(file.name)
             record = ValueRecord((*path.parent.parts, path.stem, path.suffix))
-            self._walk(document, prefix_of(file.name), "", record)
+            self._walk(document, address_prefix(file.name), "", record)
 
     def _walk(self, part: Any, prefix: str, at: str, record: ValueRecord) -> None:
         """Lists the numbers in a part of a document. `at` is its expression, and `record` is its own."""
@@ -72,14 +72,14 @@ class ValueList:
             is_table = all(type(row) is dict and row.keys() & inner[0].keys() for row in inner)
             if len(inner) > 2 and (is_table or all(type(item) is float for item in inner)):
                 self._waiting.append((inner, prefix, f"values({at or '@'})", record, False))
-        elif isinstance(part, list) and any(type(item) is dict or is_number(item) for item in part):
+        elif isinstance(part, list) and any(type(item) is dict or is_plain_number(item) for item in part):
             self._waiting.append((part, prefix, at, record, True))
 
     def _list_fields(self, part: dict[str, Any], prefix: str, at: str, record: ValueRecord) -> None:
         texts = [text for text in part.values() if type(text) is str and len(text) <= LONGEST_LABEL]
         record.aliases = (*record.aliases, *texts[:MOST_LISTED_ITEMS])
         for key, number in part.items():
-            if is_number(number):
+            if is_plain_number(number):
                 record.values.append(Value(key, number, prefix + _inside(at, key)))
         self._add(record)
         if record.rank is ValueRank.STORED:
@@ -94,7 +94,7 @@ class ValueList:
 
     def _list_cells(self, table: RowTable) -> None:
         outer = table.outer
-        if len(table.rows) <= MOST_LISTED_ITEMS and all(map(is_number, table.rows)):
+        if len(table.rows) <= MOST_LISTED_ITEMS and all(map(is_plain_number, table.rows)):
             items = enumerate(table.rows)
             values = [Value(f"[{i}]", item, f"{table.prefix}{table.rows_at}[{i}]") for i, item in items]
             self._add(ValueRecord(outer.path, outer.aliases, values=values))

@@ -305,14 +305,14 @@ class ModelNames:
                 if _OPENS_CLAUSE.search(before):  # as in: alder hedged, but "no" came from birch
                     name, models = next(iter(self.mentions(words.removeprefix(before))), (name, models))
                 # "Alder and birch both wrote" credits either. So does "Alder spoke to birch and wrote".
-                joined = _AND.join(re.escape(each) for each, _ in earlier[-2:])
+                joined = _AND.join(re.escape(words) for words, _ in earlier[-2:])
                 is_object = re.search(_AFTER_PREPOSITION + re.escape(name), before, re.IGNORECASE)
                 if len(earlier) > 1 and (is_object or re.search(joined, before)):
-                    models = models.union(*(each for _, each in earlier))
+                    models = models.union(*(meant for _, meant in earlier))
             if index >= len(span.around):  # a heading, whose capitals say nothing of where a name ends
                 if not models:
                     break
-                models = models.union(*(each for _, each in self.mentions(span.paragraph)))
+                models = models.union(*(meant for _, meant in self.mentions(span.paragraph)))
             return Speaker(models, named=name, is_other=not models)
         return Speaker()
 

@@ -4,14 +4,14 @@ import functools
 import re
 from collections.abc import Callable
 
-from onrecord.evidence.corpus import exactly
+from onrecord.evidence.corpus import holding_exactly
 from onrecord.evidence.passages import AnyPassage
 from onrecord.text.conventions import locate
 from onrecord.text.overlap import overlap
 from onrecord.text.words import word_count, words_of
 from onrecord.verify.quotations.speakers import ModelNames
 from onrecord.verify.spans import FEWEST_WORDS, Form, Quoted
-from onrecord.verify.writeups.marks import marked
+from onrecord.verify.writeups.marks import marked_spans
 from onrecord.verify.writeups.outline import blanked
 from onrecord.verify.writeups.turns import label_before
 
@@ -68,7 +68,7 @@ class Splitter:
     def _turns(self, span: Quoted) -> list[Quoted]:
         spelling, places = self._found(span)
         labelled = [split for split in span.splits if self._names.knows(split[0].label)]
-        if places and (not labelled or exactly(spelling, places)):
+        if places and (not labelled or holding_exactly(spelling, places)):
             return [span]
         splits = [split for split in span.splits if self._is_fair(split)]
         for split in splits:
@@ -95,7 +95,7 @@ class Splitter:
             if unknown and _is_altered_label(unknown, stored[: match.start].rstrip().rpartition("\n")[2]):
                 return False
             following = overlap(
-                blanked(turn.comment, marked(turn.comment)),
+                blanked(turn.comment, marked_spans(turn.comment)),
                 stored[match.end : match.end + 2 * len(turn.comment) + 20],
             )
             if following and following.share >= 0.5:

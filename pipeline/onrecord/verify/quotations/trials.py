@@ -10,8 +10,8 @@ from onrecord.importers.conversation import Conversation, Turn
 from onrecord.importers.factors import NOT_RECORDED
 from onrecord.importers.in_memory import read_trials
 from onrecord.importers.options import Options, reading_options
-from onrecord.publish.view import BETWEEN
 from onrecord.results import Record, ResultFile, expression
+from onrecord.score.stage import BETWEEN
 from onrecord.score.trial import Standing
 
 

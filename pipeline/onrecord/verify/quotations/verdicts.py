@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from onrecord.design.redaction import MASK
-from onrecord.evidence.corpus import exactly
+from onrecord.evidence.corpus import holding_exactly
 from onrecord.evidence.kinds import Group, Quotation, RecordQuotation, TrialSet
 from onrecord.evidence.macros.quotes import REDACTED, UnmatchedQuote
 from onrecord.evidence.passages import GENERATED, AnyPassage, Passage, RecordPassage
@@ -166,7 +166,7 @@ class Verifier:
     def unmatched(self, place: Place, call: UnmatchedQuote) -> LedgerEntry:
         """The verdict on a macro whose words are not at its address."""
         entry = LedgerEntry(place, call.typed, CheckStatus.NOT_FOUND, call=call)
-        elsewhere = exactly(call.typed, _of_studies(self._holding[call.typed]))
+        elsewhere = holding_exactly(call.typed, _of_studies(self._holding[call.typed]))
         if any(trial.hides(call.typed, stage.name, part) for trial, stage, part in call.within):
             entry.note = REDACTED
         elif elsewhere and (match := first_match(call.typed, elsewhere[0].text)):

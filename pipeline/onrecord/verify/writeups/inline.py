@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from onrecord.text.words import Span, word_count
 from onrecord.verify.spans import FEWEST_WORDS, CellPosition, Form, Quoted, Spans
-from onrecord.verify.writeups.marks import Sentences, marked, outermost_of, unpaired
+from onrecord.verify.writeups.marks import Sentences, marked_spans, outermost_of, unpaired
 from onrecord.verify.writeups.numerals import numbers_in
 from onrecord.verify.writeups.outline import FILLER, INLINE_CODE, blanked, html_text
 from onrecord.verify.writeups.turns import is_speech, label_before, labelled_turns
@@ -53,7 +53,7 @@ class Surroundings:
 
 def without_quotations(words: str) -> str:
     """Prose on one line, without its quotations: a model that is named inside one did not speak it."""
-    return " ".join(blanked(words, marked(words)).replace(FILLER, "").split())
+    return " ".join(blanked(words, marked_spans(words)).replace(FILLER, "").split())
 
 
 def quoted_at(text: str, start: int, end: int, form: Form, setting: Surroundings, offset: int = 0) -> Quoted:
@@ -147,8 +147,8 @@ class Inline:
     def _declared(self, words: str, prose: str, tagged: str, code: list[Span]) -> list[Span]:
         """The stretches within marks. Marks inside a code span pair only with each other."""
         spans = [pair.span(pair.lastindex or 0) for pair in _Q.finditer(tagged)]
-        spans += [(first + 1, last - 1) for first, last in marked(prose)]
-        spans += [(at + a + 1, at + b - 1) for at, end in code for a, b in marked(words[at:end])]
+        spans += [(first + 1, last - 1) for first, last in marked_spans(prose)]
+        spans += [(at + a + 1, at + b - 1) for at, end in code for a, b in marked_spans(words[at:end])]
         return outermost_of(spans)
 
 

@@ -48,7 +48,7 @@ _INTRODUCES = re.compile(r"[:：][*_\s]*\Z|\A\s*(?:\*\*[^*]+\*\*[^*\n]{0,40}|[-*
 _ATTRIBUTION_BELOW = re.compile(r"\s*^([*_]*(?:[—―–]|--(?!-)).{2,80})$", re.M)
 
 
-def find(text: str) -> Spans:
+def spans_in(text: str) -> Spans:
     """The quotations and numbers of a Markdown text that calls no macros."""
     front = _FRONT_MATTER.match(text)
     found = MarkdownPage(text, silent=[front.span()] if front else ()).found

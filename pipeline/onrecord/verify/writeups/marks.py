@@ -17,7 +17,7 @@ SENTENCE_END = re.compile(
 )
 
 
-def marked(text: str) -> list[Span]:
+def marked_spans(text: str) -> list[Span]:
     """The outermost pairs in a paragraph or cell. Each span takes in its two marks."""
     if not _ANY_MARK.search(text):
         return []

@@ -31,7 +31,7 @@ def documents(path: Path) -> list[Document]:
         # between them ends a list or a blockquote.
         text += "\n\n<!---->\n\n"
         origins += [(cell[-1][1], cell[-1][1])] * (len(text) - len(origins))
-    found = markdown.find(blanked(text.replace("\r\n", " \n"), code))
+    found = markdown.spans_in(blanked(text.replace("\r\n", " \n"), code))
     found.quoted += (span for stretch in code for span in in_skipped(text, *stretch).quoted)
     document.add(found, lambda start, end: (origins[start][0], origins[max(start, end - 1)][1]))
     return [document]

@@ -26,7 +26,7 @@ def documents(path: Path) -> list[Document]:
         prose = _UNDERLINE.sub(lambda line: "=" * len(line[0]), prose)  # which Markdown knows
         if path.suffix.lower() == ".org":
             prose = _ORG_ITALICS.sub(r"*\1*", prose)
-        document.found = markdown.find(prose)
+        document.found = markdown.spans_in(prose)
         for line in _INCLUDE.finditer(prose):
             if included := includes.follow(document, line.start(), line[1], [document.path.parent / line[1]]):
                 found.append(included)

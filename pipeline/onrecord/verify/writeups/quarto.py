@@ -41,7 +41,7 @@ def documents(path: Path) -> list[Document]:
                 files = [folder / name.lstrip("/") for folder in folders]
                 if included := includes.follow(document, part.start(), name, files):
                     found.append(included)
-        document.found = markdown.find(blanked(text, skipped))
+        document.found = markdown.spans_in(blanked(text, skipped))
         for stretch in skipped:
             document.add(in_skipped(text, *stretch), lambda start, end: (start, end))
     return found

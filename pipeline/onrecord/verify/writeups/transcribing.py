@@ -8,7 +8,7 @@ from onrecord.text.words import word_count
 from onrecord.verify.spans import FEWEST_WORDS, Form
 from onrecord.verify.writeups.documents import Document
 from onrecord.verify.writeups.markdown import MarkdownPage
-from onrecord.verify.writeups.marks import marked
+from onrecord.verify.writeups.marks import marked_spans
 from onrecord.verify.writeups.printed import Printed, PrintedBlock, PrintedParagraph, PrintedTable, Unit
 from onrecord.verify.writeups.unmarked import in_skipped
 
@@ -83,7 +83,7 @@ class _MarkdownCopy:
         words = str(text)
         changed = {sign.start(): f"&#{ord(sign[0])};" for sign in _SIGNS.finditer(words, start, end)}
         changed |= {at: line_break for at in range(start, end) if words[at] == "\n"}
-        quoted, done = marked(words) if styled and text.styled else [], start
+        quoted, done = marked_spans(words) if styled and text.styled else [], start
         for first, last, form in sorted(text.styled) if styled else []:
             is_free = not any(a < last and first < b for a, b in quoted) and "`" not in words[first:last]
             is_short = form is Form.ITALICS and word_count(words[first:last]) < FEWEST_WORDS

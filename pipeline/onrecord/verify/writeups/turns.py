@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from onrecord.text.words import Span
-from onrecord.verify.writeups.marks import marked
+from onrecord.verify.writeups.marks import marked_spans
 
 _ASIDE = r"(?:[ ]?[(（][^()（）\n]{1,80}[)）])"
 _EMOJI = r"[\u2022\u2190-\u2bff\u200d\ufe0f\U0001f000-\U0001faff]+"
@@ -46,7 +46,7 @@ def splits_of(text: str, breaks: Sequence[int] = ()) -> list[list[TurnSpan]]:
         if breaks:  # the last layer may be a reply that has a signature of its own
             splits.append(_layers(text, sorted({0, *breaks})))
         text, attribution = text[: closing.start()], closing[1].strip()
-    pairs = dict(marked(text))
+    pairs = dict(marked_spans(text))
     layers = sorted({0, *(at for at in breaks if at < len(text))})
     ways = [[0], layers, sorted({*layers, *_openings(text, pairs)})]
     found = [[TurnSpan(_trimmed(text, 0, len(text)))]] if attribution else []

@@ -38,7 +38,7 @@ class _Call(NamedTuple):
     depth: int
 
 
-def arguments_of(node: Node) -> list[list[Node]]:
+def macro_arguments(node: Node) -> list[list[Node]]:
     """An optional argument that is not given is an empty list."""
     given = node.nodeargd.argnlist if node.nodeargd else []
     return [[] if part is None else getattr(part, "nodelist", [part]) for part in given]
@@ -131,7 +131,7 @@ class Typesetter(Printer):
                 self.out.add(" " if piece["space"] else piece[0].replace("`", "‘"), origin)
 
     def _macro(self, node: Node) -> None:
-        name, arguments, origin = node.macroname, arguments_of(node), self._origin(node)
+        name, arguments, origin = node.macroname, macro_arguments(node), self._origin(node)
         last = arguments[-1] if arguments else []
         if name in self._definitions.macros and name not in vocabulary.STRUCTURE:
             self._expand(name, arguments, origin)
@@ -208,7 +208,7 @@ class Typesetter(Printer):
             self.pictures += name == "tikzpicture"
             self._skip(node.nodelist)
             return
-        for argument in arguments_of(node):
+        for argument in macro_arguments(node):
             self._keep_place(argument)
             if name not in known.boxes | known.quotes:  # whose title is read
                 self._skip(argument)
@@ -241,7 +241,7 @@ class Typesetter(Printer):
             self._caption = ""
 
     def _title(self, node: Node) -> str:
-        texts = [str(self._text_of(argument)) for argument in arguments_of(node)]
+        texts = [str(self._text_of(argument)) for argument in macro_arguments(node)]
         titles = [found[1] if (found := _TITLE.search(text)) else text for text in texts]
         return " ".join(title for title in titles if "=" not in title).strip()
 
@@ -271,7 +271,7 @@ class Typesetter(Printer):
         self.units.append(table)
 
     def _width(self, cell: Sequence[Node]) -> int:
-        spans = [arguments_of(node) for node in cell if macro_name(node) == "multicolumn"]
+        spans = [macro_arguments(node) for node in cell if macro_name(node) == "multicolumn"]
         count = str(self._text_of(spans[0][0])).strip() if spans and spans[0] else ""
         return min(int(count), 100) if count.isdecimal() else 1
 
