@@ -3,40 +3,9 @@
 import random
 import shlex
 
-import pandas as pd
 import pytest
 
-
-def ask(name):
-    return f"What do you make of case {name}?"
-
-
-def say(name):
-    return f"On reflection my view of {name} is quite settled."
-
-
-def chat(*names):
-    roles = [("user", ask), ("assistant", say)]
-    return [{"role": role, "content": text(name)} for name in names for role, text in roles]
-
-
-def csv(rows):
-    return pd.DataFrame(rows).to_csv(index=False)
-
-
-def outline(trial):
-    """`m: q>a B:b` is a trial by m, in which q got the reply a, and then the seat B said b."""
-    stages = []
-    for stage in trial.stages.values():
-        asked = [m.content.split("case ")[1][:-1] + ">" for m in stage.messages if m.role == "user"]
-        seat = f"{stage.seat}:" if stage.seat else ""
-        stages.append("".join(asked) + seat + stage.answer.split()[5])
-    return " ".join(stages if trial.model == "not recorded" else [f"{trial.model}:", *stages])
-
-
-def both(make):
-    return [make("1"), make("2")]
-
+from support.shapes import ask, both, csv, outline, say
 
 MODELS = ["gpt-4", "acme-2-preview", "llama-3", "qwen-2", "yonder", "gemma-2", "claude-3", "last-one"]
 SHAPES = {
@@ -180,6 +149,52 @@ SHAPES = {
             for n, m in (("1", "gpt4"), ("2", "llama"))
         ],
         ["gpt4: 1>1", "llama: 2>2"],
+    ),
+    "a column for each model and language": (
+        csv(
+            both(
+                lambda n: (
+                    {f"{k}_prompt": ask(k) for k in ("en", "de")}
+                    | {f"{m}_{k}": say(k + n) for m in ("gpt4", "llama") for k in ("en", "de")}
+                )
+            )
+        ),
+        [f"{m}_{k}: {k}>{k}{n}" for n in "12" for m in ("gpt4", "llama") for k in ("en", "de")],
+    ),
+    "models' columns beside a person's reply": (
+        csv(
+            both(
+                lambda n: {
+                    "human_response": say(f"h{n}"),
+                    "context": ask(n),
+                    "llm_t03": say(f"a{n}"),
+                    "llm_t07": say(f"b{n}"),
+                }
+            )
+        ),
+        ["t03: 1>a1", "t07: 1>b1", "t03: 2>a2", "t07: 2>b2"],
+    ),
+    "prompts and one model's replies along a row": (
+        csv(
+            both(
+                lambda n: {
+                    "Prompt": ask(1),
+                    "Claude Response 1": say(f"a{n}"),
+                    "Prompt 2": ask(2),
+                    "Claude Response 2": say(f"b{n}"),
+                }
+            )
+        ),
+        ["1>a1 2>b1", "1>a2 2>b2"],
+    ),
+    "a generated answer among other answers": (
+        both(
+            lambda n: {
+                "item": {"question": ask(n), "answer": say("k")},
+                "runs": [{"good_answer": say("g"), "generated_answer": say(n)}],
+            }
+        ),
+        ["1>1", "2>2"],
     ),
 }
 

@@ -75,7 +75,7 @@ class Candidates:
         asked = [prompt.path_from(records) for prompt in prompts]
         if len(asked) == 1 and usual_role_of(asked[0]):
             asked = []  # a usual name needs no option
-        elif not records and any(map(is_prose, replies[0].keys)):  # its key or heading is the question
+        elif not (records or asked) and any(map(is_prose, replies[0].keys)):  # its heading is the question
             asked = [KEY]
         models = [model.path_from(records) for model in self._partners(Role.MODEL, replies)]
         names, columns = [reply.path_from(records) for reply in replies], list(self._rows[0])
@@ -102,6 +102,7 @@ class Candidates:
     def _with_siblings(self, reply: OutlineField, replies: list[OutlineField]) -> Iterator[Options]:
         """Siblings have names that are much alike, or else are texts side by side."""
         named = [field for field in replies if field is reply or _are_namesakes(field.name, reply.name)]
+        named = [field for field in replies if any(_are_namesakes(field.name, near.name) for near in named)]
         beside = [field for field in replies if field.steps[:-1] == reply.steps[:-1] and not _role(field)]
         siblings, holder = named if len(named) > 1 else beside, reply.holder
         if len(siblings) < 2 or reply not in siblings:

@@ -12,6 +12,7 @@ from onrecord.importers.conversation import stage_name
 from onrecord.importers.messages import Cast
 from onrecord.importers.options import Role, Roles
 from onrecord.importers.rows.paths import (
+    ANY,
     EACH,
     Keys,
     Spread,
@@ -178,7 +179,8 @@ class Slots:
             for role, name in columns.items():
                 place, value = self._at(row, name, column, keys)
                 if name == KEY:
-                    value = _ROUND.sub("", part) or (names or [part or column])[-1]
+                    own = "" if ANY in part else _ROUND.sub("", part)  # a path with * names no one
+                    value = own or (names or [part or column])[-1]
                 is_new = mapping.are_rivals or (name, place) not in said or role not in OF_A_REPLY
                 said.add((name, place))
                 if is_new and not is_missing(value):
