@@ -16,8 +16,8 @@ test: $(READY)
 
 # The core tests, on the lowest versions that pyproject.toml allows.
 CORE := tests/base tests/store tests/text tests/score tests/verify/test_cases.py tests/importers/test_cases.py \
-	tests/collect/test_replies.py tests/collect/test_tools.py tests/evidence/test_statistics.py \
-	tests/publish/test_publishing.py tests/site/test_rebuilding.py
+	tests/collect/test_play.py tests/collect/test_calls.py tests/evidence/macros/test_comparisons.py \
+	tests/publish/test_export.py tests/site/pages/test_rebuilding.py
 test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e .

@@ -28,3 +28,8 @@ def collected(tmp_path_factory):
 @pytest.fixture
 def poker(collected, tmp_path):
     return Poker(collected, tmp_path / "poker")
+
+
+@pytest.fixture(autouse=True)
+def short_back_off(monkeypatch):
+    monkeypatch.setattr("onrecord.collect.attempts._FIRST_WAIT", 0.002)

@@ -173,7 +173,7 @@ def test_the_keyboard_alone_filters_opens_and_cites(visit, project):
 
 
 def test_the_browser_rounds_percentages_as_the_write_ups_do(visit):
-    cases = json.loads((Path(__file__).parents[1] / "evidence/percentages.json").read_text("utf-8"))
+    cases = json.loads((Path(__file__).parents[1] / "evidence/macros/percentages.json").read_text("utf-8"))
     page = visit("records/poker/browse.html")
     rounded = "(cases) => cases.map(([k, n]) => [k, n, onrecord.counts.percent(k / n)])"
     assert page.evaluate(rounded, cases) == cases

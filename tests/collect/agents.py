@@ -2,7 +2,7 @@
 
 import json
 
-from collect.kit import events
+from support.collecting import events
 from support.providers import Turn
 
 STUDY = """

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from collect.agents import ROUNDS, RUNS, agent, answered_rounds, played, recorded_runs, tool_runs, write_agent
-from collect.kit import PATIENCE, Apart
+from support.collecting import PATIENCE, Apart
 from support.providers import APIS, Provider
 from support.workspace import Workspace
 

@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from collect.kit import (
+from support.collecting import (
     PATIENCE,
     THREE_STAGES,
     Apart,

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from collect.kit import by_turn, calling, write_study
+from support.collecting import by_turn, calling, write_study
 from support.workspace import REPO, Workspace
 
 PAGE = (REPO / "docs/manual/episodes.md").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collect.kit import by_turn, calling, error, in_turn, snapshot, write_study
+from support.collecting import by_turn, calling, error, in_turn, snapshot, write_study
 from support.providers import APIS, Provider, Turn
 from support.server import completion
 

@@ -7,11 +7,11 @@ import threading
 import pytest
 
 import onrecord
-from collect.kit import THREE_STAGES, error, rows, snapshot, status, write_study
 from onrecord.collect.run import Outcome
 from onrecord.design.manifest import history
 from onrecord.evidence.passages import model_name
 from onrecord.publish.view import public
+from support.collecting import THREE_STAGES, error, rows, snapshot, status, write_study
 
 SAY = """
 panels:

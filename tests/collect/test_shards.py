@@ -2,7 +2,16 @@ import shutil
 
 import pytest
 
-from collect.kit import THREE_STAGES, TWO_STAGES, deterministic, error, in_turn, rows, status, write_study
+from support.collecting import (
+    THREE_STAGES,
+    TWO_STAGES,
+    deterministic,
+    error,
+    in_turn,
+    rows,
+    status,
+    write_study,
+)
 from support.workspace import Workspace
 
 

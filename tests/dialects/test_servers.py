@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import onrecord
-from collect.kit import error, events, in_turn, snapshot, status, statuses, write_study
 from onrecord.collect.keys import environment_headers, key_for, moved_to
 from onrecord.design.schema import Model, Rule
 from onrecord.dialects.apis import DIALECTS
 from onrecord.dialects.servers import server_of, urls_of
 from onrecord.dialects.settings import caveats, translated
+from support.collecting import error, events, in_turn, snapshot, status, statuses, write_study
 from support.providers import Provider
 from support.server import completion
 from support.wire import require

@@ -8,7 +8,6 @@ import zipfile
 
 import pytest
 
-from collect.kit import write_study
 from onrecord.base.project import Project
 from onrecord.design import redaction
 from onrecord.design.redaction import Mask, redaction_pattern
@@ -17,6 +16,7 @@ from onrecord.publish.view import view_of
 from onrecord.score.library import open_study
 from onrecord_mkdocs.browser.data import script
 from onrecord_mkdocs.browser.packing import packed, unpacked
+from support.collecting import write_study
 from support.server import completion
 from support.workspace import Workspace
 

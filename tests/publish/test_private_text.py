@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
-from collect.kit import error
 from onrecord_mkdocs.browser.packing import unpacked
+from support.collecting import error
 from support.server import MockServer, completion
 from support.workspace import CONFIG, Workspace
 

@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from collect.kit import error, events
 from onrecord.base.errors import RecordsError, UserError
 from onrecord.collect import preflight
 from onrecord.store import lines
+from support.collecting import error, events
 from support.workspace import Workspace
 
 

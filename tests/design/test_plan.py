@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collect.kit import events, in_turn, rows, write_study
+from support.collecting import events, in_turn, rows, write_study
 
 SAY = 'steps: [{user: "%s"}, {ask: decision}]\n'
 CHAT = [

@@ -2,7 +2,7 @@
 
 import json
 
-from collect.kit import by_turn, calling, write_study
+from support.collecting import by_turn, calling, write_study
 
 SECRET = "5551234567"
 TOOL = """

@@ -1,6 +1,6 @@
 import pytest
 
-from collect.kit import error, events, snapshot, status, write_study
+from support.collecting import error, events, snapshot, status, write_study
 
 STUDY = """
 repeats: 4

@@ -3,7 +3,8 @@ import socket
 
 import pytest
 
-from collect.kit import (
+from onrecord.dialects.errors import from_status
+from support.collecting import (
     TWO_STAGES,
     delta,
     error,
@@ -20,7 +21,6 @@ from collect.kit import (
     stream,
     write_study,
 )
-from onrecord.dialects.errors import from_status
 from support.server import MockServer, completion
 
 KEY = "test-key/0123456789abcdef"

@@ -13,7 +13,9 @@ import pytest
 
 from collect import agents
 from collect import test_environments as environments
-from collect.kit import (
+from onrecord.collect.ray.cluster import files_for_workers
+from onrecord.design.code import load_code
+from support.collecting import (
     PATIENCE,
     TWO_STAGES,
     by_turn,
@@ -25,12 +27,10 @@ from collect.kit import (
     status,
     write_study,
 )
-from onrecord.collect.ray.cluster import files_for_workers
-from onrecord.design.code import load_code
 from support.providers import Provider
 from support.workspace import Result, Workspace
 
-# ray_head.py keeps this release from asking other hosts. Check that again before starting another.
+# head.py keeps this release from asking other hosts. Check that again before starting another.
 RAY = "2.61.0"
 needs_ray = pytest.mark.skipif(
     not importlib.util.find_spec("ray") or importlib.metadata.version("ray") != RAY,
@@ -64,7 +64,7 @@ async def play(episode):
 
 @pytest.fixture(scope="module")
 def cluster():
-    head = [sys.executable, str(Path(__file__).with_name("ray_head.py"))]
+    head = [sys.executable, str(Path(__file__).with_name("head.py"))]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(head, env=os.environ | LOCAL, text=True, **pipes) as process:
         address = process.stdout.readline().strip()

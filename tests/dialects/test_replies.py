@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from collect.kit import delta
 from onrecord.base.jsonio import sha256
 from onrecord.dialects.apis import DIALECTS
 from onrecord.dialects.replies import carried, read_reply
 from onrecord.dialects.streams import Stream
 from onrecord.publish.masking import masked_event
 from onrecord.store.events import RequestEvent
+from support.collecting import delta
 from support.server import completion
 
 TOKENS = [

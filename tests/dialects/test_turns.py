@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from collect.kit import events, rows, write_study
 from onrecord.design.schema import Model, Server
 from onrecord.dialects.apis import DIALECTS
 from onrecord.dialects.replies import carried, read_reply
 from onrecord.store.messages import Message, Origin, ToolCall, ToolSpec
+from support.collecting import events, rows, write_study
 from support.providers import APIS, Provider, Turn
 from support.server import completion
 from support.wire import WIRES, Asked, Rejected

@@ -1,6 +1,6 @@
 import pytest
 
-from collect.kit import snapshot
+from support.collecting import snapshot
 
 STUDY = """\
 title: T

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collect.kit import status
+from support.collecting import status
 from support.server import MockServer
 
 STUDY = """

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collect.kit import by_turn, calling, events, journal_files, rows, statuses, write_study
+from support.collecting import by_turn, calling, events, journal_files, rows, statuses, write_study
 from support.server import MockServer, completion
 
 TASK = """

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from collect.kit import TWO_STAGES, events, in_turn, rows, snapshot, status, statuses, write_study
+from support.collecting import TWO_STAGES, events, in_turn, rows, snapshot, status, statuses, write_study
 from support.server import completion
 
 CASES = json.loads(Path(__file__).with_name("replies.json").read_text(encoding="utf-8"))

@@ -8,8 +8,18 @@ import time
 
 import pytest
 
-from collect.kit import PATIENCE, Apart, by_turn, calling, error, events, journal_files, statuses, write_study
 from onrecord.store.patches import patch_between, patched
+from support.collecting import (
+    PATIENCE,
+    Apart,
+    by_turn,
+    calling,
+    error,
+    events,
+    journal_files,
+    statuses,
+    write_study,
+)
 
 STUDY = """
 environment: box

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from collect.kit import (
+from onrecord.dialects.errors import Kind, from_status
+from support.collecting import (
     TWO_STAGES,
     delta,
     error,
@@ -20,7 +21,6 @@ from collect.kit import (
     stream,
     write_study,
 )
-from onrecord.dialects.errors import Kind, from_status
 from support.server import completion
 
 CASES = {case["name"]: case for case in json.loads(Path(__file__).with_name("endpoints.json").read_bytes())}

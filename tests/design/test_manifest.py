@@ -1,6 +1,6 @@
 import pytest
 
-from collect.kit import error, events, rows, snapshot, statuses, write_study
+from support.collecting import error, events, rows, snapshot, statuses, write_study
 
 STUDY = """
 sampling: {temperature: 0.7}

@@ -2,13 +2,13 @@
 
 import re
 
-from collect.kit import error
 from onrecord.publish.view import view_of
 from onrecord_mkdocs.pages.backlinks import CitedTrial
 from onrecord_mkdocs.pages.conditions import Conditions
 from onrecord_mkdocs.pages.outcomes import Outcomes
 from onrecord_mkdocs.pages.trialpage import TrialPages
 from support.agents import import_runs, judge
+from support.collecting import error
 
 STUDY = """\
 title: S

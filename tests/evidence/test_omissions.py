@@ -2,7 +2,7 @@
 
 import pytest
 
-from collect.kit import events, rows, status, write_study
+from support.collecting import events, rows, status, write_study
 from support.macros import Macros
 
 STUDY = """

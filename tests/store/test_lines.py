@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from collect.kit import by_turn, calling, snapshot
 from onrecord.store.lines import FORMAT
+from support.collecting import by_turn, calling, snapshot
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format1"
 FORMAT_2 = FIXTURE.with_name("format2")

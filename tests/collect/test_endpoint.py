@@ -1,8 +1,19 @@
 import pytest
 
-from collect.kit import delta, events, hang_up, in_turn, rows, silence, snapshot, status, stream, write_study
 from onrecord.design.schema import Model
 from onrecord.dialects.servers import server_of
+from support.collecting import (
+    delta,
+    events,
+    hang_up,
+    in_turn,
+    rows,
+    silence,
+    snapshot,
+    status,
+    stream,
+    write_study,
+)
 from support.server import completion
 
 DETAILS = [{"type": "reasoning.text", "text": "Hmm."}, {"type": "reasoning.encrypted", "data": "x"}]

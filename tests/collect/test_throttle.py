@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from collect.kit import PATIENCE, TWO_STAGES, error, events, status, statuses, write_study
 from onrecord.collect.throttle import FOREVER, Throttle
 from onrecord.design.schema import Model
+from support.collecting import PATIENCE, TWO_STAGES, error, events, status, statuses, write_study
 from support.server import MockServer, completion
 
 PRICED = "price: {input: 0, output: 200000}"  # a mock reply of five tokens costs 1

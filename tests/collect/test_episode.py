@@ -2,7 +2,17 @@ import textwrap
 
 import pytest
 
-from collect.kit import deterministic, error, events, in_turn, rows, snapshot, status, statuses, write_study
+from support.collecting import (
+    deterministic,
+    error,
+    events,
+    in_turn,
+    rows,
+    snapshot,
+    status,
+    statuses,
+    write_study,
+)
 
 ASK = 'episode.user("Hi")\nawait episode.ask("decision")\n'
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from collect.kit import TWO_STAGES, in_turn, rows, statuses, write_study
 from onrecord.base.errors import UserError
 from onrecord.design.parsers import parser_for
+from support.collecting import TWO_STAGES, in_turn, rows, statuses, write_study
 from support.server import completion
 
 LETTER = {"parse": {"choice": ["A", "B"]}}

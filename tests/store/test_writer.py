@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collect.kit import THREE_STAGES, deterministic, journal_files, rows, status, write_study
 from onrecord.base.errors import RecordsError
 from onrecord.store import reader
 from onrecord.store.events import NoteEvent
@@ -17,6 +16,7 @@ from onrecord.store.locks import seal_abandoned
 from onrecord.store.reader import read_journal
 from onrecord.store.seals import seal_path
 from onrecord.store.writer import Writer
+from support.collecting import THREE_STAGES, deterministic, journal_files, rows, status, write_study
 
 TRIAL = "0" * 20
 TEXTS = ["plain", "two\nlines\r\n", "é😀\u2028", "half \ud83d", '{"sha256":"', ""]
