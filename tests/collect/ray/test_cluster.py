@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from collect import agents
-from collect import test_environments as environments
+from collect import test_environment as environments
 from onrecord.collect.ray.cluster import files_for_workers
 from onrecord.design.code import load_code
 from support.collecting import (
