@@ -56,7 +56,8 @@ def quotations(replies):
     for row in rows(replies, TRIALS):
         if sentence := quotable(row["response"][rng.randrange(3000) :]):
             found[sentence] = None
-    for number, sentence in enumerate(itertools.islice(found, QUOTATIONS)):
+    # A small collection, such as the shipped records, has too few sentences, so some are quoted twice.
+    for number, sentence in enumerate(itertools.islice(itertools.cycle(found), QUOTATIONS)):
         words = sentence.rstrip(".").split()
         yield f'One reply has "{" ".join(rng.sample(words, len(words))) if number % 2 else sentence}" in it.'
 
